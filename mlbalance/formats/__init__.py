@@ -1,0 +1,1 @@
+"""Files: ARFF in and out, Mulan's label XML and MEKA's -C."""

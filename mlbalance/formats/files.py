@@ -1,0 +1,86 @@
+"""Opening files: `-` for a standard stream, and compression by suffix."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+from mlbalance.errors import data_error
+
+STREAM = "-"
+LONGEST_LINE = 1 << 24
+
+_COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
+    # No name and no time in the gzip header, so that the same run gives the same bytes.
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+
+
+def stem(path: Path) -> str:
+    """The name without .arff and without the suffix of its compression."""
+    return Path(path.stem).stem if path.suffix.lower() in _COMPRESSORS else path.stem
+
+
+def xml_beside(path: Path) -> Path:
+    return path.parent / f"{stem(path)}.xml"
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STREAM else path
+
+
+def compressed(file: IO[bytes], name: str, mode: str) -> Any:
+    """The file, wrapped as its name's suffix asks. Leaving the context keeps the file open."""
+    wrap = _COMPRESSORS.get(Path(name).suffix.lower())
+    return wrap(file, mode) if wrap else nullcontext(file)
+
+
+@contextmanager
+def open_bytes(path: str) -> Iterator[IO[bytes]]:
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if path == STREAM else stack.enter_context(Path(path).open("rb"))
+            yield stack.enter_context(compressed(raw, path, "rb"))
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        if reason := getattr(error, "strerror", None):
+            raise data_error(display_name(path), f"{reason}; check the path") from None
+        remedy = "check that the file is whole and that its suffix fits"
+        raise data_error(path, f"cannot be decompressed ({error}); {remedy}") from None
+
+
+@contextmanager
+def open_lines(path: str, encoding: str | None) -> Iterator[Iterator[tuple[int, str]]]:
+    """A file's lines, numbered from 1, without their ends."""
+    with open_bytes(path) as file:
+        text = io.TextIOWrapper(file, encoding or "utf-8-sig", "surrogateescape")
+        try:
+            yield _numbered_lines(text, display_name(path))
+        except UnicodeError as error:
+            message = f"is not {text.encoding} text ({error}); check --encoding"
+            raise data_error(display_name(path), message) from None
+        finally:
+            text.detach()
+
+
+def _numbered_lines(text: IO[str], origin: str) -> Iterator[tuple[int, str]]:
+    number, unfinished = 1, ""
+    while chunk := text.read(1 << 18):
+        *lines, rest = chunk.split("\n")
+        if len(unfinished) + len(lines[0] if lines else rest) > LONGEST_LINE:
+            message = f"the line is longer than the limit of {LONGEST_LINE:,} characters"
+            raise data_error(origin, f"{message}; check that this is an ARFF file", number)
+        if lines:
+            lines[0], unfinished = unfinished + lines[0], ""
+        yield from enumerate(lines, number)
+        number += len(lines)
+        unfinished += rest
+    if unfinished:
+        yield number, unfinished
