@@ -1,0 +1,1 @@
+"""The resampling methods, one in each file, and what they share."""
