@@ -1,0 +1,16 @@
+"""The provenance CSV: one line for each output row."""
+
+from collections.abc import Iterator
+
+from mlbalance.arrays import NO_ROW, blocks
+from mlbalance.resamplers.resampling import Resampling
+
+
+def provenance_chunks(resampling: Resampling) -> Iterator[bytes]:
+    yield b"row,kind,source,partner\n"
+    for part in blocks(len(resampling), resampling.data.Y.shape[1] + 100, 1 << 22):
+        columns = (column.tolist() for column in resampling.provenance(part))
+        yield "".join(
+            f"{row},{kind},{source},{'' if partner == NO_ROW else partner}\n"
+            for row, (kind, source, partner) in enumerate(zip(*columns, strict=True), part.start)
+        ).encode()
