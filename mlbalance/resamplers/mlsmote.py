@@ -1,0 +1,66 @@
+"""MLSMOTE: Charte, Rivera, del Jesus and Herrera, Knowledge-Based Systems 89, 2015."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlbalance.arrays import NO_ROW, Bools, Ints
+from mlbalance.dataset import Dataset
+from mlbalance.parameters import PERCENT_MORE, one_of, parameter
+from mlbalance.progress import track
+from mlbalance.resamplers.base import Oversampler, UsesNeighbors, neighbor_count
+from mlbalance.resamplers.draws import apportion, budget, pair_up
+from mlbalance.resamplers.resampling import Resampling
+from mlbalance.resamplers.synthesis import Blend
+
+
+@dataclass(kw_only=True, eq=False)
+class MLSMOTE(UsesNeighbors, Oversampler):
+    """Add one synthetic row for each minority label of each row (MLSMOTE).
+
+    The new row lies between its source and a near neighbour that shares the minority label. Its
+    nominal values and its labels are decided by a vote in that neighbourhood.
+    """
+
+    _example = "-k 5"
+
+    k_neighbors: int = neighbor_count(5)
+    label_rule: str = parameter(
+        "half",
+        one_of("half", "union", "intersection"),
+        "A new row gets the labels on at least half, any or all of its source and neighbours.",
+    )
+    percentage: float | None = parameter(
+        None, PERCENT_MORE, "Add at most P% of the input's rows (default: no cap)."
+    )
+
+    def _choose(self, data: Dataset) -> Resampling:
+        rng = self._generator()
+        bags = [data.rows_with(label) for label in np.flatnonzero(data.measures.minority)]
+        amounts = [len(bag) for bag in bags]
+        if self.percentage is not None and sum(amounts) > budget(self.percentage, len(data)):
+            amounts = apportion(budget(self.percentage, len(data)), amounts)
+        self._check_growth(data, sum(amounts))
+
+        search = self._search(data)
+        rows = np.empty(sum(amounts), np.int32)
+        near = np.full((len(rows), min(self.k_neighbors, max(map(len, bags), default=0))), NO_ROW)
+        start = 0
+        for bag, amount in track(zip(bags, amounts, strict=True), "Finding neighbours", len(bags)):
+            part = slice(start, start := start + amount)
+            rows[part] = np.sort(rng.choice(bag, amount, replace=False))
+            near[part, : len(bag)] = search.nearest(self.k_neighbors, rows[part], bag)
+
+        source, partner = pair_up(rows, np.ones_like(rows), near, rng)
+        labels = self._vote(data.positives, rows, near)
+        blend = Blend(data, rng, "feature", voters=near)
+        new = np.arange(len(rows))
+        return Resampling(data, np.arange(len(data)), source, partner, new, labels, blend)
+
+    def _vote(self, labels: Bools, rows: Ints, near: Ints) -> Bools:
+        votes = labels[rows].astype(np.min_scalar_type(near.shape[1] + 1))
+        for neighbors in near.T:
+            votes += labels[neighbors] & (neighbors != NO_ROW)[:, None]
+        voters = 1 + (near != NO_ROW).sum(axis=1, keepdims=True)
+        needed = {"half": (voters + 1) // 2, "union": 1, "intersection": voters}
+        return np.asarray(votes >= needed[self.label_rule])
