@@ -1,0 +1,1 @@
+"""Does resampling help? Folds, classifiers, metrics and significance tests."""
