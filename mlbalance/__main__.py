@@ -1,0 +1,3 @@
+from mlbalance.cli import main
+
+main()

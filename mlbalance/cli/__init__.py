@@ -1,0 +1,5 @@
+"""The command line: the only package that imports click or rich."""
+
+from mlbalance.cli.app import main
+
+__all__ = ["main"]

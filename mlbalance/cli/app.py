@@ -1,0 +1,95 @@
+"""The `mlbalance` command: its subcommands, and how every run ends."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from mlbalance.cli.evaluate import evaluate
+from mlbalance.cli.resample import resampler_command
+from mlbalance.cli.signals import Stopped, stop_on_signals
+from mlbalance.cli.split import split
+from mlbalance.cli.stats import stats
+from mlbalance.cli.terminal import say
+from mlbalance.errors import MLBalanceError, ParameterError
+from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.version import __version__
+
+MAIN_COMMANDS = ["stats", "smote", "mlenn", "lprus", "evaluate", "split"]
+SECTIONS = {"adds": "More ways to add rows", "removes": "More ways to remove rows"}
+FAILURE, BAD_USAGE = 1, 2
+
+
+class SectionedGroup(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {"Main commands": MAIN_COMMANDS}
+        for name, method in RESAMPLERS.items():
+            if name not in MAIN_COMMANDS:
+                title = SECTIONS.get(method._effect, "To prepare for another method")
+                sections.setdefault(title, []).append(name)
+        for title, names in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(8), self.commands[name].get_short_help_str(99)) for name in names]
+                )
+
+
+@click.group(
+    cls=SectionedGroup,
+    commands=[stats, evaluate, split, *(resampler_command(*each) for each in RESAMPLERS.items())],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`mlbalance COMMAND --help` explains a command and gives an example.",
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def mlbalance() -> None:
+    """Balance multi-label data sets in Mulan or MEKA ARFF.
+
+    \b
+      mlbalance stats data.arff
+      mlbalance evaluate data.arff
+      mlbalance smote --percentage 100 data.arff balanced.arff
+    """
+
+
+def main() -> NoReturn:
+    stop_on_signals()
+    try:
+        status = run(sys.argv[1:])
+    except Stopped as stopped:
+        stopped.end_process()
+    except BrokenPipeError:
+        status = 128 + getattr(signal, "SIGPIPE", 13)
+    if status:  # what is still buffered may be unwritable, and Python would complain at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        with mlbalance.make_context("mlbalance", list(arguments)) as context:
+            mlbalance.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return BAD_USAGE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "mlbalance"
+        return _fail(f"{error.format_message()} See '{command} --help'.", BAD_USAGE)
+    except MLBalanceError as error:
+        return _fail(str(error), BAD_USAGE if isinstance(error, ParameterError) else FAILURE)
+    except MemoryError:
+        return _fail("out of memory; use fewer --jobs, a smaller -k or a smaller input", FAILURE)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        return _fail(f"{error.filename or 'standard output'}: {error.strerror}", FAILURE)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    say("error", message)
+    return status

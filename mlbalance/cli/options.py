@@ -1,0 +1,147 @@
+"""The options that commands share, and those made from declared parameters."""
+
+import functools
+import shlex
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+from rich.console import Console, RenderableType
+
+from mlbalance.cli.terminal import console_for, say, show, show_json
+from mlbalance.errors import ParameterError
+from mlbalance.formats.files import STREAM
+from mlbalance.formats.reader import ENCODING, LABEL_COUNT, ArffFile, read_file
+from mlbalance.parallel import limit_cores
+from mlbalance.parameters import JOBS, Configurable, Parameter, Rule, whole
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def ruled_option(flag: str, name: str, rule: Rule, help: str, default: Any = None) -> Decorator:
+    """An option that a rule checks."""
+
+    def parse(context: click.Context, option: click.Parameter, text: Any) -> Any:
+        if rule.repeatable:
+            return text
+        return None if text is None else rule.parse(flag, text)
+
+    has_default = default is not None and not rule.repeatable
+    shown: dict[str, Any] = {"default": as_text(default), "show_default": True}
+    return click.option(
+        flag,
+        name,
+        type=str,
+        metavar=rule.metavar,
+        multiple=rule.repeatable,
+        callback=parse,
+        help=help,
+        **(shown if has_default else {}),
+    )
+
+
+def parameter_option(each: Parameter) -> Decorator:
+    return ruled_option(each.flag, each.name, each.rule, each.help, each.default)
+
+
+def as_text(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
+    """The options that would configure it so."""
+    words = []
+    for each in configured.parameters():
+        value = getattr(configured, each.name)
+        if each.flag and value is not None and (with_defaults or value != each.default):
+            for item in value if each.rule.repeatable else [value]:
+                words += [each.flag, shlex.quote(as_text(item))]
+    return words
+
+
+seed_option = ruled_option("--seed", "seed", whole(0), "Seed of the random draws.", 0)
+plot_option = click.option("--plot", metavar="FILE", help="Draw the label counts, as PNG or SVG.")
+all_option = click.option(
+    "--all", "show_all", is_flag=True, help="List every label, even on a terminal."
+)
+
+
+@dataclass(frozen=True)
+class Common:
+    """The values of the options that every command has."""
+
+    labels: str | None
+    label_count: int | None
+    encoding: str | None
+    jobs: int | None
+    as_json: bool
+    quiet: bool
+
+    def read(self, path: str) -> ArffFile:
+        if path == STREAM and (sys.stdin is None or sys.stdin.isatty()):
+            raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
+        xml = None if self.labels is None else Path(self.labels)
+        return read_file(path, xml, self.label_count, self.encoding)
+
+    def input_words(self) -> list[str]:
+        """The options that another command needs to read the same input."""
+        given = {
+            "--labels": self.labels,
+            "--label-count": self.label_count,
+            "--encoding": self.encoding,
+        }
+        return [f"{flag} {shlex.quote(str(value))}" for flag, value in given.items() if value]
+
+    def report(
+        self,
+        document: dict[str, Any],
+        tables: Callable[[Console], Iterable[RenderableType]],
+        warnings: Iterable[str],
+        stream: TextIO | None = None,
+    ) -> None:
+        """The JSON or the tables, and then the warnings, where the eye falls last."""
+        stream = stream or sys.stdout
+        if self.as_json:
+            show_json(stream, document)
+            if stream is sys.stderr:  # the document holds the warnings, and must stay valid JSON
+                return
+        elif not self.quiet:
+            console = console_for(stream)
+            show(console, tables(console))
+        for warning in warnings:
+            say("warning", warning)
+
+
+_COMMON_OPTIONS = [
+    click.option("--labels", metavar="FILE.xml", help="Mulan's label file, if it is not found."),
+    ruled_option(
+        "--label-count", "label_count", LABEL_COUNT, "The first N attributes are labels; -N: last."
+    ),
+    ruled_option("--encoding", "encoding", ENCODING, "The input's encoding, if not UTF-8."),
+    ruled_option("--jobs", "jobs", JOBS, "Use at most N cores (default: all allowed)."),
+    click.option("--json", "as_json", is_flag=True, help="Report as one JSON document."),
+    click.option("-q", "--quiet", is_flag=True, help="No tables and no progress bar."),
+]
+
+
+def common_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of every command, which then gets them as its first argument."""
+
+    @functools.wraps(command)
+    def with_common(**values: Any) -> None:
+        common = Common(**{each.name: values.pop(each.name) for each in fields(Common)})
+        if common.labels is not None and common.label_count is not None:
+            raise ParameterError("give --labels or --label-count, not both")
+        with limit_cores(common.jobs):
+            command(common, **values)
+
+    return decorated(with_common, _COMMON_OPTIONS)
+
+
+def decorated(function: Callable[..., None], decorators: list[Decorator]) -> Callable[..., None]:
+    for decorator in reversed(decorators):
+        function = decorator(function)
+    return function

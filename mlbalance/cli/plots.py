@@ -1,0 +1,95 @@
+"""`--plot`: label counts, before and after. matplotlib is imported only to draw."""
+
+import io
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlbalance.arrays import Ints
+from mlbalance.errors import ParameterError, missing_extra, printable, shown
+from mlbalance.measures import Measures
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_NAMED = 60  # with more labels than this, only some names fit
+LONGEST_NAME = 40
+COLOURS = ["#4477aa", "#ee7733"]
+
+
+def plot_format(name: str) -> str:
+    """Check, before any work, that a plot of this name can be drawn."""
+    kind = Path(name).suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg"):
+        raise ParameterError(f"--plot must end in .png or .svg, not {shown(name)}")
+    if find_spec("matplotlib") is None:
+        raise missing_extra("--plot", "matplotlib", "plot")
+    return kind
+
+
+def draw(kind: str, title: str, names: list[str], states: list[Measures]) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    order = np.argsort(-states[0].counts, kind="stable")
+    names = [_shortened(printable(names[label])) for label in order]
+    when = ["before: ", "after: "] if len(states) > 1 else [""]
+    series = {
+        f"{prefix}{state.instances:,} rows, MeanIR {state.mean_ir:.2f}": state.counts[order]
+        for prefix, state in zip(when, states, strict=True)
+    }
+    # Names stay text, "$" included, and the same run gives the same bytes.
+    settings = matplotlib.rc_context(
+        {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mlbalance"}
+    )
+    with settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        few = len(names) <= MOST_NAMED
+        height = 1.8 + len(names) * (0.32 if len(names) <= 20 else 0.2) if few else 6
+        figure = Figure(figsize=(8 if few else 10, height), layout="constrained")
+        axes = figure.add_subplot()
+        (_bars if few else _profile)(axes, names, series)
+        axes.set_title(printable(title), loc="left", fontweight="bold")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_axisbelow(True)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=kind, dpi=120, metadata={"Date": None})
+    return picture.getvalue()
+
+
+def _bars(axes: "Axes", names: list[str], series: dict[str, Ints]) -> None:
+    thickness = 0.8 / len(series)
+    for at, (legend, counts) in enumerate(series.items()):
+        places = np.arange(len(names)) - 0.4 + (at + 0.5) * thickness
+        bars = axes.barh(places, counts, thickness, label=legend, color=COLOURS[at])
+        axes.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=8 if len(names) <= 20 else 6)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    axes.locator_params(axis="x", integer=True)
+    axes.set_xlabel("Rows with the label")
+    axes.grid(axis="x", alpha=0.3)
+
+
+def _profile(axes: "Axes", names: list[str], series: dict[str, Ints]) -> None:
+    (legend, before), *later = series.items()
+    axes.stairs(before, np.arange(len(names) + 1) - 0.5, fill=True, color=COLOURS[0], label=legend)
+    for legend, after in later:
+        axes.plot(after, ".", color=COLOURS[1], label=legend, markersize=5, clip_on=False)
+    axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, but with a place for 0
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    named = np.linspace(0, len(names) - 1, 30).round().astype(int)
+    axes.set_xticks(named, [names[at] for at in named], rotation=60, ha="right", fontsize=8)
+    axes.set_xlim(-1, len(names))
+    axes.set_ylim(0, 1.5 * max(1, *(counts.max() for counts in series.values())))
+    axes.set_xlabel(f"All {len(names):,} labels, commonest in the input first; some are named")
+    axes.set_ylabel("Rows with the label (log scale)")
+    axes.grid(axis="y", alpha=0.3)
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"

@@ -1,0 +1,110 @@
+"""One command for each resampler, made from its class."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import plots
+from mlbalance.cli.documents import resampling_document
+from mlbalance.cli.options import (
+    Common,
+    all_option,
+    command_words,
+    common_options,
+    decorated,
+    parameter_option,
+    plot_option,
+)
+from mlbalance.cli.outputs import Outputs
+from mlbalance.cli.tables import balance_report, heading
+from mlbalance.cli.terminal import progress_bar
+from mlbalance.errors import ParameterError, counted, printable
+from mlbalance.formats.provenance import provenance_chunks
+from mlbalance.formats.writer import arff_chunks
+from mlbalance.resamplers.base import Resampler
+from mlbalance.resamplers.resampling import Resampling
+
+NOT_WRITTEN = "--dry-run writes no plot and no provenance; for those alone, give /dev/null as OUT"
+
+
+def resampler_command(name: str, method: type[Resampler]) -> click.Command:
+    parameters = [each for each in method.parameters() if each.flag]
+
+    def command(common: Common, **values: Any) -> None:
+        resampler = method(**{each.name: values.pop(each.name) for each in parameters})
+        resample(common, name, resampler, **values)
+
+    options = [
+        click.argument("source", metavar="IN"),
+        click.argument("target", metavar="OUT", required=False),
+        *map(parameter_option, parameters),
+        click.option("--dry-run", is_flag=True, help="Only report; OUT may be left out."),
+        click.option("--provenance", metavar="FILE.csv", help="Write where each row came from."),
+        plot_option,
+        all_option,
+        common_options,
+    ]
+    example = f"\b\nExample:\n  mlbalance {name} {method._example} in.arff out.arff"
+    return click.command(name, help=method.__doc__, epilog=example)(decorated(command, options))
+
+
+def resample(
+    common: Common,
+    name: str,
+    resampler: Resampler,
+    source: str,
+    target: str | None,
+    dry_run: bool,
+    provenance: str | None,
+    plot: str | None,
+    show_all: bool,
+) -> None:
+    if target is None and not dry_run:
+        raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
+    resampler.check_params()
+    kind = None if plot is None else plots.plot_format(plot)
+    with Outputs(source) as outputs, progress_bar(not common.quiet):
+        arff, csv, picture = (
+            None if each is None or dry_run else outputs.add(each)
+            for each in (target, provenance, plot)
+        )
+        file = common.read(source)
+        outputs.protect_labels(file)
+        if arff:
+            outputs.add_label_xml(arff, file)
+        resampling = resampler._resample(file.data)
+        states = [file.data.measures, resampling.measures]
+        if csv:
+            csv.write(provenance_chunks(resampling))
+        if picture and kind:
+            method = " ".join([name, *command_words(resampler, with_defaults=False)])
+            title = f"{Path(file.data.origin).name}: {method}"
+            picture.write([plots.draw(kind, title, file.data.label_names, states)])
+        if arff:
+            method = " ".join([name, *command_words(resampler, with_defaults=True)])
+            arff.write(arff_chunks(file, resampling, method))
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        yield from [heading(file), ""]
+        yield from balance_report(console, file, states, show_all)
+        yield from ["", printable(f"{name} {_changes(resampling)}. {_written(outputs)}.")]
+
+    warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
+    warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
+    document = resampling_document(name, resampler, resampling, warnings)
+    common.report(document, tables, warnings, sys.stderr if outputs.use_stdout else sys.stdout)
+
+
+def _changes(resampling: Resampling) -> str:
+    changes = {"added": resampling.added, "removed": resampling.removed}
+    made = [f"{verb} {counted(count, 'row')}" for verb, count in changes.items() if count]
+    return " and ".join(made) or "changed nothing"
+
+
+def _written(outputs: Outputs) -> str:
+    names = ["standard output" if each.is_stdout else each.name for each in outputs.outputs]
+    return f"Wrote {', '.join(names)}" if names else "This dry run wrote nothing"

@@ -1,0 +1,128 @@
+"""The tables that `stats` and the resamplers print, and the parts that all tables share."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from mlbalance.errors import counted, printable
+from mlbalance.formats.reader import ArffFile
+from mlbalance.measures import Measures
+
+Cell = str | Text
+
+AT_EACH_END = 10  # labels that a terminal shows of a long list
+BAR_WIDTH = 20
+GAP = 2  # between columns
+MEASURES = [
+    ("Rows", "instances", 0),
+    ("Labelsets", "labelsets", 0),
+    ("MeanIR", "mean_ir", 3),
+    ("MaxIR", "max_ir", 3),
+    ("SCUMBLE", "scumble", 3),
+    ("CVIR", "cvir", 3),
+    ("Cardinality", "cardinality", 3),
+    ("Density", "density", 4),
+]
+
+
+def table(
+    console: Console,
+    headers: Sequence[str],
+    rows: Sequence[Sequence[Cell]],
+    left: Sequence[int] = (),
+) -> Table:
+    """The first column holds names, and is the one cut short when a terminal is too narrow."""
+    columns = [
+        [Text(printable(cell)) if isinstance(cell, str) else cell for cell in column]
+        for column in zip(*rows, strict=True)
+    ]
+    widths = [
+        max(*map(cell_len, header.split("\n")), *(cell.cell_len for cell in column))
+        for header, column in zip(headers, columns, strict=True)
+    ]
+    widths[0] = min(widths[0], max(12, console.width - sum(widths[1:]) - GAP * len(widths[1:])))
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for at, (header, width) in enumerate(zip(headers, widths, strict=True)):
+        is_left = at == 0 or at in left
+        result.add_column(header, justify="left" if is_left else "right", width=width, no_wrap=True)
+    # One tall row looks the same as many, and renders several times faster.
+    result.add_row(*(Text("\n").join(column) for column in columns))
+    return result
+
+
+def label_table(
+    console: Console,
+    headers: Sequence[str],
+    rows: list[list[Cell]],
+    show_all: bool,
+    left: Sequence[int] = (),
+) -> Iterator[RenderableType]:
+    """One row for each label; on a terminal, only both ends of a long list."""
+    hidden = len(rows) - 2 * AT_EACH_END
+    if show_all or not console.is_terminal or hidden <= AT_EACH_END:
+        yield table(console, headers, rows, left)
+        return
+    gap: list[Cell] = [Text(f"({hidden:,} more)", "dim"), *[""] * (len(headers) - 1)]
+    yield table(console, headers, [*rows[:AT_EACH_END], gap, *rows[-AT_EACH_END:]], left)
+    yield Text(f"To see all {len(rows):,} labels, add --all or --json.", "dim")
+
+
+def heading(file: ArffFile) -> str:
+    data = file.data
+    return printable(
+        f"{data.origin}: {counted(len(data.feature_names), 'feature')} and "
+        f"{counted(len(data.label_names), 'label')} (from {file.labels.source})"
+    )
+
+
+def balance_report(
+    console: Console, file: ArffFile, states: list[Measures], show_all: bool
+) -> Iterator[RenderableType]:
+    """The measures and then the labels, of one state or of those before and after."""
+    when = ["before", "after"] if len(states) > 1 else [""]
+    rows = [
+        [name, *(_number(getattr(state, key), decimals) for state in states)]
+        for name, key, decimals in MEASURES
+    ]
+    yield table(console, ["Measure", *(each.capitalize() or "Value" for each in when)], rows)
+    yield ""
+
+    first, last = states[0], states[-1]
+    marks = "#+-" if console.options.ascii_only else "█▒░"
+    largest = max(first.counts.max(), last.counts.max(), 1)
+    label_rows: list[list[Cell]] = [
+        [
+            Text(printable(file.data.label_names[at]), "yellow" if first.minority[at] else ""),
+            "*" if first.minority[at] else "",
+            *(_number(state.counts[at], 0) for state in states),
+            *(_number(state.irlbl[at], 2) for state in states),
+            _bar(first.counts[at] / largest, last.counts[at] / largest, marks),
+        ]
+        for at in np.argsort(-first.counts, kind="stable")
+    ]
+    headers = [f"{what}\n{each}".strip() for what in ("Rows", "IRLbl") for each in when]
+    headers = ["Label", "", *headers, ""]
+    yield from label_table(console, headers, label_rows, show_all, left=[len(headers) - 1])
+    legend = "* minority label: IRLbl above MeanIR"
+    if len(states) > 1:
+        legend += f" in the input    {marks[1]} added  {marks[2]} removed"
+    yield Text(legend, "dim")
+
+
+def _number(value: float, decimals: int) -> str:
+    return "-" if math.isnan(value) else f"{value:,.{decimals}f}"
+
+
+def _bar(before: float, after: float, marks: str) -> Text:
+    old, new = round(before * BAR_WIDTH), round(after * BAR_WIDTH)
+    return Text.assemble(
+        (marks[0] * min(old, new), "blue"),
+        (marks[1] * (new - old), "green"),
+        (marks[2] * (old - new), "red"),
+    )

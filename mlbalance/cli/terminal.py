@@ -1,0 +1,79 @@
+"""What goes to stdout and stderr, and how it differs between a terminal and a pipe."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, TextIO
+
+from rich.console import Console, RenderableType
+
+from mlbalance.errors import printable
+from mlbalance.progress import observer
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+PATIENCE = 0.5  # seconds before work counts as long
+UNLIMITED_WIDTH = 1 << 24
+
+
+def console_for(stream: TextIO) -> Console:
+    terminal = stream.isatty()
+    return Console(
+        file=stream,
+        force_terminal=terminal,
+        color_system="standard" if terminal and not os.environ.get("NO_COLOR") else None,
+        width=None if terminal else UNLIMITED_WIDTH,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+
+
+def show(console: Console, parts: Iterable[RenderableType]) -> None:
+    """Print a report. Plain strings are never wrapped, so a command in one can be copied."""
+    with console.capture() as capture:
+        for part in parts:
+            console.print(part, soft_wrap=isinstance(part, str))
+    text = "".join(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
+    console.file.write(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
+    console.file.flush()
+
+
+def show_json(stream: TextIO, document: dict[str, Any]) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False), file=stream, flush=True)
+
+
+def say(level: str, message: str) -> None:
+    """One unwrapped line on stderr."""
+    print(f"mlbalance: {level}: {printable(message)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(enabled: bool) -> Iterator[None]:
+    """Show the current task's progress once the work has proved long, if stderr is a terminal."""
+    start = time.monotonic()
+    bar: Progress | None = None
+
+    def update(task: str, done: int, total: int | None) -> None:
+        nonlocal bar
+        if time.monotonic() - start < PATIENCE:
+            return
+        if bar is None:
+            from rich.progress import Progress  # slow to import, and most runs never need it
+
+            bar = Progress(console=console_for(sys.stderr), transient=True, redirect_stdout=False)
+            stack.enter_context(bar)
+        if not bar.tasks or bar.tasks[0].description != task:
+            for finished in bar.task_ids:
+                bar.remove_task(finished)
+            bar.add_task(task, total=total)
+        bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        if enabled and sys.stderr.isatty():
+            stack.callback(observer.reset, observer.set(update))
+        yield
