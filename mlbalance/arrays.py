@@ -93,3 +93,12 @@ def uneven_blocks(costs: Ints, budget: int = BLOCK_CELLS) -> Iterator[slice]:
 def positions_within(sizes: Ints) -> Ints:
     """0, 1, 2... within each of consecutive runs of the given sizes."""
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+
+
+def keep_freed_memory() -> None:
+    """Make glibc reuse the memory of each block's temporary arrays for the next block.
+
+    By default it hands that memory back and faults it in again, which took a quarter of the time
+    of reading. Freeing one large block raises its threshold for good (see mallopt(3)).
+    """
+    np.empty(12 << 20, np.uint8)

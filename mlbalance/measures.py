@@ -19,13 +19,14 @@ class Labelsets(NamedTuple):
     sizes: Ints  # how many rows have each labelset
 
     @classmethod
-    def of(cls, labels: Bools) -> "Labelsets":
-        packed = np.ascontiguousarray(np.packbits(labels, axis=1))
+    def of(cls, *parts: Bools) -> "Labelsets":
+        """Those of one matrix, or of several taken one below another."""
+        packed = np.ascontiguousarray(np.concatenate([np.packbits(each, axis=1) for each in parts]))
         keys = packed.view(f"V{packed.shape[1]}").ravel()
         _, first, of_row, sizes = np.unique(
             keys, return_index=True, return_inverse=True, return_counts=True
         )
-        return cls(labels[first], of_row, sizes)
+        return cls(np.unpackbits(packed[first], 1, parts[0].shape[1]).view(bool), of_row, sizes)
 
 
 @dataclass(frozen=True, eq=False)

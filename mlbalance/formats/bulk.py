@@ -12,7 +12,7 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mlbalance.arrays import Floats, Ints, Matrix, positions_within
+from mlbalance.arrays import Bools, Floats, Ints, Matrix
 from mlbalance.dataset import Kind
 from mlbalance.formats.header import Attribute
 from mlbalance.formats.tokens import MISSING
@@ -38,6 +38,10 @@ class Cells(NamedTuple):
     def at(self, index: Any) -> "Cells":
         return Cells(self.buffer, self.starts[index], self.lengths[index])
 
+    def spaced(self) -> Bools:
+        """Whether a space follows each cell."""
+        return np.asarray(self.buffer.take(self.starts + self.lengths) == ord(" "))
+
     def padded(self) -> Bytes:
         """The cells' bytes, cut or filled with zeros to one width."""
         width = int(np.clip(self.lengths.max(), 1, LONGEST_WORD))
@@ -58,7 +62,7 @@ class BulkParser:
 
     def dense(self, lines: list[str]) -> tuple[Ints, Matrix]:
         """Which of the lines it could read, and their values."""
-        cells, _, sizes = _split(lines, ",")
+        cells, sizes = _split(lines, ",")
         rows = np.flatnonzero(sizes == self.width)
         if len(rows) < len(lines):
             cells = cells.at(np.repeat(sizes == self.width, sizes))
@@ -75,16 +79,16 @@ class BulkParser:
 
     def sparse(self, lines: list[str]) -> tuple[Ints, Matrix]:
         """The same for lines that start with { and end with }."""
-        cells, separators, sizes = _split([line[1:-1] for line in lines], ", ")
-        row = np.repeat(np.arange(len(lines)), sizes)
-        is_index = positions_within(sizes) % 2 == 0
-        good = np.ones(len(lines), bool)
-        good[row[is_index != (separators == ord(" "))]] = False
-        at = np.flatnonzero(is_index & good[row])
-        row, index, cells = row[at], cells.at(at), cells.at(at + 1)
+        cells, sizes = _split([line[1:-1] for line in lines], ", ")
+        good = sizes % 2 == 0
+        if not good.all():
+            cells = cells.at(np.repeat(good, sizes))
+        row = np.repeat(np.arange(len(lines)), good * sizes // 2)
+        index, cells = cells.at(np.s_[::2]), cells.at(np.s_[1::2])
 
         numbers, digits = _short_decimals(index)
         valid = (digits == index.lengths) & (numbers < self.width)
+        valid &= index.spaced() & ~cells.spaced()
         valid &= (index.buffer[index.starts] != ord("0")) | (index.lengths == 1)
         valid[1:] &= (numbers[1:] > numbers[:-1]) | (row[1:] != row[:-1])
         columns = np.where(valid, numbers, 0).astype(np.int32)
@@ -149,18 +153,18 @@ def _as_strings(characters: Bytes) -> NDArray[np.bytes_]:
     return np.ascontiguousarray(characters).view(f"S{characters.shape[-1]}")[..., 0]
 
 
-def _split(lines: list[str], separators: str) -> tuple[Cells, Bytes, Ints]:
-    """All the cells, the byte that ends each, and the number of cells in each line."""
-    buffer = np.frombuffer(_encode("\n".join([*lines, "\0" * LONGEST_WORD])), np.uint8)
-    is_end = buffer == ord("\n")
+def _split(lines: list[str], separators: str) -> tuple[Cells, Ints]:
+    """All the cells, and the number of cells in each line."""
+    text = np.frombuffer(_encode("\n".join(["", *lines, "\0" * LONGEST_WORD])), np.uint8)
+    is_edge = text == ord("\n")
+    line_edges = np.flatnonzero(is_edge)
     for separator in separators:
-        is_end |= buffer == ord(separator)
-    ends = np.flatnonzero(is_end)
-    starts = np.zeros_like(ends)
-    np.add(ends[:-1], 1, out=starts[1:])
-    enders = buffer.take(ends)
-    sizes = np.diff(np.flatnonzero(enders == ord("\n")), prepend=-1)
-    return Cells(buffer, starts, ends - starts), enders, sizes
+        is_edge |= text == ord(separator)
+    edges = np.flatnonzero(is_edge)
+    lengths = np.diff(edges)
+    lengths -= 1
+    # Without the first byte, each edge's position is that of the cell after it.
+    return Cells(text[1:], edges[:-1], lengths), np.diff(np.searchsorted(edges, line_edges))
 
 
 def _read_numbers(cells: Cells, columns: Ints) -> Floats:
@@ -176,9 +180,10 @@ def _short_decimals(cells: Cells) -> tuple[Floats, Bytes]:
     negative = cells.buffer.take(cells.starts) == ord("-")
     starts = cells.starts + negative
     lengths = np.minimum(cells.lengths, 255).astype(np.uint8) - negative
-    mantissa = np.zeros(starts.shape)
+    longest = min(int(lengths.max(initial=0)), EXACT_DIGITS + 1)
+    mantissa = np.zeros(starts.shape, np.uint32 if longest <= 9 else np.int64)
     digits, points, decimals = (np.zeros(starts.shape, np.uint8) for _ in range(3))
-    for offset in range(min(int(lengths.max(initial=0)), EXACT_DIGITS + 1)):
+    for offset in range(longest):
         character = cells.buffer[offset:].take(starts)
         inside = lengths > offset
         digit = character - np.uint8(ord("0"))
@@ -188,11 +193,11 @@ def _short_decimals(cells: Cells) -> tuple[Floats, Bytes]:
         digits += is_digit
         decimals += is_digit & points
         points += ((character == ord(".")) & inside).view(np.uint8)
-    mantissa /= _POWERS_OF_TEN.take(decimals)
-    mantissa *= 1 - 2 * negative.view(np.int8)
+    values: Floats = mantissa / _POWERS_OF_TEN.take(decimals)
+    values *= 1 - 2 * negative.view(np.int8)
     plain = (digits + points == lengths) & (points <= 1) & (digits > 0) & (digits <= EXACT_DIGITS)
-    mantissa[~plain] = UNREAD
-    return mantissa, digits
+    values[~plain] = UNREAD
+    return values, digits
 
 
 def _other_numbers(cells: Cells) -> Floats:

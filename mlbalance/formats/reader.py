@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from mlbalance.arrays import Ints, Matrix, stack_rows, to_dense
+from mlbalance.arrays import Ints, Matrix, keep_freed_memory, stack_rows, to_dense
 from mlbalance.dataset import NO_PARENT, Dataset, Kind
 from mlbalance.errors import ParameterError, counted, data_error, shown
 from mlbalance.formats.body import Block, BodyParser, batches
@@ -99,6 +99,7 @@ def read_file(
 ) -> ArffFile:
     if xml is not None and label_count is not None:
         raise ParameterError("give the label file or the label count, not both")
+    keep_freed_memory()
     origin = display_name(path)
     with open_lines(path, encoding) as lines:
         header, first_row = read_header(lines, origin)

@@ -15,6 +15,7 @@ from mlbalance.formats.reader import ArffFile
 from mlbalance.formats.rows import split_tidy
 from mlbalance.formats.tokens import MISSING
 from mlbalance.measures import label_pairs
+from mlbalance.parallel import in_threads
 from mlbalance.progress import track
 from mlbalance.resamplers.resampling import Resampling
 from mlbalance.version import __version__
@@ -22,6 +23,7 @@ from mlbalance.version import __version__
 Texts: TypeAlias = NDArray[np.object_]
 
 ZERO = "0"  # the only cell that a new sparse row omits: all readers agree on what that means
+THREADS = 2  # joining text holds the interpreter's lock, so more would only queue
 LABEL = -1  # stands beside the kinds of feature
 
 
@@ -34,8 +36,8 @@ def arff_chunks(file: ArffFile, resampling: Resampling, description: str) -> Ite
     parts = [(writer.kept, part) for part in blocks(len(resampling.kept), row_length, 1 << 20)]
     cost = row_length + len(file.layout.labels) // 4
     parts += [(writer.new, part) for part in blocks(resampling.added, cost, 1 << 19)]
-    for write, part in track(parts, "Writing", len(parts)):
-        yield _encode("\n".join([*write(part), ""]))
+    chunks = in_threads(lambda job: _encode("\n".join([*job[0](job[1]), ""])), parts, THREADS)
+    yield from track(chunks, "Writing", len(parts))
 
 
 class RowWriter:

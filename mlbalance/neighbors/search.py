@@ -23,7 +23,7 @@ from mlbalance.progress import track
 
 SCORE_BYTES = 96 << 20  # for all threads together
 BLOCK_QUERIES = 256
-FEWEST_QUERIES = 32  # fewer in a block would starve BLAS, so threads are given up instead
+FEWEST_QUERIES = 24  # fewer in a block would starve BLAS, so threads are given up instead
 SMALL_GROUP = 16  # in a group this small, measuring every pair is the fastest way
 
 

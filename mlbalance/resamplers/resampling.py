@@ -89,7 +89,7 @@ class Resampling:
         if self._table is table:
             sizes += added
         else:
-            table, merged, _ = Labelsets.of(np.concatenate([table, self._table]))
+            table, merged, _ = Labelsets.of(table, self._table)
             sizes = np.bincount(merged, np.concatenate([sizes, added])).astype(np.int64)
         return measure_labelsets(table if sizes.all() else table[sizes > 0], sizes[sizes > 0])
 

@@ -6,7 +6,7 @@ from operator import add
 import numpy as np
 import scipy
 
-from mlbalance.arrays import NO_ROW, Floats, Ints, Matrix, column_bounds, stored_rows
+from mlbalance.arrays import NO_ROW, Floats, Ints, Matrix, Sparse, column_bounds, stored_rows
 from mlbalance.dataset import Dataset, Kind
 
 SIGNIFICANT_DIGITS = 6  # of a column's range
@@ -40,39 +40,46 @@ class Blend:
             cells = [self.X[rows] for rows in parents]
             return self._cells(new[:, None], np.arange(self.X.shape[1]), cells)
         stored = [self.X[rows] for rows in parents]
-        result = reduce(add, (part != 0 for part in stored)).astype(np.float64)
+        result = reduce(add, (part != 0 for part in stored))
+        result.data = np.arange(1, result.nnz + 1)
         if result.nnz:
             row, column = stored_rows(result), result.indices
-            result.data = self._cells(new[row], column, [part[row, column] for part in stored])
+            result.data = self._cells(new[row], column, [_at_cells(result, p) for p in stored])
             result.eliminate_zeros()
-        return scipy.sparse.csr_array(result)
+        return scipy.sparse.csr_array(result, dtype=np.float64)
 
     def _cells(self, new: Ints, column: Ints, parents: list[Floats]) -> Floats:
         source, partner, *votes = parents
         kinds = self.kinds[column]
         width = len(self.kinds)
-        draw = self._uniform(new * (width + 1) + column)
+        first_draw = new * (width + 1)  # a row has one draw for each column, and one of its own
         result = source
         if (numeric := kinds <= Kind.INTEGER).any():
-            gap = draw if self.gap == "feature" else self._uniform(new * (width + 1) + width)
+            gap = self._uniform(first_draw + (column if self.gap == "feature" else width))
             between = _between(source, partner, gap, self.steps_per_unit[column])
             result = between if numeric.all() else np.where(numeric, between, result)
         if (nominal := kinds == Kind.NOMINAL).any():
-            chosen = self._commonest(new, votes) if votes else np.where(draw < 0.5, source, partner)
+            if votes:
+                chosen = self._commonest(new, votes)
+            else:
+                chosen = np.where(self._uniform(first_draw + column) < 0.5, source, partner)
             result = np.where(nominal & ~np.isnan(source) & ~np.isnan(chosen), chosen, result)
         return result
 
     def _commonest(self, new: Ints, votes: list[Floats]) -> Floats:
         """Missing values do not vote, and a tie goes to the nearest voter."""
         assert self.voters is not None
-        ballots = np.array(
-            [
-                np.where(self.voters[new, place] == NO_ROW, np.nan, vote)
-                for place, vote in enumerate(votes)
-            ]
-        )
-        support = np.array([(ballots == ballot).sum(axis=0) for ballot in ballots])
-        return np.asarray(np.take_along_axis(ballots, support.argmax(axis=0)[None], axis=0)[0])
+        for place in np.flatnonzero((self.voters[new.min() : new.max() + 1] == NO_ROW).any(axis=0)):
+            votes[place] = np.where(self.voters[new, place] == NO_ROW, np.nan, votes[place])
+        counter = np.min_scalar_type(len(votes))
+        best, most = votes[0].copy(), np.zeros(votes[0].shape, counter)
+        for place, vote in enumerate(votes):
+            support = np.zeros_like(most)
+            for later in votes[place:]:
+                support += later == vote
+            np.copyto(best, vote, where=support > most)
+            np.maximum(most, support, out=most)
+        return best
 
     def _uniform(self, position: Ints) -> Floats:
         """The SplitMix64 generator's output at each position, scaled to [0, 1)."""
@@ -84,6 +91,13 @@ class Blend:
             state *= np.uint64(factor)
         state >>= np.uint64(11)  # the generator's last step changes only low bits, so it is skipped
         return state.view(np.int64) * 2.0**-53
+
+
+def _at_cells(pattern: Sparse, part: Sparse) -> Floats:
+    """The part's values at the pattern's cells, which include its own and are numbered from 1."""
+    values = np.zeros(pattern.nnz)
+    values[pattern.multiply(part != 0).data - 1] = part.data[part.data != 0]
+    return values
 
 
 def _between(source: Floats, partner: Floats, gap: Floats, steps_per_unit: Floats) -> Floats:
