@@ -1,0 +1,127 @@
+"""The baselines, and the parts of mlbalance that are timed alone. Each runs as its own process.
+
+    python -m benchmarks.probes NAME ARGUMENT...
+
+A probe that prints a number is timed by that number, and the others by their whole process.
+Imports are local, so that no probe pays for another's.
+"""
+
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def stopwatch():
+    start = time.perf_counter()
+    yield
+    print(time.perf_counter() - start)
+
+
+def imports():
+    import click  # noqa: F401
+    import numpy  # noqa: F401
+    import rich.table  # noqa: F401
+    import scipy.sparse  # noqa: F401
+
+
+def liac_load(path, sparse=False):
+    import arff
+
+    with Path(path).open() as file:
+        return arff.load(file, return_type=arff.LOD if sparse else arff.DENSE)
+
+
+def liac_dump(loaded, target):
+    import arff
+
+    with Path(target).open("w") as file:
+        arff.dump(loaded, file)
+
+
+def liac_copy(path, target):
+    liac_dump(liac_load(path), target)
+
+
+def sklearn_neighbors(X, k):
+    from sklearn.neighbors import NearestNeighbors
+
+    NearestNeighbors(n_neighbors=k, algorithm="brute").fit(X).kneighbors()
+
+
+def liac_sklearn_dense(path, features, target):
+    import numpy as np
+
+    loaded = liac_load(path)
+    sklearn_neighbors(np.array([row[: int(features)] for row in loaded["data"]]), 3)
+    liac_dump(loaded, target)
+
+
+def liac_sklearn_sparse(path, features, target):
+    import scipy.sparse
+
+    loaded = liac_load(path, sparse=True)
+    cells = [
+        (at, column, float(value))
+        for at, row in enumerate(loaded["data"])
+        for column, value in row.items()
+        if column < int(features)
+    ]
+    rows, columns, values = zip(*cells, strict=True)
+    sklearn_neighbors(scipy.sparse.csr_matrix((values, (rows, columns))), 3)
+    liac_dump(loaded, target)
+
+
+def sklearn_search(path):
+    import sklearn.neighbors  # noqa: F401
+
+    import mlbalance
+
+    X = mlbalance.read(path).X
+    with stopwatch():
+        sklearn_neighbors(X, 5)
+
+
+def our_search(path):
+    import mlbalance
+    from mlbalance.neighbors import Metric, Search
+
+    data = mlbalance.read(path)
+    with stopwatch():
+        Search(Metric(data, "range"), data.X).nearest(3, data.complete, data.complete)
+
+
+def products(path):
+    import numpy as np
+
+    import mlbalance
+
+    X = mlbalance.read(path).X.astype(np.float32)
+    scores = np.empty((1024, len(X)), np.float32)
+    with stopwatch():
+        for start in range(0, len(X), len(scores)):
+            block = X[start : start + len(scores)]
+            np.matmul(block, X.T, out=scores[: len(block)])
+
+
+def writer(path):
+    """Writing the kept rows and as many synthetic ones, without the search or the disk."""
+    import numpy as np
+
+    from mlbalance.formats.reader import read_file
+    from mlbalance.formats.writer import arff_chunks
+    from mlbalance.resamplers.resampling import Resampling
+    from mlbalance.resamplers.synthesis import Blend
+
+    file = read_file(path)
+    data, rng = file.data, np.random.default_rng(0)
+    rows, blend = np.arange(len(data)), Blend(data, rng, "feature")
+    plan = Resampling(data, rows, rows, rng.permutation(rows), data.labelsets.of_row, blend=blend)
+    with stopwatch():
+        for _ in arff_chunks(file, plan, "benchmark"):
+            pass
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,156 @@
+"""`make bench`: whole processes beside their baselines, as the tables of docs/performance.md.
+
+    python -m benchmarks.speed [speed] [memory] [growth] [split]
+
+This process imports nothing large, as a child's peak memory starts from its parent's.
+"""
+
+import compileall
+import functools
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.markdown import header, row
+from benchmarks.mulan import real
+
+FOLDER = Path("build/bench")
+OUT = FOLDER / "out.arff"
+RUNS = int(os.environ.get("RUNS", 5))
+SYNTHETIC = ("dense", "tenth", "tenfold", "wide")
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+@functools.cache
+def data(name):
+    if name not in SYNTHETIC:
+        return real(name)
+    path = FOLDER / f"{name}.arff"
+    if not path.exists():
+        subprocess.run([sys.executable, "-m", "benchmarks.workloads", name], check=True)
+    return path
+
+
+def ours(command, name):
+    writes = command.split()[0] not in ("stats", "evaluate") and "--dry-run" not in command
+    return ["mlbalance", *command.split(), data(name), *([OUT] if writes else [])]
+
+
+def probe(*arguments):
+    return ["benchmarks.probes", *arguments]
+
+
+def run(command):
+    OUT.unlink(missing_ok=True)
+    log = FOLDER / "log.txt"
+    with log.open("w") as file:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, "-m", *map(str, command)], stdout=file, stderr=file
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+    printed = log.read_text()
+    if status:
+        sys.exit(f"{command} failed:\n{printed}")
+    if command[0] == "benchmarks.probes" and printed:
+        seconds = float(printed)
+    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def side_by_side(*commands):
+    """Each command's median time and greatest peak. They take turns, to share any disturbance."""
+    rounds = [[run(command) for command in commands] for _ in range(RUNS)]
+    return [
+        Run(statistics.median(each.seconds for each in runs), max(each.megabytes for each in runs))
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
+def speed():
+    dense, bibtex = data("dense"), data("bibtex")
+    copy = "liac-arff load and dump", probe("liac_copy", dense, OUT)
+    pipeline = "liac-arff load, scikit-learn neighbours, dump"
+    search = "scikit-learn's brute search alone", probe("sklearn_search", bibtex)
+    # The last figure is the most that our time may be, as a share of the baseline's.
+    comparisons = [
+        ("stats", "dense", "liac-arff load", probe("liac_load", dense), 1 / 5),
+        ("lprus", "dense", *copy, 1 / 8),
+        ("smote --percentage 100", "dense", *copy, 1 / 4),
+        ("mlenn", "dense", pipeline, probe("liac_sklearn_dense", dense, 120, OUT), 1 / 3),
+        ("mlenn", "bibtex", pipeline, probe("liac_sklearn_sparse", bibtex, 1836, OUT), 1 / 3),
+        (None, "dense", "float32 products", probe("products", dense), 1.3),
+        ("stats", "emotions", "importing the libraries", probe("imports"), 1.3),
+        ("mlsol", "bibtex", *search, 1 / 2),
+        ("mlsmote", "bibtex", *search, 1 / 2),
+        ("smote --plan even --dry-run", "corel5k", "`mlenn`", ours("mlenn", "corel5k"), 1),
+        ("evaluate", "yeast", "`mlenn`", ours("mlenn", "yeast"), 15),
+    ]
+    header("Run", "Seconds", "Baseline", "Seconds", "Ratio", "Target", "Met")
+    for command, name, baseline, baseline_command, most in comparisons:
+        own = ours(command, name) if command else probe("our_search", data(name))
+        mine, theirs = (each.seconds for each in side_by_side(own, baseline_command))
+        if most < 1:
+            ratio, target = f"{theirs / mine:.1f}x faster", f"{1 / most:g}x faster"
+        else:
+            ratio, target = f"{mine / theirs:.2f}x its time", f"at most {most:g}x"
+        title = f"`{command}`" if command else "the search alone"
+        met = "yes" if mine / theirs <= most else "**no**"
+        row(f"{title}, {name}", f"{mine:.2f}", baseline, f"{theirs:.2f}", ratio, target, met)
+
+
+def memory():
+    header("Run", "Seconds", "Peak MB", "Allowed MB", "Met")
+    for name, commands in {
+        "dense": ["stats", "smote --percentage 100", "smote --plan even", "mlenn", "mlsol"],
+        "bibtex": ["mlenn", "mlsol"],
+        "corel5k": ["smote"],
+        "delicious": ["smote --plan even", "smote", "mlsmote", "mlsol", "remedial"],
+        "wide": ["stats", "smote --percentage 100", "mlenn"],
+    }.items():
+        for command in commands:
+            seconds, peak = run(ours(command, name))
+            allowed = 250 + 4 * data(name).stat().st_size / 1e6
+            met = "yes" if peak <= allowed else "**no**"
+            row(f"`{command}`, {name}", f"{seconds:.2f}", f"{peak:.0f}", f"{allowed:.0f}", met)
+
+
+def growth():
+    header("Run", "Rows", "Seconds", "Growth", "Target")
+    large, small = ("dense", "tenfold"), ("tenth", "dense")
+    for command, names, target in [
+        ("stats", large, "at most 12x"),
+        ("lprus", large, "at most 12x"),
+        (None, large, "at most 12x"),
+        ("smote --percentage 100", large, ""),
+        ("mlenn", small, ""),
+    ]:
+        commands = [
+            ours(command, name) if command else probe("writer", data(name)) for name in names
+        ]
+        few, many = (each.seconds for each in side_by_side(*commands))
+        rows = "43,907 to 439,070" if names is large else "4,390 to 43,907"
+        title = f"`{command}`" if command else "the writer alone"
+        row(title, rows, f"{few:.2f} to {many:.2f}", f"{many / few:.1f}x", target)
+
+
+def split():
+    sets = ["bibtex", data("bibtex"), "100,000 rows", data("wide")]
+    subprocess.run([sys.executable, "-m", "benchmarks.splitting", *sets], check=True)
+
+
+if __name__ == "__main__":
+    compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for section in (speed, memory, growth, split):
+        if section.__name__ in sys.argv or len(sys.argv) == 1:
+            section()
+    OUT.unlink(missing_ok=True)
