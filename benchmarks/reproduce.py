@@ -82,6 +82,7 @@ def smote():
                 methods=[*STRATEGIES.values()],
                 classifiers=[classifier],
                 scale=scale,
+                repeats=3,
                 n_jobs=-1,
             )
             ours = [None if each.error else each.metrics["macro_f"].mean for each in results]

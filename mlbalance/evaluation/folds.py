@@ -43,7 +43,7 @@ class _Split:
         due = np.outer(sizes / sizes.sum(), self.counts)
         self.room = sizes.copy()  # rows, and rows of each label, that each part still wants
         self.wanted: Floats = due.astype(float)
-        self.weight = 1 / np.sqrt(np.maximum(due, 1))
+        self.weight = 1 / np.maximum(due, 1)
 
     def place_rarest_first(self) -> None:
         rows_of = np.split(self.row[np.argsort(self.label)], np.cumsum(self.counts)[:-1])
@@ -84,7 +84,7 @@ class _Split:
         self.room[target] -= 1
 
     def _costs(self, origin: int, target: int) -> tuple[Floats, Floats]:
-        """Moving v rows of each label adds v·slope + v²·curve to the weighted squared error."""
+        """Moving v rows of each label adds v·slope + v²·curve to the chi-squared error."""
         pull = self.weight[[origin, target]] * self.wanted[[origin, target]]
         return 2 * (pull[0] - pull[1]), self.weight[origin] + self.weight[target]
 
@@ -110,14 +110,14 @@ class _Split:
         leaving = self._candidates(first, curve / 2 + slope)
         arriving = self._candidates(second, curve / 2 - slope)
         # Whole numbers add up alike in any order, so no BLAS or thread count alters the folds.
-        slope, curve = np.rint(slope * 2**16), np.rint(curve * 2**16)
+        slope, curve = np.rint(slope * 2**30), np.rint(curve * 2**30)
         out, back = self.labels[leaving].astype(float), self.labels[arriving].astype(float)
         shared = 2 * (out * curve) @ back.T
         out_cost, back_cost = out @ (curve + slope), back @ (curve - slope)
         while True:
             change = out_cost[:, None] + back_cost - shared
             i, j = divmod(int(change.argmin()), len(arriving))
-            if change[i, j] > -16:
+            if change[i, j] > -len(slope):  # no more than the rounding above can feign
                 return
             self._move(leaving[i], second)
             self._move(arriving[j], first)

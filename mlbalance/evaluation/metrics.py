@@ -24,7 +24,7 @@ def score(truth: Bools, predicted: Bools) -> dict[str, float]:
     hits, true, claimed = both.sum(axis=0), truth.sum(axis=0), predicted.sum(axis=0)
     recall = _ratio(hits, true)
     specificity = _ratio((~either).sum(axis=0), len(truth) - true)
-    # Predicting no label for a row that has none is a perfect answer, as in Mulan.
+    # Predicting no label for a row that has none is a perfect answer.
     overlap = np.where(either.any(axis=1), _ratio(both.sum(axis=1), either.sum(axis=1)), 1)
     return {
         "hamming_loss": float((truth != predicted).mean()),

@@ -69,7 +69,8 @@ class Blend:
     def _commonest(self, new: Ints, votes: list[Floats]) -> Floats:
         """Missing values do not vote, and a tie goes to the nearest voter."""
         assert self.voters is not None
-        for place in np.flatnonzero((self.voters[new.min() : new.max() + 1] == NO_ROW).any(axis=0)):
+        has_gaps = (self.voters[new.min() : new.max() + 1] == NO_ROW).any(axis=0)
+        for place in np.flatnonzero(has_gaps).tolist():
             votes[place] = np.where(self.voters[new, place] == NO_ROW, np.nan, votes[place])
         counter = np.min_scalar_type(len(votes))
         best, most = votes[0].copy(), np.zeros(votes[0].shape, counter)

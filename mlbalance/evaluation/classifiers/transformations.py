@@ -48,7 +48,7 @@ class BR(Transformation):
 
 @dataclass(kw_only=True, eq=False)
 class CLR(Transformation):
-    """Calibrated label ranking: labels that win more duels than a calibration label are chosen."""
+    """Calibrated label ranking: a label must win as many duels as a calibration label does."""
 
     def predict(self, task: Task) -> Bools:
         votes = self._each_label(task).astype(int)
@@ -59,7 +59,7 @@ class CLR(Transformation):
                 first_wins = self._learn(task, task.labels[:, first], decisive)
                 votes[:, first] += first_wins
                 votes[:, second] += ~first_wins
-        return np.asarray(votes > calibration)
+        return np.asarray(votes >= calibration)
 
 
 @dataclass(kw_only=True, eq=False)
