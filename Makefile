@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench reproduce choosing
+
+demo: .venv/.base
+	mkdir -p build
+	$(BIN)/mlbalance smote --percentage 100 sample_data/photos.arff build/photos-balanced.arff
+
+test: .venv/.all
+	$(BIN)/python -m pytest
+
+lint: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# These three read the real data sets from the folder that MLBALANCE_DATA names.
+bench: .venv/.all
+	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+reproduce: .venv/.all
+	$(BIN)/python -m benchmarks.reproduce $(ONLY)
+
+choosing: .venv/.all
+	$(BIN)/python -m benchmarks.choosing
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.all: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[eval,plot,dev]'
+	touch $@ .venv/.base

@@ -1,0 +1,87 @@
+"""Writes the two synthetic sample sets into this folder: python sample_data/generate.py"""
+
+import sys
+from pathlib import Path
+from random import Random
+
+# Only Random.random is promised to give the same numbers in every version of Python.
+draw = Random(2).random
+
+# Each tag: its share of the rows, and how it shifts the four measurements.
+TAGS = {
+    "outdoor": (0.62, (25, 5, 10, 0)),
+    "people": (0.40, (0, -10, 0, 0)),
+    "city": (0.20, (0, -15, -12, 22)),
+    "sunset": (0.09, (-22, 30, -5, -5)),
+    "snow": (0.05, (25, -28, -14, -12)),
+    "wildlife": (0.03, (-8, 5, 32, 10)),
+}
+
+# Each topic: its share of the rows, and the words that it favours.
+TOPICS = {
+    "login": (0.50, "password account locked reset email"),
+    "billing": (0.34, "invoice charge card payment price"),
+    "delivery": (0.20, "parcel late tracking address courier"),
+    "refund": (0.10, "return money cancel damaged exchange"),
+    "privacy": (0.04, "data delete consent export personal"),
+    "accessibility": (0.03, "screen reader contrast keyboard captions"),
+}
+OTHER_WORDS = "please help urgent thanks order app website today again problem"
+
+
+def noise(size):
+    return size * (draw() + draw() + draw() - 1.5) * 2
+
+
+def labelset(shares):
+    while True:
+        present = [draw() < share for share, _ in shares.values()]
+        if any(present):
+            return present
+
+
+def photo():
+    present = labelset(TAGS)
+    shifts = [shift for (_, shift), on in zip(TAGS.values(), present, strict=True) if on]
+    measured = [f"{50 + sum(column) + noise(12):.1f}" for column in zip(*shifts, strict=True)]
+    if draw() < 0.02:
+        measured[1] = "?"
+    faces = int(draw() * 4) + 1 if present[1] and draw() < 0.8 else int(draw() < 0.1)
+    camera = "dslr" if draw() < (0.8 if present[5] else 0.2) else "phone"
+    camera = "drone" if present[0] and draw() < 0.1 else camera
+    return ",".join([*measured, str(faces), camera, *(str(int(on)) for on in present)])
+
+
+def ticket():
+    present = labelset(TOPICS)
+    chances = [0.45 if on else 0.03 for on in present for _ in range(5)] + [0.12] * 10
+    counts = [(draw() < chance) * (1 + int(draw() ** 3 * 3)) for chance in chances]
+    cells = [f"{at} {int(value)}" for at, value in enumerate([*counts, *present]) if value]
+    return "{" + ",".join(cells) + "}"
+
+
+def write(folder, name, about, features, labels, rows):
+    lines = [f"% Synthetic data, made by sample_data/generate.py: {about}", f"@relation {name}", ""]
+    lines += [f"@attribute {feature} {kind}" for feature, kind in features.items()]
+    lines += [f"@attribute {label} {{0,1}}" for label in labels]
+    (folder / f"{name}.arff").write_text("\n".join([*lines, "", "@data", *rows, ""]))
+    xml = ['<?xml version="1.0" encoding="utf-8"?>']
+    xml += ['<labels xmlns="http://mulan.sourceforge.net/labels">']
+    xml += [f'<label name="{label}"></label>' for label in labels]
+    (folder / f"{name}.xml").write_text("\n".join([*xml, "</labels>", ""]))
+
+
+def main(folder):
+    features = dict.fromkeys(["brightness", "warmth", "greenness", "edge_density"], "numeric")
+    features |= {"faces": "integer", "camera": "{phone,dslr,drone}"}
+    rows = [photo() for _ in range(400)]
+    write(folder, "photos", "imaginary photos and their tags", features, TAGS, rows)
+
+    words = " ".join([*(words for _, words in TOPICS.values()), OTHER_WORDS]).split()
+    features = {f"word_{word}": "integer" for word in words}
+    rows = [ticket() for _ in range(400)]
+    write(folder, "tickets", "word counts of imaginary support tickets", features, TOPICS, rows)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
