@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from mlbalance.arrays import Floats, Ints, Matrix, to_dense
+from mlbalance.arrays import NO_ROW, Floats, Ints, Matrix, to_dense
 from mlbalance.dataset import NO_PARENT, Dataset, Kind
 from mlbalance.errors import DataError
 from mlbalance.measures import Measures
@@ -48,12 +48,13 @@ def resampled(X: Any, Y: Any, resampling: Resampling) -> tuple[Any, Any]:
     new = np.arange(resampling.added)
     features = None if X is None else _take(X, origins, renumber=bool(len(new)))
     labels = _take(Y, origins, renumber=bool(len(new)))
+    start = len(resampling.kept)
     if len(new):
         every_label = np.arange(resampling.data.Y.shape[1])
-        labels = _with_last_rows(labels, resampling.labels(new), every_label)
-    if resampling.blend is not None and len(new):
-        made = np.flatnonzero(resampling.data.kinds != Kind.CARRIED)
-        features = _with_last_rows(features, resampling.all_features(), made, X)
+        labels = _overwritten(labels, start + new, every_label, resampling.labels(new))
+    if len(made := np.flatnonzero(resampling.partner != NO_ROW)):
+        columns = np.flatnonzero(resampling.data.kinds != Kind.CARRIED)
+        features = _overwritten(features, start + made, columns, resampling.all_features()[made])
     return features, labels
 
 
@@ -142,31 +143,33 @@ def _take(container: Any, rows: Ints, renumber: bool) -> Any:
     return container[rows]
 
 
-def _with_last_rows(container: Any, values: Any, columns: Ints, original: Any = None) -> Any:
-    """Overwrite some columns of the container's last rows."""
-    start = _length(container) - values.shape[0]
+def _overwritten(container: Any, rows: Ints, columns: Ints, values: Any) -> Any:
+    """The container with new values in some rows and columns. `values` has every column."""
     if _is_sparse(container):
-        last = scipy.sparse.csr_array(values).astype(container.dtype)
-        return type(container)(scipy.sparse.vstack([container.tocsr()[:start], last]))
+        both = [container.tocsr(), scipy.sparse.csr_array(values).astype(container.dtype)]
+        order = np.arange(container.shape[0])
+        order[rows] = len(order) + np.arange(len(rows))
+        return type(container)(scipy.sparse.vstack(both, format="csr")[order])
     if isinstance(container, list):
-        last = _with_last_rows(np.array(container), values, columns)[start:]
-        return container[:start] + last.tolist()
+        return _overwritten(np.array(container), rows, columns, values).tolist()
     if not _is_frame(container):
-        container[start:, columns] = values[:, columns]
+        container[np.ix_(rows, columns)] = values[:, columns]
         return container
     for at in columns.tolist():
         column = container.iloc[:, at]
-        if column.dtype.kind in _KINDS:
-            last = type(column)(values[:, at]).astype(column.dtype).array
-        else:
-            last = _categories(original.iloc[:, at], values[:, at])
         cells = column.array.copy()
-        cells[start:] = last
+        if column.dtype.kind in _KINDS:
+            cells[rows] = type(column)(values[:, at]).astype(column.dtype).array
+        else:
+            cells[rows] = _categories(column, values[:, at])
         container.isetitem(at, type(column)(cells, index=column.index, dtype=column.dtype))
     return container
 
 
 def _categories(column: Any, codes: Floats) -> Any:
-    """Turn codes back into the column's own values, by way of a row that holds each."""
+    """Turn codes back into values, by way of a row that holds each.
+
+    The column starts with every input row, so it numbers its values as the input did.
+    """
     known, rows = np.unique(_column_values(column), return_index=True)
     return column.array[rows[np.searchsorted(known, codes)]]
