@@ -13,6 +13,7 @@ from mlbalance.arrays import Bools, Floats, Ints
 from mlbalance.measures import ROUNDING, label_pairs
 
 STEPS = 100
+CAREFUL_STEPS = 400  # telling plans apart by a negligible share needs more
 SHARPNESS = 5  # of the smooth stand-in for max(c)
 FEW_ROWS = 300  # a plan this small is also made row by row, as rounding weighs heavily there
 NEGLIGIBLE = 1e-3  # rows that lower MeanIR by a smaller share in all do not help
@@ -58,13 +59,14 @@ class Planner:
 
     def fewest_rows(self, budget: int) -> Floats:
         """The relaxed plan, under a smaller budget if the rest of it would not help."""
-        best = chosen = self.relax(budget)
-        if best.elasticity > 10 * NEGLIGIBLE:
-            return best.rows
+        quick = self.relax(budget, STEPS)
+        if quick.elasticity > 10 * NEGLIGIBLE:
+            return quick.rows
+        best = chosen = self.relax(budget, CAREFUL_STEPS)
         too_few, enough = 1.0, float(budget)
         while enough > 1.02 * too_few + 1:
             middle = np.sqrt(too_few * enough)
-            tried = self.relax(middle)
+            tried = self.relax(middle, CAREFUL_STEPS)
             if tried.mean_ir <= best.mean_ir * (1 + NEGLIGIBLE):
                 enough, chosen = middle, tried
                 best = min(best, tried, key=lambda plan: plan.mean_ir)
@@ -72,7 +74,7 @@ class Planner:
                 too_few = middle
         return chosen.rows
 
-    def relax(self, budget: float) -> Relaxed:
+    def relax(self, budget: float, steps: int) -> Relaxed:
         """Minimise log MeanIR by scaling each labelset's rows up or down along the gradient.
 
         max(c) is replaced by a weighted power mean. The weights drift to the largest labels, so
@@ -82,7 +84,8 @@ class Planner:
         counts = self.counts_after(rows)
         weights, step = np.ones(len(counts)), 0.5
         best = Relaxed(self.mean_ir(rows * 0), rows * 0, 0.0)
-        for _ in range(STEPS):
+        # A careful run goes on with ever shorter steps, which damp the weights' swings.
+        for longest in np.interp(range(steps), [STEPS, CAREFUL_STEPS], [1.0, 0.1]):
             shares = counts / counts.max()
             weights *= shares ** (2 * step)
             weights = np.maximum(weights / weights.max(), 1e-3)
@@ -101,7 +104,7 @@ class Planner:
                 if _merit(counts, weights) <= merit:
                     break
                 step /= 2
-            rows, step = tried, float(np.clip(step * 1.1, 0.02, 1.0))
+            rows, step = tried, float(np.clip(step * 1.1, 0.02, longest))
             if (mean_ir := float(counts.max() * (1 / counts).mean())) < best.mean_ir:
                 best = Relaxed(mean_ir, rows, price * budget)
         return best
