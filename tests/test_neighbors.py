@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlbalance import DataError
+from mlbalance.containers import to_dataset
+from mlbalance.dataset import Kind
+from mlbalance.neighbors import Metric, Search
+from mlbalance.parallel import limit_cores
+from tests import plain
+from tests.strategies import datasets
+from tests.support import column
+
+ROWS = 600  # enough for several blocks and several layers
+
+
+def search_of(X, nominal=(), scale="range"):
+    data = to_dataset(X, np.ones((X.shape[0], 1)), use_features=True)
+    data = data.treating(nominal, Kind.NOMINAL)
+    return Search(Metric(data, scale), data.X)
+
+
+def lists(found):
+    return [[row for row in line if row >= 0] for line in found.tolist()]
+
+
+def nearest(X, k, **options):
+    rows = np.arange(X.shape[0])
+    return lists(search_of(X, **options).nearest(k, rows, rows))
+
+
+def test_ties_go_to_the_lower_row_and_a_duplicate_is_a_neighbour():
+    assert nearest(column(0, 1, 2, 1), 2) == [[1, 3], [3, 0], [1, 3], [1, 0]]
+
+
+def test_scaling_changes_who_is_nearest():
+    X = np.array([[0, 0], [10, 0], [0, 1], [100, 1.0]])
+    assert nearest(X, 1)[0] == [1]
+    assert nearest(X, 1, scale="none")[0] == [2]
+
+
+def test_nominal_values_are_equally_far_apart():
+    assert nearest(column(0, 9, 1, 0), 3, nominal=[0])[0] == [3, 1, 2]
+
+
+def test_a_missing_number_is_the_mean_and_a_missing_nominal_is_its_own_value():
+    assert nearest(column(np.nan, 0, 4, 11), 1)[0] == [2]
+    assert nearest(column(np.nan, 0, 1, np.nan), 1, nominal=[0])[0] == [3]
+
+
+def test_with_too_few_rows_it_gives_those_there_are():
+    assert nearest(column(0, 1), 10**9) == [[1], [0]]
+    assert nearest(column(0), 3) == [[]]
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e200])
+def test_infinite_values_are_refused(value):
+    with pytest.raises(DataError, match=r"row 1: feature '0' is (infinite|too large)"):
+        nearest(column(0, value, 1), 1)
+
+
+def with_holes(rng, X):
+    return np.where(rng.random(X.shape) < 0.1, np.nan, X)
+
+
+HARD = {
+    "plain": lambda rng: rng.normal(size=(ROWS, 20)),
+    "duplicates": lambda rng: rng.normal(size=(20, 5))[rng.integers(20, size=ROWS)],
+    "all equal": lambda rng: np.ones((ROWS, 3)),
+    "near ties": lambda rng: rng.integers(2, size=(ROWS, 4)) + rng.normal(size=(ROWS, 4)) * 1e-11,
+    "binary": lambda rng: 1.0 * (rng.random((ROWS, 80)) < np.geomspace(0.5, 0.005, 80)),
+    "counts": lambda rng: 1.0 * rng.poisson(0.03, (ROWS, 90)),
+    "offset": lambda rng: rng.normal(size=(ROWS, 6)) + 1e12,
+    "two far clusters": lambda rng: rng.random((ROWS, 3)) + rng.integers(2, size=(ROWS, 1)) * 1e9,
+    "outlier": lambda rng: np.vstack([rng.normal(size=(ROWS, 4)), np.full((1, 4), 1e40)]),
+    "tiny": lambda rng: rng.normal(size=(ROWS, 4)) * 1e-40,
+    "large whole numbers": lambda rng: (
+        1.0 * rng.integers(2, size=(ROWS, 5)) * 2**24 + np.eye(ROWS, 5)
+    ),
+    "missing": lambda rng: with_holes(rng, rng.integers(4, size=(ROWS, 5))),
+}
+
+
+@pytest.mark.parametrize("scale", ["range", "none"])
+@pytest.mark.parametrize("name", HARD)
+def test_equals_brute_force_dense_or_sparse_on_any_number_of_threads(name, scale):
+    X = HARD[name](np.random.default_rng(0))
+    expected = plain.neighbors(X, 4, scale=scale)
+    for jobs in (1, None):
+        with limit_cores(jobs):
+            assert nearest(X, 4, scale=scale) == expected
+            assert nearest(scipy.sparse.csr_array(X), 4, scale=scale) == expected
+
+
+def test_equals_brute_force_on_mixed_features():
+    rng = np.random.default_rng(0)
+    X = with_holes(rng, rng.integers([2, 3, 40, 5, 9], size=(ROWS, 5)))
+    X = np.column_stack([X, np.arange(ROWS), rng.integers(2, size=ROWS)])
+    expected = plain.neighbors(X, 5, nominal=[0, 1, 2, 5, 6])
+    assert nearest(X, 5, nominal=[0, 1, 2, 5, 6]) == expected
+    assert nearest(scipy.sparse.csr_array(X), 5, nominal=[0, 1, 2, 5, 6]) == expected
+
+
+@given(datasets(), st.integers(1, 6), st.sets(st.just(0)))
+def test_a_search_within_groups_equals_brute_force(data, k, nominal):
+    X, Y = data
+    group, among = Y[:, 1], np.flatnonzero(np.arange(len(X)) != 1)
+    found = search_of(X, nominal).nearest_in_group(k, among[::2], among, group)
+    assert lists(found) == [
+        plain.neighbors(X, k, [row], among[group[among] == group[row]], nominal)[0]
+        for row in among[::2]
+    ]

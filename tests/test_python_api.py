@@ -1,0 +1,222 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from imblearn.pipeline import Pipeline
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.tree import DecisionTreeClassifier
+
+import mlbalance
+from mlbalance import LPROS, LPRUS, SMOTE, DataError, MLBalanceWarning, ParameterError
+from mlbalance.resamplers.catalog import RESAMPLERS
+from tests.support import SAMPLES, column, labels
+
+TICKETS = mlbalance.read(SAMPLES / "tickets.arff")
+Y = labels(*"aaaaaabbbc")
+X = np.arange(20.0).reshape(10, 2)
+
+
+def test_the_public_names_are_these():
+    others = {"Dataset", "Measures", "__version__", "evaluate", "measure", "read"}
+    errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}
+    assert set(mlbalance.__all__) == others | errors | {c.__name__ for c in RESAMPLERS.values()}
+
+
+def test_importing_the_package_loads_no_optional_or_terminal_library():
+    script = "import mlbalance, sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"click", "rich", "sklearn", "pandas", "matplotlib", "joblib"} & set(loaded)
+
+
+class Recorder(DecisionTreeClassifier):
+    def fit(self, X, y):
+        self.rows_ = X.shape[0]
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("method", RESAMPLERS.values())
+def test_works_in_a_pipeline_under_cross_validation_and_grid_search(method):
+    pipeline = Pipeline([("balance", method()), ("tree", Recorder(max_depth=3, random_state=0))])
+    options = {"cv": 2, "scoring": "f1_micro", "error_score": "raise"}
+    done = cross_validate(pipeline, TICKETS.X, TICKETS.Y, return_estimator=True, **options)
+    assert all(fitted["tree"].rows_ != 200 for fitted in done["estimator"])
+
+    name, values = next(
+        (name, values)
+        for name, values in {
+            "percentage": [1, 20],
+            "threshold": [0.1, 0.9],
+            "one_sided": ["split", "keep"],
+        }.items()
+        if name in method().get_params()
+    )
+    frames = pd.DataFrame(TICKETS.X.toarray()), pd.DataFrame(TICKETS.Y)
+    search = GridSearchCV(pipeline, {f"balance__{name}": values}, **options).fit(*frames)
+    assert (
+        getattr(search.best_estimator_["balance"], name) == search.best_params_[f"balance__{name}"]
+    )
+    assert search.predict(frames[0]).shape == TICKETS.Y.shape
+
+
+def test_follows_scikit_learns_conventions():
+    sampler = SMOTE(k_neighbors=2, ignore=[0])
+    assert sampler.set_params(strategy="OG") is sampler
+    assert clone(sampler).get_params() == sampler.get_params()
+    assert sampler.get_params()["strategy"] == "OG"
+    assert not hasattr(sampler, "transform")
+
+
+@pytest.mark.parametrize(
+    "seed", [np.int64(1), np.random.default_rng(1), np.random.RandomState(1), None]
+)
+def test_takes_any_kind_of_random_state(seed):
+    assert len(SMOTE(random_state=seed).fit_resample(X, Y)[1]) == 18
+
+
+@pytest.mark.parametrize("method", [SMOTE, LPRUS, LPROS])
+@pytest.mark.parametrize(
+    "make",
+    [
+        np.asfortranarray,
+        lambda values: values.astype(np.float32),
+        lambda values: values.astype(np.uint8),
+        lambda values: values.astype(bool),
+        np.ndarray.tolist,
+        scipy.sparse.csr_matrix,
+        scipy.sparse.csc_array,
+        scipy.sparse.coo_matrix,
+        lambda values: scipy.sparse.lil_array(values.astype(np.int16)),
+        pd.DataFrame,
+    ],
+)
+def test_gives_back_the_kind_it_was_given(method, make):
+    given = make(X), make(Y)
+    expected = method().fit_resample(X, Y)[1]
+    results = method().fit_resample(*given)
+    for before, after in zip(given, results, strict=True):
+        assert type(after) is type(before)
+        assert getattr(after, "dtype", None) == getattr(before, "dtype", None)
+        assert np.shape(after)[0] == len(expected)
+    assert mlbalance.measure(results[1]).counts.tolist() == expected.sum(axis=0).tolist()
+
+
+def test_a_dataframe_keeps_its_names_types_and_categories():
+    frame = pd.DataFrame(
+        {
+            "size": np.arange(10) * 1.5,
+            "count": pd.array([*range(0, 90, 10), None], "Int64"),
+            "colour": pd.Categorical([*"gggggg", "r", "b", None, "r"], categories=list("rgbx")),
+            "town": ["Oslo"] * 7 + ["Rome"] * 3,
+            "open": [True, False] * 5,
+            "day": pd.date_range("2020-01-01", periods=10),
+            "serial": np.arange(10) + 2**60,
+        },
+        index=list("qrstuvwxyz"),
+    )
+    targets = pd.DataFrame(Y.astype(bool), columns=list("abc"), index=frame.index)
+    pristine = frame.copy()
+    sampler = SMOTE(ratio=10, ignore=["serial"])
+    new_X, new_Y = sampler.fit_resample(frame, targets)
+    pd.testing.assert_frame_equal(frame, pristine)
+    pd.testing.assert_frame_equal(new_X[:10], frame.reset_index(drop=True))
+    pd.testing.assert_series_equal(new_Y.dtypes, targets.dtypes)
+    assert new_Y.sum().tolist() == [60, 60, 60] and new_X.index.equals(new_Y.index)
+
+    source = frame.iloc[sampler.sample_indices_].reset_index(drop=True)
+    pd.testing.assert_frame_equal(new_X[["day", "serial"]], source[["day", "serial"]])
+    assert new_X.isna().equals(source.isna())
+    assert set(new_X["colour"][new_Y["b"]].dropna()) == {"r", "b"}
+    assert (new_X["town"] != source["town"]).any() and (new_X["count"] % 10 != 0).any()
+
+
+def test_an_undersampled_dataframe_keeps_its_index():
+    frame = pd.DataFrame(X, index=list("qrstuvwxyz"))
+    sampler = LPRUS()
+    assert sampler.fit_resample(frame, Y)[0].index.equals(frame.index[sampler.sample_indices_])
+
+
+def test_large_integers_survive_in_rows_that_are_not_interpolated():
+    big = np.column_stack([np.arange(10) + 2**60, np.arange(10)])
+    sampler = SMOTE()
+    new_X, _ = sampler.fit_resample(big, Y)
+    plain = sampler.provenance_.kind != "synthetic"
+    assert (new_X[plain] == big[sampler.sample_indices_[plain]]).all()
+
+
+def test_methods_without_features_take_anything_with_rows_or_nothing():
+    sampler = LPROS()
+    assert sampler.fit_resample(None, Y)[0] is None
+    rows = sampler.sample_indices_
+    assert rows.tolist() == [*range(10), 9, 9]
+    names = [f"{row}.png" for row in range(10)]
+    assert sampler.fit_resample(names, Y)[0] == [names[row] for row in rows]
+    assert sampler.fit_resample(pd.Series(names), Y)[0].tolist() == [names[row] for row in rows]
+    assert sampler.fit_resample(np.zeros((10, 4, 4, 3)), Y)[0].shape == (12, 4, 4, 3)
+
+
+def test_warnings_speak_of_arguments_not_flags():
+    with pytest.warns(MLBalanceWarning, match="limit it with percentage"):
+        SMOTE(ratio=10).fit_resample(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"k_neighbors": 0}, "k_neighbors must be a whole number of at least 1, not 0"),
+        ({"k_neighbors": 2.5}, "k_neighbors"),
+        ({"k_neighbors": True}, "k_neighbors"),
+        ({"k_neighbors": None}, "k_neighbors"),
+        ({"strategy": "XG"}, "UG, OG or PG"),
+        ({"percentage": float("nan")}, "percentage"),
+        ({"percentage": "25"}, "percentage"),
+        ({"random_state": -1}, "random_state"),
+        ({"ignore": "size"}, "a list"),
+        ({"ignore": [7]}, "no feature '7'"),
+        ({"categorical_features": [True, False]}, "categorical_features"),
+        ({"n_jobs": 0}, "n_jobs"),
+    ],
+)
+def test_bad_parameters(options, message):
+    with pytest.raises(ParameterError, match=message):
+        SMOTE(**options).fit_resample(X, Y)
+
+
+def test_a_misspelt_parameter_is_not_swallowed():
+    with pytest.raises(ParameterError, match="no parameter 'k'"):
+        SMOTE().set_params(k=3)
+
+
+@pytest.mark.parametrize(
+    ("X", "Y", "message"),
+    [
+        (X[:9], Y, "X has 9 rows but Y has 10"),
+        (X, Y[:, 0], "Y must be a matrix"),
+        (X, Y * 2, r"Y\[0, 0\] is 2"),
+        (X, None, "Y must be a matrix"),
+        (X, Y * 0, "no row has any label"),
+        (X, pd.DataFrame(Y).astype(str), "numeric or boolean"),
+        (None, Y, "needs the features"),
+        (7, Y, "X must be an array"),
+        (X.astype(str), Y, "X must hold numbers"),
+        (X[:0], Y[:0], "rows and columns"),
+        ([[1], [1, 2]], Y[:2], "same length"),
+        (column(*range(9), np.inf), Y, "row 9: feature '0' is infinite"),
+    ],
+)
+def test_bad_data(X, Y, message):
+    with pytest.raises(DataError, match=message):
+        SMOTE().fit_resample(X, Y)
+
+
+def test_read_gives_arrays_and_names():
+    data = mlbalance.read(SAMPLES / "photos.arff")
+    assert (data.X.shape, data.Y.shape, data.categorical_features) == ((400, 6), (400, 6), [5])
+    assert (data.feature_names[0], data.label_names[0]) == ("brightness", "outdoor")
+    with pytest.raises(DataError, match=r"absent\.arff"):
+        mlbalance.read("absent.arff")
+    with pytest.raises(ParameterError, match="label_count"):
+        mlbalance.read(SAMPLES / "photos.arff", label_count=0)
