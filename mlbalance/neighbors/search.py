@@ -21,7 +21,7 @@ from mlbalance.neighbors.sketch import References, Sketch
 from mlbalance.parallel import cores, in_threads
 from mlbalance.progress import track
 
-SCORE_BYTES = 96 << 20  # for all threads together
+MOST_SCORES = 24 << 20  # held by all threads together
 BLOCK_QUERIES = 256
 FEWEST_QUERIES = 24  # fewer in a block would starve BLAS, so threads are given up instead
 SMALL_GROUP = 16  # in a group this small, measuring every pair is the fastest way
@@ -46,7 +46,7 @@ class Search:
             return found
         # One more than k is wanted, because the query itself may be among them.
         references = References(self._sketch, self._without_surplus(among, k + 1), k + 1)
-        affordable = max(1, SCORE_BYTES // references.bytes_per_query)
+        affordable = max(1, MOST_SCORES // references.width)
         threads = max(1, min(cores(), affordable // FEWEST_QUERIES))
         size = min(BLOCK_QUERIES, affordable // threads, len(queries))
         local = threading.local()

@@ -21,6 +21,7 @@ from mlbalance.arrays import (
     Sparse,
     blocks,
     map_cells,
+    stored_rows,
     stored_values,
     take_columns,
     to_dense,
@@ -28,7 +29,7 @@ from mlbalance.arrays import (
 )
 from mlbalance.neighbors.metric import Metric, indicators
 
-COMMON_SHARE = 0.04  # BLAS beats a sparse product on a column that is fuller than this
+COMMON_SHARE = 0.08  # BLAS beats a sparse product on a column that is fuller than this
 DENSE_CELLS = 6_000_000  # the most that sparse data may hand to BLAS beyond its own size
 MOST_LAYERS = 64
 FAR = 1e30  # the score of padding
@@ -84,10 +85,6 @@ class References:
             self.sparse = (-2 * sketch.sparse[rows]).T.tocsr()
             self.sparse.resize(self.sparse.shape[0], self.width)
 
-    @property
-    def bytes_per_query(self) -> int:
-        return self.width * (4 if self.sparse is None else 16)
-
     def candidates(self, queries: Ints, scratch: Floats) -> Iterator[Pairs]:
         """Pairs that include each query's `wanted` nearest rows and all that tie with them."""
         scores = self._scores(queries, scratch).reshape(len(queries), self.layers, -1)
@@ -111,7 +108,7 @@ class References:
         scores = scratch[: len(queries)]
         np.matmul(left, self.dense.T, out=scores)
         if self.sketch.sparse is not None:
-            scores += (self.sketch.sparse[queries] @ self.sparse).toarray()
+            _add_product(scores, self.sketch.sparse[queries], self.sparse)
         return scores
 
     def _limits(self, kth: Floats, norms: Floats) -> Floats:
@@ -120,6 +117,23 @@ class References:
         farthest = (kth + own + 6 * error * norms + UNDERFLOW) / max(1 - 4 * error, 1e-9)
         limits = np.minimum(farthest - own, FAR / 2).astype(np.float32)
         return np.asarray(np.nextafter(limits, np.float32(np.inf)))
+
+
+def _add_product(scores: Floats, left: Sparse, right: Sparse) -> None:
+    """scores += left @ right, without the cost of building the product as a sparse matrix.
+
+    Its terms are laid out as duplicate cells, which `toarray` adds up.
+    """
+    sizes = np.diff(right.indptr)[left.indices]
+    costs = np.bincount(stored_rows(left), sizes, len(scores)).astype(int) + right.shape[1] // 4
+    for run in uneven_blocks(costs, 1 << 18):
+        starts = left.indptr[run.start : run.stop + 1]
+        cells = slice(starts[0], starts[-1])
+        terms = right[left.indices[cells]]
+        if (left.data[cells] != 1).any():
+            terms.data *= np.repeat(left.data[cells], sizes[cells])
+        parts = terms.data, terms.indices, terms.indptr[starts - starts[0]]
+        scores[run] += scipy.sparse.csr_array(parts, shape=scores[run].shape).toarray()
 
 
 def _coordinates(metric: Metric, points: Matrix) -> tuple[Floats, "Sparse | None", float]:
