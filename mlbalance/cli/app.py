@@ -1,5 +1,6 @@
 """The `mlbalance` command: its subcommands, and how every run ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -54,6 +55,7 @@ def mlbalance() -> None:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # a run makes few reference cycles, so look for them seldom
     stop_on_signals()
     try:
         status = run(sys.argv[1:])
@@ -63,6 +65,7 @@ def main() -> NoReturn:
         status = 128 + getattr(signal, "SIGPIPE", 13)
     if status:  # what is still buffered may be unwritable, and Python would complain at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # spares the exit a walk through every object
     sys.exit(status)
 
 

@@ -13,7 +13,7 @@ from mlbalance.formats.header import Attribute
 from mlbalance.formats.rows import Row, RowParser
 from mlbalance.formats.tokens import LineError
 
-BLOCK_CHARACTERS = 1 << 19
+BLOCK_CHARACTERS = 1 << 21  # smaller blocks make the threads trade the interpreter's lock too often
 BLOCK_LINES = 2048
 
 

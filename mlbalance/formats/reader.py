@@ -21,7 +21,7 @@ from mlbalance.parallel import in_threads
 from mlbalance.parameters import Rule, whole
 from mlbalance.progress import track
 
-PARSING_THREADS = 4  # more would only queue for the interpreter's lock
+PARSING_THREADS = 3  # more would cost memory, and mostly queue for the interpreter's lock
 MISSING_LABEL = -1
 
 
