@@ -94,6 +94,14 @@ def test_equals_brute_force_dense_or_sparse_on_any_number_of_threads(name, scale
             assert nearest(scipy.sparse.csr_array(X), 4, scale=scale) == expected
 
 
+def test_many_rare_columns_give_the_same_neighbours_sparse_as_dense():
+    """Enough terms that the sparse product is taken in several parts."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 400)) * (rng.random((2000, 400)) < 0.05)
+    X[::7] = 0
+    assert nearest(scipy.sparse.csr_array(X), 4) == nearest(X, 4)
+
+
 def test_equals_brute_force_on_mixed_features():
     rng = np.random.default_rng(0)
     X = with_holes(rng, rng.integers([2, 3, 40, 5, 9], size=(ROWS, 5)))
