@@ -59,6 +59,8 @@ def read_label_xml(path: Path) -> LabelXml:
         content = file.read(LARGEST_BYTES + 1)
     if len(content) > LARGEST_BYTES:
         raise data_error(path, f"is larger than the limit of {LARGEST_BYTES:,} bytes for label XML")
+    if not content.strip():
+        raise data_error(path, "the file is empty; list the labels in it, or remove it")
     try:
         parser.Parse(content, True)
     except expat.ExpatError as error:

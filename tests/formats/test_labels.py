@@ -75,3 +75,9 @@ def test_a_label_that_is_no_flag_is_refused(tmp_path, count):
     path = tmp_path / "data.arff"
     path.write_text("@relation r\n@attribute s string\n@attribute x real\n@data\nhi,0.5\n")
     cli("stats", path, "--label-count", count).refused("'s'" if count > 0 else "'x' is '0.5'")
+
+
+@pytest.mark.parametrize("content", ["", "\n"])
+def test_an_empty_xml_is_called_empty(folder, content):
+    (folder / "in.xml").write_text(content)
+    cli("stats", "in.arff").refused("in.xml", "is empty")
