@@ -22,6 +22,7 @@ from mlbalance.parallel import cores, in_threads
 from mlbalance.progress import track
 
 MOST_SCORES = 24 << 20  # held by all threads together
+MOST_SPARSE_SCORES = 12 << 20  # a sparse file is small for its rows, so it may take less memory
 BLOCK_QUERIES = 256
 FEWEST_QUERIES = 24  # fewer in a block would starve BLAS, so threads are given up instead
 SMALL_GROUP = 16  # in a group this small, measuring every pair is the fastest way
@@ -46,7 +47,8 @@ class Search:
             return found
         # One more than k is wanted, because the query itself may be among them.
         references = References(self._sketch, self._without_surplus(among, k + 1), k + 1)
-        affordable = max(1, MOST_SCORES // references.width)
+        most = MOST_SCORES if isinstance(self.points, np.ndarray) else MOST_SPARSE_SCORES
+        affordable = max(1, most // references.width)
         threads = max(1, min(cores(), affordable // FEWEST_QUERIES))
         size = min(BLOCK_QUERIES, affordable // threads, len(queries))
         local = threading.local()
