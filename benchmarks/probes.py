@@ -92,6 +92,15 @@ def our_search(path):
         Search(Metric(data, "range"), data.X).nearest(3, data.complete, data.complete)
 
 
+def even_plan(path):
+    import mlbalance
+    from mlbalance.resamplers.even_plan import even_plan
+
+    data = mlbalance.read(path)
+    with stopwatch():
+        even_plan(data.labelsets.table, data.measures.counts, len(data))
+
+
 def products(path):
     import numpy as np
 

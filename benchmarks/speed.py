@@ -22,6 +22,7 @@ FOLDER = Path("build/bench")
 OUT = FOLDER / "out.arff"
 RUNS = int(os.environ.get("RUNS", 5))
 SYNTHETIC = ("dense", "tenth", "tenfold", "wide")
+PARTS = {"our_search": "the search", "even_plan": "the even plan", "writer": "the writer"}
 
 
 class Run(NamedTuple):
@@ -39,7 +40,13 @@ def data(name):
     return path
 
 
+def title(command):
+    return f"{PARTS[command]} alone" if command in PARTS else f"`{command}`"
+
+
 def ours(command, name):
+    if command in PARTS:
+        return probe(command, data(name))
     writes = command.split()[0] not in ("stats", "evaluate") and "--dry-run" not in command
     return ["mlbalance", *command.split(), data(name), *([OUT] if writes else [])]
 
@@ -87,24 +94,25 @@ def speed():
         ("smote --percentage 100", "dense", *copy, 1 / 4),
         ("mlenn", "dense", pipeline, probe("liac_sklearn_dense", dense, 120, OUT), 1 / 3),
         ("mlenn", "bibtex", pipeline, probe("liac_sklearn_sparse", bibtex, 1836, OUT), 1 / 3),
-        (None, "dense", "float32 products", probe("products", dense), 1.3),
+        ("our_search", "dense", "float32 products", probe("products", dense), 1.3),
         ("stats", "emotions", "importing the libraries", probe("imports"), 1.3),
         ("mlsol", "bibtex", *search, 1 / 2),
         ("mlsmote", "bibtex", *search, 1 / 2),
+        ("even_plan", "corel5k", "`mlenn`", ours("mlenn", "corel5k"), 1),
         ("smote --plan even --dry-run", "corel5k", "`mlenn`", ours("mlenn", "corel5k"), 1),
         ("evaluate", "yeast", "`mlenn`", ours("mlenn", "yeast"), 15),
     ]
     header("Run", "Seconds", "Baseline", "Seconds", "Ratio", "Target", "Met")
     for command, name, baseline, baseline_command, most in comparisons:
-        own = ours(command, name) if command else probe("our_search", data(name))
-        mine, theirs = (each.seconds for each in side_by_side(own, baseline_command))
+        runs = side_by_side(ours(command, name), baseline_command)
+        mine, theirs = (each.seconds for each in runs)
         if most < 1:
             ratio, target = f"{theirs / mine:.1f}x faster", f"{1 / most:g}x faster"
         else:
             ratio, target = f"{mine / theirs:.2f}x its time", f"at most {most:g}x"
-        title = f"`{command}`" if command else "the search alone"
         met = "yes" if mine / theirs <= most else "**no**"
-        row(f"{title}, {name}", f"{mine:.2f}", baseline, f"{theirs:.2f}", ratio, target, met)
+        name = f"{title(command)}, {name}"
+        row(name, f"{mine:.2f}", baseline, f"{theirs:.2f}", ratio, target, met)
 
 
 def memory():
@@ -114,7 +122,7 @@ def memory():
         "bibtex": ["mlenn", "mlsol"],
         "corel5k": ["smote"],
         "delicious": ["smote --plan even", "smote", "mlsmote", "mlsol", "remedial"],
-        "wide": ["stats", "smote --percentage 100", "mlenn"],
+        "wide": ["stats", "smote --percentage 100", "mlenn", "mlsol"],
     }.items():
         for command in commands:
             seconds, peak = run(ours(command, name))
@@ -129,17 +137,14 @@ def growth():
     for command, names, target in [
         ("stats", large, "at most 12x"),
         ("lprus", large, "at most 12x"),
-        (None, large, "at most 12x"),
+        ("writer", large, "at most 12x"),
         ("smote --percentage 100", large, ""),
         ("mlenn", small, ""),
     ]:
-        commands = [
-            ours(command, name) if command else probe("writer", data(name)) for name in names
-        ]
+        commands = [ours(command, name) for name in names]
         few, many = (each.seconds for each in side_by_side(*commands))
         rows = "43,907 to 439,070" if names is large else "4,390 to 43,907"
-        title = f"`{command}`" if command else "the writer alone"
-        row(title, rows, f"{few:.2f} to {many:.2f}", f"{many / few:.1f}x", target)
+        row(title(command), rows, f"{few:.2f} to {many:.2f}", f"{many / few:.1f}x", target)
 
 
 def split():
