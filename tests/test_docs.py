@@ -1,0 +1,64 @@
+"""The manual's examples run, its links lead somewhere, and it names everything public."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mlbalance
+from mlbalance.cli.app import mlbalance as app
+from tests.support import ROOT, SAMPLES
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+
+
+def text(page):
+    return (ROOT / "docs" / page).read_text("utf-8")
+
+
+def scripts():
+    """Each page's examples as one script. Those on real data or on installing cannot run here."""
+    for page in PAGES:
+        for language in INTERPRETERS:
+            blocks = re.findall(rf"^```{language}\n(.*?)^```", text(page), re.M | re.S)
+            if runnable := [each for each in blocks if not re.search("make |MLBALANCE_DATA", each)]:
+                yield pytest.param(language, "".join(runnable), id=f"{page.name}-{language}")
+
+
+@pytest.mark.parametrize(("language", "script"), list(scripts()))
+def test_examples_run(language, script, tmp_path):
+    shutil.copytree(SAMPLES, tmp_path / "sample_data")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [*INTERPRETERS[language], script],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text(page)):
+        target = page.parent / name if name else page
+        assert target.is_file()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(target).lower(), re.M)
+            assert anchor in [each.replace(" ", "-") for each in headings]
+
+
+def test_every_command_and_option_is_documented():
+    words = set(re.findall(r"[\w-]+", text("cli.md") + text("evaluation.md")))
+    flags = {flag for each in app.commands.values() for p in each.params for flag in p.opts}
+    assert {*app.commands, *(flag for flag in flags if flag[0] == "-")} - words == set()
+
+
+def test_every_export_is_documented():
+    assert set(mlbalance.__all__) - set(re.findall(r"`(\w+)", text("python.md"))) == set()
