@@ -1,5 +1,7 @@
 """The distance between two rows: Euclidean, where differing nominal values add 1."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy
 
@@ -45,10 +47,13 @@ class Metric:
         X = take_columns(X, self.columns)
         if not np.isnan(stored_values(X)).any():
             return X
-        filler = np.where(self.nominal, MISSING_NOMINAL, _column_means(self._fitted))
         return map_cells(
-            X, lambda values, columns: np.where(np.isnan(values), filler[columns], values)
+            X, lambda values, columns: np.where(np.isnan(values), self._filler[columns], values)
         )
+
+    @cached_property
+    def _filler(self) -> Floats:
+        return np.where(self.nominal, MISSING_NOMINAL, _column_means(self._fitted))
 
     def squared(self, first: Matrix, second: Matrix) -> Floats:
         """The squared distance from each point to the one in the same row of `second`."""
