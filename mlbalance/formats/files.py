@@ -16,7 +16,7 @@ from mlbalance.errors import data_error
 STREAM = "-"
 LONGEST_LINE = 1 << 24
 
-_COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
+COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
     # No name and no time in the gzip header, so that the same run gives the same bytes.
     ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),
     ".bz2": bz2.BZ2File,
@@ -26,7 +26,7 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
 
 def stem(path: Path) -> str:
     """The name without .arff and without the suffix of its compression."""
-    return Path(path.stem).stem if path.suffix.lower() in _COMPRESSORS else path.stem
+    return Path(path.stem).stem if path.suffix.lower() in COMPRESSORS else path.stem
 
 
 def xml_beside(path: Path) -> Path:
@@ -39,7 +39,7 @@ def display_name(path: str) -> str:
 
 def compressed(file: IO[bytes], name: str, mode: str) -> Any:
     """The file, wrapped as its name's suffix asks. Leaving the context keeps the file open."""
-    wrap = _COMPRESSORS.get(Path(name).suffix.lower())
+    wrap = COMPRESSORS.get(Path(name).suffix.lower())
     return wrap(file, mode) if wrap else nullcontext(file)
 
 

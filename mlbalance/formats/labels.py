@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mlbalance.dataset import Kind
 from mlbalance.errors import DataError, data_error, listed, shown
-from mlbalance.formats.files import STREAM, display_name, stem, xml_beside
+from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, stem, xml_beside
 from mlbalance.formats.header import Attribute, Header
 from mlbalance.formats.label_xml import LabelXml, read_label_xml
 
@@ -114,5 +114,4 @@ def _fitting_xml(header: Header, folder: Path) -> list[LabelXml]:
 
 
 def _has_own_arff(xml: Path) -> bool:
-    suffixes = (".arff", ".arff.gz", ".arff.bz2", ".arff.xz")
-    return any(xml.with_suffix(suffix).exists() for suffix in suffixes)
+    return any(xml.with_suffix(f".arff{suffix}").exists() for suffix in ("", *COMPRESSORS))

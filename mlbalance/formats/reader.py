@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from mlbalance.arrays import Ints, Matrix, keep_freed_memory, stack_rows, to_dense
+from mlbalance.arrays import Ints, Matrix, keep_freed_memory, stack_rows, take_columns, to_dense
 from mlbalance.dataset import NO_PARENT, Dataset, Kind
 from mlbalance.errors import ParameterError, counted, data_error, shown
 from mlbalance.formats.body import Block, BodyParser, batches
@@ -109,7 +109,7 @@ def read_file(
 
         def parse(batch: tuple[int, list[str]]) -> tuple[Block, Ints]:
             block = parser.parse(*batch)
-            features = _columns(block.values, layout.features)
+            features = take_columns(block.values, layout.features)
             return block._replace(values=features), _label_values(block, header, layout, origin)
 
         parsed = in_threads(parse, batches(chain([first_row], lines)), PARSING_THREADS)
@@ -148,12 +148,8 @@ def _lay_out(header: Header, labels: Labels, origin: str) -> Layout:
     return Layout(np.flatnonzero(~is_label), columns, np.array(codes))
 
 
-def _columns(values: Matrix, columns: Ints) -> Matrix:
-    return values.take(columns, axis=1) if isinstance(values, np.ndarray) else values[:, columns]
-
-
 def _label_values(block: Block, header: Header, layout: Layout, origin: str) -> Ints:
-    codes = to_dense(_columns(block.values, layout.labels))
+    codes = to_dense(take_columns(block.values, layout.labels))
     missing = np.isnan(codes)
     if (wrong := (codes != 0) & (codes != 1) & ~missing).any():
         row, label = np.argwhere(wrong)[0]
