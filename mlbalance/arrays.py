@@ -95,6 +95,14 @@ def positions_within(sizes: Ints) -> Ints:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
+def count_carriers(labels: Bools, groups: Ints) -> Ints:
+    """For each line of row numbers, how many of those rows have each label. NO_ROW has none."""
+    counts = np.zeros((len(groups), labels.shape[1]), np.min_scalar_type(groups.shape[1]))
+    for rows in groups.T:
+        counts += labels[rows] & (rows != NO_ROW)[:, None]
+    return counts
+
+
 def keep_freed_memory() -> None:
     """Make glibc reuse the memory of each block's temporary arrays for the next block.
 

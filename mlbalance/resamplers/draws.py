@@ -37,6 +37,13 @@ def apportion(total: int, claims: list[int]) -> list[int]:
     return shares
 
 
+def capped(amounts: list[int], percentage: float | None, rows: int) -> list[int]:
+    """The amounts, scaled down if together they exceed that percentage of the rows."""
+    if percentage is None or sum(amounts) <= (allowed := budget(percentage, rows)):
+        return amounts
+    return apportion(allowed, amounts)
+
+
 def level_shares(needs: Ints, total: int) -> Ints:
     """Meet the needs from the smallest up, each within an equal share of what is left."""
     shares = np.zeros_like(needs)

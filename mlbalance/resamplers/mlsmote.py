@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlbalance.arrays import NO_ROW, Bools, Ints
+from mlbalance.arrays import NO_ROW, Bools, Ints, count_carriers
 from mlbalance.dataset import Dataset
 from mlbalance.parameters import PERCENT_MORE, one_of, parameter
 from mlbalance.progress import track
 from mlbalance.resamplers.base import Oversampler, UsesNeighbors, neighbor_count
-from mlbalance.resamplers.draws import apportion, budget, pair_up
+from mlbalance.resamplers.draws import capped, pair_up
 from mlbalance.resamplers.resampling import Resampling
 from mlbalance.resamplers.synthesis import Blend
 
@@ -37,9 +37,7 @@ class MLSMOTE(UsesNeighbors, Oversampler):
     def _choose(self, data: Dataset) -> Resampling:
         rng = self._generator()
         bags = [data.rows_with(label) for label in np.flatnonzero(data.measures.minority)]
-        amounts = [len(bag) for bag in bags]
-        if self.percentage is not None and sum(amounts) > budget(self.percentage, len(data)):
-            amounts = apportion(budget(self.percentage, len(data)), amounts)
+        amounts = capped([len(bag) for bag in bags], self.percentage, len(data))
         self._check_growth(data, sum(amounts))
 
         search = self._search(data)
@@ -58,9 +56,8 @@ class MLSMOTE(UsesNeighbors, Oversampler):
         return Resampling(data, np.arange(len(data)), source, partner, new, labels, blend)
 
     def _vote(self, labels: Bools, rows: Ints, near: Ints) -> Bools:
-        votes = labels[rows].astype(np.min_scalar_type(near.shape[1] + 1))
-        for neighbors in near.T:
-            votes += labels[neighbors] & (neighbors != NO_ROW)[:, None]
-        voters = 1 + (near != NO_ROW).sum(axis=1, keepdims=True)
+        voting = np.column_stack([rows, near])
+        votes = count_carriers(labels, voting)
+        voters = (voting != NO_ROW).sum(axis=1, keepdims=True)
         needed = {"half": (voters + 1) // 2, "union": 1, "intersection": voters}
         return np.asarray(votes >= needed[self.label_rule])

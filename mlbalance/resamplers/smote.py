@@ -11,7 +11,7 @@ from mlbalance.errors import ParameterError, counted, listed
 from mlbalance.parameters import PERCENT_MORE, POSITIVE, one_of, parameter
 from mlbalance.progress import track
 from mlbalance.resamplers.base import Oversampler, UsesNeighbors, neighbor_count
-from mlbalance.resamplers.draws import apportion, as_typed, budget, pair_up, spread
+from mlbalance.resamplers.draws import as_typed, budget, capped, pair_up, spread
 from mlbalance.resamplers.even_plan import even_plan
 from mlbalance.resamplers.resampling import Resampling
 from mlbalance.resamplers.synthesis import Blend
@@ -92,8 +92,7 @@ class SMOTE(UsesNeighbors, Oversampler):
             raise data.error(
                 f"PG can raise no label, as no row has only one of {names}; use --strategy UG or OG"
             )
-        if self.percentage is not None and sum(amounts) > budget(self.percentage, len(data)):
-            amounts = apportion(budget(self.percentage, len(data)), amounts)
+        amounts = capped(amounts, self.percentage, len(data))
         self._check_growth(data, sum(amounts))
         reason = "no row that has it alone" if pure else "no row to start from"
         remedy = "--strategy UG needs no such rows" if pure else "only more data can raise those"

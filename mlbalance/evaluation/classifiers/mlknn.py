@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlbalance.arrays import NO_ROW, Bools
+from mlbalance.arrays import Bools, count_carriers
 from mlbalance.evaluation.classifiers.base import Classifier, Task
 from mlbalance.parameters import POSITIVE, parameter, whole
 
@@ -19,9 +19,7 @@ class MLkNN(Classifier):
     def predict(self, task: Task) -> Bools:
         k = min(self.k_neighbors, max(len(task.train) - 1, 1))
         near = task.search.nearest(k, np.concatenate([task.train, task.test]), task.train)
-        carriers = np.zeros((len(near), task.labels.shape[1]), np.min_scalar_type(k))
-        for neighbors in near.T:
-            carriers += task.labels[neighbors] & (neighbors != NO_ROW)[:, None]
+        carriers = count_carriers(task.labels, near)
 
         predicted = np.empty((len(task.test), task.labels.shape[1]), bool)
         for label, present in enumerate(task.labels.T):
