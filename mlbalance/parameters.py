@@ -107,9 +107,6 @@ class Parameter(NamedTuple):
         """Its name in reports and in `evaluate --method`."""
         return self.flag.lstrip("-").replace("-", "_")
 
-    def parse(self, text: str) -> Any:
-        return text if self.rule.repeatable else self.rule.parse(self.flag, text)
-
 
 def parameter(default: Any, rule: Rule, help: str = "", flag: str | None = None) -> Any:
     """Declare a field of a `Configurable`. A default of None makes None a valid value."""
