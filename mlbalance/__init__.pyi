@@ -2,6 +2,7 @@
 
 from .auto import Auto as Auto
 from .core.dataset import Dataset as Dataset
+from .core.dataset import measure as measure
 from .core.errors import DataError as DataError
 from .core.errors import MLBalanceError as MLBalanceError
 from .core.errors import MLBalanceWarning as MLBalanceWarning
@@ -13,7 +14,6 @@ from .evaluation.estimator import MLkNN as MLkNN
 from .evaluation.results import Result as Result
 from .formats.api import read as read
 from .formats.api import write as write
-from .frames import measure as measure
 from .resamplers.methods.lpros import LPROS as LPROS
 from .resamplers.methods.lprus import LPRUS as LPRUS
 from .resamplers.methods.mlenn import MLeNN as MLeNN

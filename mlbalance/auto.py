@@ -163,7 +163,9 @@ class Auto(UsesNeighbors, Randomized):
         if self.group is None or self._groups is None:
             return sample
         column = data.column_of(self.group)
-        assert data.kinds[column] == Kind.CARRIED  # so its values are looked for among the texts
+        assert (
+            data.kinds[column] == Kind.PASSTHROUGH
+        )  # so its values are looked for among the texts
         return sample.with_parts(texts={column: self._groups[rows].astype(object)})
 
 

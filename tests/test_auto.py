@@ -145,7 +145,7 @@ def test_a_foreign_methods_rows_are_found_again():
 
     X = pd.DataFrame({"x": [0.0, 1, 1, 9, 5], "ticket": [10, 11, 12, 13, 14]})
     data = Dataset(X, [[1, 0], [0, 1], [0, 1], [1, 1], [np.nan, 1]])
-    resampling = traced((Mine(),), data.treating(["ticket"], Kind.CARRIED), 0)
+    resampling = traced((Mine(),), data.treating(["ticket"], Kind.PASSTHROUGH), 0)
     assert resampling.dataset().X.tolist() == [
         [1, 11],
         [1, 12],
@@ -160,7 +160,7 @@ def test_a_foreign_methods_rows_are_found_again():
 def test_a_foreign_method_may_return_dense_rows_but_no_blend_of_categories():
     tickets, photos = (mlbalance.read(SAMPLES / f"{name}.arff") for name in ("tickets", "photos"))
     resampling = traced(
-        (own.Midpoints(),), tickets.treating(tickets.categorical_features, Kind.CARRIED), 0
+        (own.Midpoints(),), tickets.treating(tickets.categorical_features, Kind.PASSTHROUGH), 0
     )
     assert resampling.added and not resampling.removed
     assert not (resampling.dataset().X.data % 1).any()  # the word counts stay whole

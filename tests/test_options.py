@@ -111,6 +111,7 @@ READING = {
     "--label-value": ("x,a,b\n1.5,1,-1\n2.5,1,1\n", "--label-count -2", "-1=0"),
     "--tags": (TAGGED.replace(" ", "|"), "", "t"),
     "--tag-separator": (TAGGED.replace(" ", "/"), "--tags t", "/"),
+    "--column-type": ("x,a,b\n1.5,1,0\n2.5,1,1\n", "--label-count -2", "x=category"),
     "--no-header": ("1.5,1,0\n2.5,1,1\n", "--label-count -2", None),
     "--delimiter": ("x:a:b\n1.5:1:0\n2.5:1:1\n", "--label-count -2", ":"),
     "--format": ('{"x": 1.5, "t": ["a"]}\n{"x": 2.5, "t": ["b"]}\n', "", "jsonl"),

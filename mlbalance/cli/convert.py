@@ -55,6 +55,7 @@ def convert(
         fewer = with_only_labels(file, keep)
         rows = outputs.for_rows(output, fewer, to)
         warnings = [*file.warnings, *_emptied(file.data, fewer.data), *outputs.warnings]
+        warnings += rows.warnings(Resampling.unchanged(fewer.data))
         common.gate(warnings, outputs)
         options = [("--min-count", str(min_count))] if min_count else []
         options += [("--drop-label", name) for name in drop_label]
@@ -67,6 +68,7 @@ def convert(
         yield from [heading(file), ""]
         if dropped:
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
+        yield from map(printable, outputs.notes)
         size = f"{counted(len(after), 'row')} and {counted(after.labels.width, 'label')}"
         yield printable(f"Wrote {size} to {', '.join(each.title for each in outputs.outputs)}.")
 

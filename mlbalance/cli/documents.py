@@ -26,7 +26,7 @@ def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
         "max_ir": or_null(measures.max_ir),
         "cvir": or_null(measures.cvir),
         "scumble": measures.scumble,
-        "missing_labels": len(data.unknown.label),
+        "missing_labels": sum(missing),
         "labels": [
             {
                 "name": name,

@@ -122,10 +122,15 @@ def evaluate(
 
     with Outputs(*datasets, *tests) as outputs, progress_bar(not common.quiet):
         table, picture = (None if each is None else outputs.add(each) for each in (export, plot))
-        files = {path: common.read(path) for path in dict.fromkeys([*datasets, *tests])}
-        for file in files.values():
+        files = {path: common.read(path) for path in dict.fromkeys(datasets)}
+        unused = [*options["ignore"], options["group"]]
+        held_out = {
+            path: common.read(test, first_file_types=files[path].column_types(but=unused))
+            for path, test in zip(datasets, tests, strict=False)
+        }
+        inputs = [*files.values(), *held_out.values()]
+        for file in inputs:
             outputs.protect_labels(file)
-        held_out = {path: files[test].data for path, test in zip(datasets, tests, strict=False)}
         with noting() as noted, notes(False):  # every fold would repeat what a search logs
             evaluation = crossval.evaluate(
                 {path: files[path].data for path in datasets},
@@ -133,13 +138,13 @@ def evaluate(
                 classifiers=classifiers,
                 metrics=asked or [DECIDING_METRIC],
                 baselines=not no_baselines,
-                test=held_out or None,
+                test={path: file.data for path, file in held_out.items()} or None,
                 random_state=seed,
                 n_jobs=cores(),
                 scheduler=scheduler,
                 **options,
             )
-        found = [warning for file in files.values() for warning in file.warnings]
+        found = list(dict.fromkeys(warning for file in inputs for warning in file.warnings))
         found += [*noted, *evaluation.notes]
         parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
         if tests:
@@ -161,7 +166,6 @@ def evaluate(
         yield from tables.score_tables(console, evaluation, metrics, _scheme(tests, options), test)
         yield from tables.rank_tables(console, evaluation, metrics)
         cases = evaluation.cases()
-        unused = [*options["ignore"], options["group"]]
         for verdict in evaluation.verdicts:
             path, classifier = verdict.dataset, verdict.classifier
             where = f"on {path} under {classifier}" if len(cases) > 1 else ""

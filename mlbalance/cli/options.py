@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, TextIO
 
@@ -19,6 +19,7 @@ from mlbalance.core.errors import ParameterError, counted
 from mlbalance.core.messages import Message, shell_word
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import JOBS, Configurable, Parameter, Rule, whole
+from mlbalance.core.schema import Kind
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.catalog import FORMAT, read_file
 from mlbalance.formats.files import STREAM
@@ -97,12 +98,20 @@ class Common:
     quiet: bool
     strict: bool
 
-    def read(self, path: str, only_features: Collection[str] | None = None) -> DataFile:
+    def read(
+        self,
+        path: str,
+        only_features: Collection[str] | None = None,
+        first_file_types: Mapping[str, Kind] | None = None,
+    ) -> DataFile:
         """Name in `only_features` the few that are needed, and the rest may stay on disk."""
         if path == STREAM and (sys.stdin is None or sys.stdin.isatty()):
             raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
+        options = replace(
+            self.reading, only_features=only_features, first_file_types=first_file_types or {}
+        )
         with lean_arrow():
-            return read_file(path, replace(self.reading, only_features=only_features))
+            return read_file(path, options)
 
     def input_words(self) -> list[str]:
         """The options that another command needs to read the same input."""
@@ -180,6 +189,12 @@ _COMMON_OPTIONS = [
         metavar="TEXT=0|1|?",
         multiple=True,
         help="What another label value means: -1=0, or '=0' for a blank. Repeatable.",
+    ),
+    click.option(
+        "--column-type",
+        metavar="SPEC=TYPE",
+        multiple=True,
+        help="Take these columns as number, category or passthrough. Repeatable.",
     ),
     click.option(
         "--no-header", is_flag=True, help="The first line is a row; columns are 1, 2, ..."

@@ -103,6 +103,7 @@ def resample(
             resampling = resampler.resample(file.data)
         states = [file.data.measures, resampling.measures]
         warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
+        warnings += rows.warnings(resampling) if rows else []
         warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
         more = addition(file, resampling) if addition else Addition({}, lambda console: [])
         document = resampling_document(name, resampler, resampling) | more.document
@@ -124,6 +125,7 @@ def resample(
         yield ""
         yield from more.tables(console)
         yield from (printable(with_flags(fact)) for fact in resampling.facts)
+        yield from map(printable, outputs.notes)
         yield printable(f"{name} {_changes(resampling)}. {_written(outputs)}.")
 
     common.report(document, tables, warnings, sys.stderr if outputs.use_stdout else sys.stdout)

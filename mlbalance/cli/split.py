@@ -131,13 +131,15 @@ def split(
         writers = {name: outputs.for_rows(target, file, to) for name, target in targets.items()}
         following = f"fold{request.folds + 1}" if request.folds else "validation"
         warnings = [*file.warnings, *outputs.warnings, *parts.warnings()]
+        chosen = {name: Resampling(file.data, rows) for name, rows in parts.rows.items()}
+        warnings += [each for name in chosen for each in writers[name].warnings(chosen[name])]
         if following not in targets and file_of(following).exists():
             template = "{file} is not from this split, and may share rows with it; remove it"
             template += " and any later folds" if request.folds else ""
             warnings.append(Message("stale_part", template, file=file_of(following)))
         common.gate(warnings, outputs)
         for name, writer in writers.items():
-            writer.write(Resampling(file.data, parts.rows[name]), f"{request}, part {name}")
+            writer.write(chosen[name], f"{request}, part {name}")
         if listing:
             listing.write(_assignment_chunks(parts))
 
@@ -148,7 +150,8 @@ def split(
         yield from shares_table(console, parts, show_all)
         written = paths if len(paths) <= 3 else [f"{paths[0]} to {paths[-1]}"]
         *others, last = [*written, *([listing.title] if listing else [])]
-        yield from ["", printable(f"Wrote {', '.join(others)}{' and ' if others else ''}{last}.")]
+        yield from ["", *map(printable, outputs.notes)]
+        yield printable(f"Wrote {', '.join(others)}{' and ' if others else ''}{last}.")
 
     described = parts_document(parts, paths) if common.as_json else []  # large, with many labels
     document = {"method": "split", "parameters": asdict(request), "parts": described}

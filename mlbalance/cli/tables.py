@@ -102,7 +102,7 @@ def heading(file: DataFile) -> str:
         f"{counted(len(data.label_names), 'label')} (from {file.label_source})",
         *file.notes,
     ]
-    if cells := len(data.unknown.label):
+    if cells := int(data.unknown.sizes.sum()):
         rows = counted(len(data) - len(data.complete), "row")
         lines.append(f"Unknown labels: {cells:,} in {rows}")
     return "\n".join(map(printable, lines))

@@ -94,6 +94,7 @@ def weights(
         yield f"The rows' weights{own} run from {_shown(low)} to {_shown(high)}."
         names = ", ".join(each.title for each in outputs.outputs)
         wrote = f"Wrote {counted(len(data), 'weighted row')} to {names}."
+        yield from map(printable, outputs.notes)
         yield printable(wrote) if output else "To write the rows with them, give OUT."
 
     common.report(document, tables, warnings, sys.stderr if outputs.use_stdout else sys.stdout)

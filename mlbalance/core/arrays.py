@@ -19,6 +19,7 @@ Sparse: TypeAlias = "scipy.sparse.csr_array"
 Matrix: TypeAlias = "Floats | Sparse"
 
 NO_ROW = -1
+EXACT_INTEGERS = 2**53  # a float holds every whole number below this
 BLOCK_CELLS = 1 << 17  # a block of this many numbers stays in a core's cache
 
 

@@ -1,20 +1,21 @@
 """A multi-label data set in memory. It knows no file format."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import make_dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance.core import intake
 from mlbalance.core.arrays import Ints, Matrix, Texts
 from mlbalance.core.errors import DataError, ParameterError, data_error, listed, quoted
-from mlbalance.core.intake import liac
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
+
+if TYPE_CHECKING:
+    from mlbalance.columns.column import Column
 
 _ARGUMENTS = "X Y feature_names label_names kinds parents origin lines categories"
 
@@ -56,6 +57,8 @@ class Dataset:
     origin: str  # the file's name and each row's line in it, for messages
     lines: Ints | None
     given: tuple[Any, Any] | None = None  # the caller's X and Y, whose kinds a result takes
+    # Loads the columns of the source, whose cells X may not hold whole, for a writer to copy.
+    originals: Callable[[], list["Column"]] = list
 
     # Scripts derive one Dataset from another with dataclasses.replace, which reads this.
     __dataclass_fields__ = vars(make_dataclass("_", _ARGUMENTS.split()))["__dataclass_fields__"]
@@ -72,15 +75,18 @@ class Dataset:
         lines: Ints | None = None,
         categories: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        # The one import that points upwards: callers hand their containers to this constructor.
+        from mlbalance import containers
+
         if isinstance(X, Mapping) and Y is None:
-            features, labels = liac.parts(X, label_names)
+            features, labels = containers.liac.read(X, label_names)
         else:
-            labels = intake.labels(Y, label_names)
-            features = intake.features(X, len(labels.known), feature_names)
+            labels = containers.read_labels(Y, label_names)
+            features = containers.read_features(X, len(labels.known), feature_names)
             self.given = X, Y
         self.X, self.texts = features.values, features.texts
         self.labels, self.unknown = labels.known, labels.unknown
-        self.origin, self.lines = origin, lines
+        self.origin, self.lines, self.originals = origin, lines, features.originals.copy
         self.schema = Schema(
             features.names,
             features.kinds if kinds is None else np.asarray(kinds),
@@ -88,6 +94,8 @@ class Dataset:
             np.full(len(labels.names), NO_PARENT) if parents is None else np.asarray(parents),
             categories or features.categories,
             features.integer_names,
+            features.embeddings,
+            labels.class_count,
         )
 
     @classmethod
@@ -101,13 +109,19 @@ class Dataset:
         texts: Mapping[int, Texts] | None = None,
         origin: str = "",
         lines: Ints | None = None,
+        originals: Callable[[], list["Column"]] = list,
     ) -> "Dataset":
         """The package's own way to make one, from parts that need no check or conversion."""
         data = cls.__new__(cls)
         data.X, data.labels, data.schema = X, labels, schema
         data.unknown = LabelMatrix.empty(labels.shape) if unknown is None else unknown
         data.texts, data.origin, data.lines = {} if texts is None else texts, origin, lines
+        data.originals = originals
         return data
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The source's columns hold its whole file, and stay behind."""
+        return {name: value for name, value in vars(self).items() if name != "originals"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "schema" not in state:  # pickled by release 0.1.0
@@ -127,7 +141,7 @@ class Dataset:
     @cached_property
     def Y(self) -> NDArray[Any]:
         values = self.labels.dense().view(np.int8)
-        if not len(self.unknown.label):
+        if not self.unknown.sizes.any():
             return values
         return np.where(self.unknown.dense(), np.float32(np.nan), values)
 
@@ -177,10 +191,20 @@ class Dataset:
     def treating(self, features: Iterable[str | int], kind: Kind) -> "Dataset":
         """The same data, with some features, given by name or position, as another kind."""
         kinds = self.kinds.copy()
-        kinds[[self.column_of(feature) for feature in features]] = kind
+        kinds[[column for feature in features for column in self.columns_of(feature)]] = kind
         if np.array_equal(kinds, self.kinds):
             return self
         return self.with_parts(schema=replace(self.schema, kinds=kinds))
+
+    def has_feature(self, name: str) -> bool:
+        return name in self.feature_names or name in dict(self.schema.embeddings)
+
+    def columns_of(self, feature: str | int) -> Sequence[int]:
+        """An embedding's name stands for all its columns."""
+        embeddings = dict(self.schema.embeddings)
+        if feature in embeddings and feature not in self.feature_names:
+            return embeddings[feature]
+        return [self.column_of(feature)]
 
     def column_of(self, feature: str | int) -> int:
         name, count = str(feature), len(self.kinds)
@@ -215,7 +239,10 @@ class Dataset:
     def with_parts(self, **changes: Any) -> "Dataset":
         """A copy with some of the arguments of `of` changed."""
         names = "X", "labels", "schema", "unknown", "texts", "origin", "lines"
-        return self.of(**{name: getattr(self, name) for name in names} | changes)
+        parts = {name: getattr(self, name) for name in names}
+        if "X" not in changes:
+            parts["originals"] = self.originals
+        return self.of(**parts | changes)
 
     def error(self, message: str, row: int | None = None) -> DataError:
         if row is None:
@@ -224,3 +251,24 @@ class Dataset:
             place = f"{self.origin}, row {row + 1}" if self.origin else f"row {row}"
             return data_error(place, message)
         return data_error(self.origin, message, int(self.lines[row]))
+
+
+def as_dataset(Y: Any) -> Dataset:
+    """For a function that needs only labels, and takes them in any form."""
+    return Y if isinstance(Y, Dataset) else Dataset(None, Y)
+
+
+def measure(Y: Any) -> Measures:
+    """Measure how imbalanced some labels are.
+
+    Parameters
+    ----------
+    Y : array, sparse matrix, DataFrame, a list of tags for each row, or Dataset
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> mlbalance.measure([["sea"], ["sea"], ["sea", "sun"]]).mean_ir
+    2.0
+    """
+    return as_dataset(Y).measures

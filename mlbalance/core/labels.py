@@ -155,6 +155,47 @@ class LabelMatrix:
         return self.row * self.width + self.label
 
 
+class Complement(LabelMatrix):
+    """In some rows, every cell but those of another matrix.
+
+    Where each row knows a few of many labels, the unknown ones are too many to list. So they are
+    counted and sliced in this form, and only listed for what needs the cells, a block at a time.
+    """
+
+    def __init__(self, others: LabelMatrix, rows: Bools) -> None:
+        vars(self).update(others=others, rows=rows, width=others.width)
+
+    others: LabelMatrix
+    rows: Bools
+
+    @cached_property
+    def listed(self) -> LabelMatrix:
+        return LabelMatrix.from_dense(~self.others.dense() & self.rows[:, None])
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("starts", "label"):
+            raise AttributeError(name)
+        return getattr(self.listed, name)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.where(self.rows, self.width - self.others.sizes, 0)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.count_nonzero(self.rows) - self.others[self.rows].counts
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> LabelMatrix:
+        part = Complement(self.others[rows], self.rows[rows])
+        return part if part.sizes.any() else LabelMatrix.empty(part.shape)
+
+    def columns(self, labels: Bools) -> LabelMatrix:
+        return Complement(self.others.columns(labels), self.rows)
+
+
 class Labelsets(NamedTuple):
     """The distinct rows of a label matrix."""
 

@@ -79,6 +79,13 @@ def _are_features(value: object, in_groups: bool = False) -> bool:
     )
 
 
+def either_y(Y: Any, y: Any) -> Any:
+    """The labels, which scikit-learn passes as y where we have always said Y."""
+    if Y is not None and y is not None:
+        raise ParameterError("give the labels once, as Y or as y")
+    return y if Y is None else Y
+
+
 def as_typed(number: float) -> Fraction:
     """The decimal that the user wrote, so that 0.07 of 100 rows is 7 and no more."""
     return Fraction(str(number))

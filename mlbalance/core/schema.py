@@ -13,6 +13,8 @@ from mlbalance.core.labels import LabelMatrix
 NO_PARENT = -1
 # How a label column may say that a row lacks the label, and that it has it.
 LABEL_SPELLINGS = [("0", "1"), ("0.0", "1.0"), ("false", "true"), ("no", "yes")]
+# How R, pandas, Weka, Excel and databases write a missing value.
+MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 
 
 def tag_order(tags: Collection[str]) -> list[str]:
@@ -21,13 +23,21 @@ def tag_order(tags: Collection[str]) -> list[str]:
     return sorted(tags, key=lambda tag: (int(tag) if numbered else 0, tag))
 
 
+def class_count(tags: Collection[str]) -> int | None:
+    """If the tags look like class ids, which count from 0, how many there would be with no gap."""
+    if not tags or not all(re.fullmatch("0|[1-9][0-9]{0,8}", tag) for tag in tags):
+        return None
+    count = max(map(int, tags)) + 1
+    return count if "0" in tags or count <= 2 * len(tags) + 1 else None
+
+
 class Kind(IntEnum):
     """How a feature is compared, and how a new row gets its value."""
 
     NUMERIC = 0
     INTEGER = 1
     NOMINAL = 2
-    CARRIED = 3  # a string, a date or an ignored feature: copied from the source, never compared
+    PASSTHROUGH = 3  # text, a date or an ignored feature: copied from the source, never compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +49,9 @@ class Schema:
     # By a nominal feature's name, the text of each of its codes.
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
     integer_names: bool = False  # as a DataFrame may have: a number could then be a name
+    embeddings: tuple[tuple[str, range], ...] = ()  # each one's name, and its features
+    # Where labels are class ids, which a model takes as positions: how many positions there are.
+    class_count: int | None = None
 
     @property
     def is_hierarchical(self) -> bool:

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from mlbalance.core.arrays import Floats
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.errors import MLBalanceWarning, counted, listed
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import number
@@ -54,7 +55,7 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER) -> Weights:
     ([0.25, 4.0], [0.625, 0.625, 0.625, 0.625, 2.5])
     """
     POWER.check("power", power)
-    data = Y if isinstance(Y, Dataset) else Dataset(None, Y)
+    data = as_dataset(Y)
     found = weigh(data, power)
     for message in weight_warnings(data, found):
         warnings.warn(message, MLBalanceWarning, stacklevel=2)
@@ -98,3 +99,12 @@ def weight_warnings(data: Dataset, found: Weights) -> Iterator[Message]:
     ]:
         if names := [data.label_names[label] for label in np.flatnonzero(marked)]:
             yield Message(code, template, labels=counted(len(names), "label"), names=listed(names))
+    positions = map(str, range(data.schema.class_count or 0))
+    named = set(data.label_names)
+    if absent := list(islice((number for number in positions if number not in named), 9)):
+        yield Message(
+            "class_id_gap",
+            "no row has the class id {ids}, so pos_weight has no place for it, and a label's place "
+            "is not its id; match the weights to the classes by their names",
+            ids=", ".join(absent[:8]) + " and more" * (len(absent) > 8),
+        )

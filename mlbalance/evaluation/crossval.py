@@ -167,8 +167,8 @@ def _by_name(given: Any, role: str) -> Mapping[str, Dataset]:
 
 def _check_ignored(datasets: Mapping[str, Dataset], ignore: Sequence[str]) -> None:
     FEATURES.check("ignore", ignore)
-    features = {name for data in datasets.values() for name in data.feature_names}
-    if unknown := [str(name) for name in ignore if name not in features]:
+    sets = datasets.values()
+    if unknown := [str(name) for name in ignore if not any(d.has_feature(name) for d in sets)]:
         raise ParameterError(f"no data set has a feature {listed(unknown)} to ignore")
 
 

@@ -5,10 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from mlbalance import containers
+from mlbalance.containers import tags
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.errors import DataError, MLBalanceError
-from mlbalance.core.parameters import POSITIVE, SCALE, Configurable, parameter, whole
+from mlbalance.core.parameters import POSITIVE, SCALE, Configurable, either_y, parameter, whole
 from mlbalance.evaluation.classifiers.base import Task
 from mlbalance.evaluation.classifiers.mlknn import NeighborVote
 from mlbalance.evaluation.inputs import features_like
@@ -41,16 +43,20 @@ class MLkNN(Configurable):
     smoothing: float = parameter(1.0, POSITIVE)
     scale: str = parameter("range", SCALE)
 
-    def fit(self, X: Any, Y: Any = None) -> Self:
+    def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
         """Learn from X and Y, in any form that `Dataset` takes, or from a Dataset alone."""
         self.check_params()
+        Y = either_y(Y, y)
         data = X if isinstance(X, Dataset) and Y is None else Dataset(X, Y)
         if len(data.complete) < len(data):
             raise DataError("MLkNN cannot learn from missing labels; leave those rows out")
         self._train, self._scale, self._vote = data, self.scale, self.as_classifier()
         self._seen = self._vote.learn(Task(data, data.X[:0], self.scale, seed=0))
-        self.n_features_in_ = data.X.shape[1]
-        self.classes_ = np.arange(data.labels.width)  # as OneVsRestClassifier has them
+        containers.note_input(self, data.X if X is data else X)
+        # Numbers, as OneVsRestClassifier has them. But scikit-learn would take two for the classes
+        # of one label, so those get a forest's form.
+        width = data.labels.width
+        self.classes_ = np.arange(width) if width > 2 else [np.arange(2) for _ in range(width)]
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -63,9 +69,27 @@ class MLkNN(Configurable):
         prediction = self._predict(X)
         return prediction.dense(prediction.scores)
 
-    def score(self, X: Any, Y: Any) -> float:
+    def score(self, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
         """The share of rows whose labels are all right, as for scikit-learn's classifiers."""
-        return float((self.predict(X) == Dataset(None, Y).Y).all(axis=1).mean())
+        Y = either_y(Y, y)
+        names = self._train.label_names if tags.rows_of(Y) else None  # some may be in no row here
+        truth = as_dataset(X) if Y is None else Dataset(None, Y, label_names=names)
+        return float(np.average((self.predict(X) == truth.Y).all(axis=1), weights=sample_weight))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under scikit-learn's metadata routing, say whether `score` gets the rows' weights."""
+        self._metadata_request = self.get_metadata_routing()
+        self._metadata_request.score.add_request(param="sample_weight", alias=sample_weight)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if hasattr(self, "_metadata_request"):
+            return self._metadata_request
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=None)
+        return request
 
     def as_classifier(self) -> NeighborVote:
         return NeighborVote(k_neighbors=self.k_neighbors, smoothing=self.smoothing)

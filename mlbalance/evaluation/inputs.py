@@ -2,7 +2,11 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy
@@ -16,6 +20,9 @@ from mlbalance.core.schema import Kind
 from mlbalance.neighbors import Metric
 from mlbalance.splitting.groups import group_codes
 from mlbalance.splitting.stratify import equal_sizes, stratify
+
+if TYPE_CHECKING:
+    from mlbalance.columns.column import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +75,7 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
         zeros = scipy.sparse.csr_array((len(test), 1))
         order = [place.get(name, len(place)) for name in train.feature_names]
         return scipy.sparse.hstack([test.X, zeros], format="csr")[:, order].sorted_indices()
-    used = np.flatnonzero(train.kinds != Kind.CARRIED).tolist()
+    used = np.flatnonzero(train.kinds != Kind.PASSTHROUGH).tolist()
     order = [place.get(name, 0) for name in train.feature_names]
     if test.feature_names == train.feature_names:
         order = list(range(len(order)))  # names may repeat
@@ -83,10 +90,11 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
             f"{listed(extra)}; give parts of the same data set"
         )
     recoded = []
+    originals = cache(lambda: {column.name: column for column in test.originals()})
     for at in used:
         name = train.feature_names[at]
         if train.categories.get(name) != test.categories.get(name) or order[at] in test.texts:
-            recoded.append(_recoded(train, test, name))
+            recoded.append(_recoded(train, test, name, originals().get(name)))
             order[at] = len(test.kinds) + len(recoded) - 1
     if isinstance(test.X, np.ndarray):
         return np.column_stack([test.X, *recoded])[:, order]
@@ -102,27 +110,50 @@ def _is_indexed(data: Dataset) -> bool:
 
 
 def _compared(data: Dataset) -> list[str]:
-    return [data.feature_names[at] for at in np.flatnonzero(data.kinds != Kind.CARRIED)]
+    return [data.feature_names[at] for at in np.flatnonzero(data.kinds != Kind.PASSTHROUGH)]
 
 
-def _recoded(train: Dataset, test: Dataset, name: str) -> Matrix:
-    """A nominal column. A value that the training set lacks gets a code of its own."""
-    at = test.column_of(name)
-    values = to_dense(test.X[:, [at]]).ravel()
-    if at in test.texts:  # a small file's categories can pass for free text
-        texts = test.texts[at].tolist()
-    else:
-        own = test.categories.get(name)
-        texts = [None if np.isnan(v) else own[int(v)] if own else f"{v:g}" for v in values.tolist()]
-    if name not in train.categories and any(texts):
+def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None") -> Matrix:
+    """A column as the training set's type. A category that it lacks gets a code of its own."""
+    feature, is_nominal = test.column_of(name), name in train.categories
+    values, own = to_dense(test.X[:, [feature]]).ravel(), test.categories.get(name)
+    texts = test.texts[feature].tolist() if feature in test.texts else None
+    if original is not None and not (is_nominal and own):
+        from mlbalance.columns.inference import NotANumber, infer_type
+
+        with suppress(NotANumber):
+            declared = Kind.NOMINAL if is_nominal else Kind.NUMERIC
+            column, found = infer_type(replace(original, declared=declared))
+            assert found is not None
+            values, own, texts = found[:, 0], column.categories, None
+            if not is_nominal:
+                return values
+    if texts is None:
+        texts = [None if np.isnan(v) else own[int(v)] if own else v for v in values.tolist()]
+    if not is_nominal and any(texts):
         raise test.error(
             f"{quoted(name)} is a number in the training rows, but not in the test rows; "
             "correct it, or leave it out"
         )
-    code = {text: at for at, text in enumerate(train.categories.get(name, ()))}
-    return np.array(
-        [np.nan if each is None else code.setdefault(each, len(code)) for each in texts]
-    )
+    code_of = _codes(train.categories.get(name, ()), texts)
+    return np.array([np.nan if text is None else code_of[text] for text in texts])
+
+
+def _codes(categories: Sequence[str], values: list[Any]) -> dict[Any, int]:
+    """Formats differ in how they write a boolean, and an array has numbers for its categories."""
+    known: dict[Any, int] = {}
+    for code, category in enumerate(categories):
+        with suppress(ValueError):
+            known.setdefault(float(category), code)
+        if category.lower() in ("true", "false"):
+            known |= dict.fromkeys([category.lower(), category.title(), category.upper()], code)
+    known |= {category: code for code, category in enumerate(categories)}
+    unseen = count(len(categories))
+    for value in dict.fromkeys(values):
+        if value not in known:
+            stripped = value.strip() if isinstance(value, str) else value
+            known[value] = known[stripped] if stripped in known else next(unseen)
+    return known
 
 
 def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
@@ -151,8 +182,8 @@ def _usable(data: Dataset, ignore: Sequence[str], group: str | None) -> tuple[Da
         _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
         data = data.take(data.complete)
     groups = None if group is None else group_codes(data, group)
-    unused = [name for name in ignore if name in data.feature_names]
-    data = data.treating(unused if group is None else [*unused, group], Kind.CARRIED)
+    unused = [name for name in ignore if data.has_feature(name)]
+    data = data.treating(unused if group is None else [*unused, group], Kind.PASSTHROUGH)
     Metric(data, "none")  # refuses, before any long work, features that no classifier can use
     return data, groups
 

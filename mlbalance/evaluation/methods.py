@@ -37,7 +37,7 @@ def apply(method: Method, data: Dataset, seed: int) -> tuple[Dataset, list[Messa
 
 def apply_foreign(step: Any, data: Dataset, seed: int) -> Dataset:
     """It gets the compared features as unscaled numbers, and the labels as 0 and 1."""
-    columns = np.flatnonzero(data.kinds != Kind.CARRIED)
+    columns = np.flatnonzero(data.kinds != Kind.PASSTHROUGH)
     given = take_columns(data.X, columns).copy()
     if not isinstance(given, np.ndarray):  # scikit-learn takes only 32-bit indices
         given.indices, given.indptr = scipy.sparse.safely_cast_index_arrays(given)

@@ -90,7 +90,7 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
     search = Search(Metric(data, "range"), stack_rows([data.X, features]))
     source[synthetic] = search.nearest(1, len(data) + synthetic, data.complete)[:, 0]
     partner = np.where(np.equal(twins, NO_ROW), source, NO_ROW)
-    carried = data.kinds == Kind.CARRIED
+    carried = data.kinds == Kind.PASSTHROUGH
     features = features + map_cells(
         data.X[source], lambda values, at: np.where(carried[at], values, 0)
     )
@@ -102,7 +102,7 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
 
 def _keys(data: Dataset) -> Iterator[str]:
     """Equal for rows with the same labels and compared features, dense or sparse."""
-    X = scipy.sparse.csr_array(take_columns(data.X, np.flatnonzero(data.kinds != Kind.CARRIED)))
+    X = scipy.sparse.csr_array(take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH)))
     X = X.sorted_indices()
     for row in range(len(data)):
         cells = slice(X.indptr[row], X.indptr[row + 1])

@@ -25,9 +25,11 @@ Job = tuple[str, int, str, Method]  # a data set's name, a fold, and a method's 
 def on_this_machine(
     sets: Mapping[str, Rows], jobs: Sequence[Job], setup: Setup, n_jobs: int | None
 ) -> Generator[Outcomes, None, None]:
-    from joblib import Parallel, delayed  # slow to import, and needed by nothing else
+    # joblib is slow to import, and needed by nothing else.
+    from joblib.parallel import Parallel, delayed, get_active_backend
 
-    pool = Parallel(n_jobs, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
+    return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    pool = Parallel(n_jobs, return_as=return_as, initializer=_end_with, initargs=(os.getpid(),))
     done = pool(delayed(run_fold)(sets[name], *job, setup) for name, *job in jobs)
     import_module("scipy.stats")  # the tests need it, and this second is spent waiting anyway
     yield from done

@@ -35,6 +35,7 @@ def read(
     no_header: bool = False,
     delimiter: str | None = None,
     format: str | None = None,
+    column_type: str | Sequence[str] | Mapping[str, str] = (),
 ) -> Dataset:
     """Read ARFF, CSV, TSV, JSON, JSON Lines, Parquet or LIBSVM, which may be compressed.
 
@@ -57,6 +58,9 @@ def read(
         The first line is a row, and the columns are named "1", "2" and so on.
     delimiter, format : str, optional
         Where the file and its suffix do not say.
+    column_type : str, list of str or dict, optional
+        What a table's column is: "zip=category", or {"zip": "category", "x*": "number"}. The
+        third type is "passthrough".
 
     Examples
     --------
@@ -66,6 +70,8 @@ def read(
     """
     if isinstance(label_value, Mapping):
         label_value = [f"{text}={'?' if to is None else to}" for text, to in label_value.items()]
+    if isinstance(column_type, Mapping):
+        column_type = [f"{spec}={type_}" for spec, type_ in column_type.items()]
     options = ReadOptions(
         labels=os.fspath(_checked(PATH, "labels", labels)) if labels else None,
         label_count=_checked(LABEL_COUNT, "label_count", label_count),
@@ -74,6 +80,7 @@ def read(
         tags=_checked(NAME, "tags", tags),
         tag_separator=_checked(SEPARATOR, "tag_separator", tag_separator),
         label_value=_checked(TEXTS, "label_value", _several(label_value)),
+        column_type=_checked(TEXTS, "column_type", _several(column_type)),
         no_header=bool(no_header),
         delimiter=_checked(SEPARATOR, "delimiter", delimiter),
         format=_checked(FORMAT, "format", format),
@@ -114,12 +121,13 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
     name = os.fspath(path)
     if _checked(FORMAT, "to", to) is None and format_of(name) is None:
         raise ParameterError(f"the suffix of {name} names no format; give to: {FORMAT.expected}")
+    from mlbalance.formats.originals import unedited  # which loads Arrow
+
+    data = data.with_parts(originals=list(unedited(data)).copy)
     with Outputs() as outputs:
         rows = outputs.for_rows(outputs.add(name), DataFile(data, "", None), to)
         rows.write(Resampling.unchanged(data), "write")
-    # An array's columns are named by their places, and nobody misses those names.
-    unnamed = all(name == str(at) for at, name in enumerate(data.feature_names))
-    _warn(each for each in outputs.warnings if not (unnamed and each.code == "feature_renamed"))
+    _warn(outputs.warnings)
 
 
 def _checked(rule: Rule, name: str, value: Any) -> Any:

@@ -1,7 +1,7 @@
 """What a format is, and what reading a file gives."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
@@ -10,6 +10,7 @@ from mlbalance.core.arrays import Bools, Floats
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message
 from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import Kind
 from mlbalance.formats.options import ReadOptions
 
 
@@ -26,9 +27,13 @@ class DataFile:
     wants_label_xml: bool = False  # whether an output needs one, though its format may not
     unknown_text: str = "?"  # how the file most often writes an unknown label
     weights: Floats | None = None  # the rows' own, which only ARFF has
+    # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.
+    tag_types: Mapping[str, Kind] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the report: how the file was understood
     warnings: tuple[Message, ...] = ()
     rewriting_warnings: tuple[Message, ...] = ()  # for an output in the file's own format
+    # Warns if some rows, once in a file of their own, would be read back otherwise.
+    check_output: Callable[["DataFile", Resampling], Iterable[Message]] | None = None
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
 
@@ -37,6 +42,40 @@ class DataFile:
         """What a label XML for these rows holds: every label, with its parent if it has one."""
         parents = self.data.schema.parent_names
         return {name: parents[name] for name in self.label_order if name in parents} | parents
+
+    def column_types(self, but: Container[str | None]) -> dict[str, Kind]:
+        """By name, what the columns are taken as, so that a second file can be read alike."""
+        data = self.data
+        names = [*data.feature_names, *(name for name, _ in data.schema.embeddings)]
+        kinds = [*data.kinds.tolist(), *(Kind.NUMERIC for _ in data.schema.embeddings)]
+        return {**self.tag_types} | {
+            name: Kind.NUMERIC if kind == Kind.INTEGER else Kind(kind)
+            for name, kind in zip(names, kinds, strict=True)
+            if name not in but
+        }
+
+    def in_own_format(self, **changes: Any) -> "DataFile":
+        """As an output. Its warnings and notes are then about writing, and no longer reading."""
+        return replace(self, warnings=self.rewriting_warnings, notes=(), **changes)
+
+    def converted(
+        self,
+        format: str,
+        records: Any,
+        warnings: Iterable[Message],
+        notes: Iterable[str] = (),
+        wants_label_xml: bool = False,
+    ) -> "DataFile":
+        """As an output in another format, with what that loses."""
+        return replace(
+            self,
+            format=format,
+            records=records,
+            warnings=tuple(warnings),
+            notes=tuple(notes),
+            wants_label_xml=wants_label_xml,
+            check_output=None,
+        )
 
 
 class Codec(Protocol):

@@ -15,7 +15,7 @@ from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, open_byte
 from mlbalance.formats.options import ReadOptions
 
 _LABELS = ("--labels", "--label-count", "--label-columns", "--label-value")
-_TABLE = (*_LABELS, "--tags", "--tag-separator")
+_TABLE = (*_LABELS, "--tags", "--tag-separator", "--column-type")
 _DELIMITED = (*_TABLE, "--no-header", "--delimiter")
 
 FORMATS = {
@@ -62,7 +62,7 @@ def for_output(file: DataFile, path: str, to: str | None = None) -> DataFile:
     """The file in the format that `to` or else the path names. It warns only of what that loses."""
     target = FORMATS[to] if to else format_of(path) or FORMATS[file.format]
     if target.name == file.format:
-        return replace(file, warnings=file.rewriting_warnings)
+        return file.in_own_format()
     return target.codec.adopt(file.reread() if file.reread else file, target.name)
 
 

@@ -1,5 +1,6 @@
 """Which columns the user named as labels, and what the values in them mean."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -7,12 +8,10 @@ from typing import Any
 
 from mlbalance.core.errors import DataError, listed, located, quoted
 from mlbalance.core.messages import Message
-from mlbalance.core.schema import LABEL_SPELLINGS
+from mlbalance.core.schema import LABEL_SPELLINGS, MISSING
 
 UNKNOWN = -1
 MEANINGS = {"0": 0, "1": 1, "?": UNKNOWN}
-# How R, pandas, Weka, Excel and databases write a missing value.
-MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 
 _USUAL = dict.fromkeys(MISSING, UNKNOWN) | {
     text: meaning for pair in LABEL_SPELLINGS for meaning, text in enumerate(pair)
@@ -78,5 +77,5 @@ def plain_value(text: str) -> str:
 
 def meaning_of(text: str, given: Mapping[str, int]) -> int | None:
     """1, 0 or UNKNOWN, by the user's word or else by custom. None if neither says."""
-    value = plain_value(text)
+    value = plain_value(re.sub(r"^(\s*-?\d),0+\s*$", r"\1", text))  # 1,0 has a decimal comma
     return given.get(value, _USUAL.get(value))

@@ -1,12 +1,12 @@
 """Warnings of what an output's format cannot hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import listed
+from mlbalance.core.errors import listed, located
 from mlbalance.core.messages import Message
 from mlbalance.formats.base import DataFile
 
@@ -43,3 +43,28 @@ def labels_renumbered(keep: Bools) -> Iterator[Message]:
             "remove the same labels from any list of their names, or write another format",
             first=first,
         )
+
+
+def features_renamed(data: Dataset, renamed: list[str]) -> Iterator[Message]:
+    """An array's columns are named by their places, and nobody misses those names."""
+    is_array = data.feature_names == list(map(str, range(len(data.kinds))))
+    if renamed and not is_array:
+        template = (
+            "a feature cannot share its name with a label or another feature, "
+            "so the output has {names}"
+        )
+        yield Message("feature_renamed", template, names=listed(renamed))
+
+
+def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> Iterator[Message]:
+    """For a table's records, which an output has as they were typed."""
+    for row, record in enumerate(records):
+        try:
+            record.isascii() or record.encode()
+        except UnicodeError:
+            template = (
+                "this line is not UTF-8 text, so the output is not either; "
+                "give the input's {--encoding}, such as cp1252"
+            )
+            yield located(origin, Message("not_utf8", template), lines[row])
+            return

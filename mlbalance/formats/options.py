@@ -1,13 +1,15 @@
 """How to read a file: the same options as flags and as keywords."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from mlbalance.core.errors import ParameterError
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import Rule, whole
+from mlbalance.core.schema import Kind
 from mlbalance.formats.label_choice import MEANINGS, plain_value
 
 
@@ -37,6 +39,13 @@ LABEL_VALUE = Rule(
 )
 
 
+COLUMN_TYPES = {"number": Kind.NUMERIC, "category": Kind.NOMINAL, "passthrough": Kind.PASSTHROUGH}
+COLUMN_TYPE = Rule(
+    "SPEC=number, SPEC=category or SPEC=passthrough, such as zip=category",
+    lambda value: all(value.rpartition("=")) and value.rpartition("=")[2].lower() in COLUMN_TYPES,
+)
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     labels: str | None = None
@@ -46,16 +55,19 @@ class ReadOptions:
     tags: str | None = None
     tag_separator: str | None = None
     label_value: Sequence[str] = ()
+    column_type: Sequence[str] = ()
     no_header: bool = False
     delimiter: str | None = None
     format: str | None = None
     # The only features whose values the caller needs. A format may leave the others as zeros.
     only_features: Collection[str] | None = None
+    # For a test file: by name, the types that the training file's columns have.
+    first_file_types: Mapping[str, Kind] = field(default_factory=dict)
 
     def given(self) -> dict[str, Any]:
         """The flags that were given, with their values."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        del values["only_features"]
+        del values["only_features"], values["first_file_types"]
         return {
             f"--{name.replace('_', '-')}": value
             for name, value in values.items()
@@ -67,12 +79,17 @@ class ReadOptions:
         if len(given := [flag for flag in sources if flag in self.given()]) > 1:
             template = f"give {{{given[0]}}} or {{{given[1]}}}, not both"
             raise ParameterError(Message("two_sources", template))
-        for text in self.label_value:
-            if not LABEL_VALUE.accepts(text):
-                template = "{--label-value} must be {expected}, not {text!r}"
+        for flag, rule in [("--label-value", LABEL_VALUE), ("--column-type", COLUMN_TYPE)]:
+            for text in filterfalse(rule.accepts, self.given().get(flag, ())):
+                template = f"{{{flag}}} must be {{expected}}, not {{text!r}}"
                 raise ParameterError(
-                    Message("label_value", template, expected=LABEL_VALUE.expected, text=text)
+                    Message("bad_value", template, expected=rule.expected, text=text)
                 )
+
+    @property
+    def column_types(self) -> list[tuple[str, Kind]]:
+        pairs = (text.rpartition("=") for text in self.column_type)
+        return [(spec, COLUMN_TYPES[name.lower()]) for spec, _, name in pairs]
 
     @cached_property
     def label_meanings(self) -> dict[str, int]:

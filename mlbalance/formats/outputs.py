@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from mlbalance.core.arrays import Floats
-from mlbalance.core.errors import MLBalanceError, ParameterError
+from mlbalance.core.errors import MLBalanceError, ParameterError, located
 from mlbalance.core.messages import Message
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.base import DataFile
@@ -24,6 +24,11 @@ class RowsOutput(NamedTuple):
 
     output: Output
     file: DataFile
+
+    def warnings(self, resampling: Resampling) -> list[Message]:
+        """Those that depend on which rows it gets."""
+        found = self.file.check_output(self.file, resampling) if self.file.check_output else []
+        return [located(self.output.title, warning) for warning in found]
 
     def write(
         self, resampling: Resampling, description: str, weights: Floats | None = None
@@ -43,6 +48,7 @@ class Outputs:
     def __init__(self, *input_names: str) -> None:
         self.outputs: list[Output] = []
         self.warnings: list[Message] = []
+        self.notes: list[str] = []
         self._inputs: list[str | Path | int] = [STDIN if n == STREAM else n for n in input_names]
         self._companions = Companions([Path(name) for name in input_names if name != STREAM])
 
@@ -83,6 +89,7 @@ class Outputs:
             for path, content in contents.items():
                 self._declare(str(path)).write([content])
         self.warnings += [each for each in warnings if each not in self.warnings]
+        self.notes += [each for each in file.notes if each not in self.notes]
         return RowsOutput(output, file)
 
     def _declare(self, name: str) -> Output:

@@ -30,7 +30,7 @@ class Metric:
     """The ranges and means of a data set's features, and distances measured with them."""
 
     def __init__(self, data: Dataset, scale: str) -> None:
-        self.columns = np.flatnonzero(data.kinds != Kind.CARRIED)
+        self.columns = np.flatnonzero(data.kinds != Kind.PASSTHROUGH)
         if not len(self.columns):
             raise data.error(
                 "there is no numeric or nominal feature to measure distances with; "

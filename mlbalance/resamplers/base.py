@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from mlbalance import frames
-from mlbalance.core import intake
-from mlbalance.core.arrays import Ints
+from mlbalance import containers
+from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.errors import DataError, MLBalanceWarning
 from mlbalance.core.messages import Message
@@ -22,6 +21,7 @@ from mlbalance.core.parameters import (
     SCALE,
     SEED,
     Configurable,
+    either_y,
     generator,
     parameter,
     whole,
@@ -76,26 +76,46 @@ class Resampler(Configurable):
         found = result_warnings(resampling, self._effect, {each.flag for each in self.parameters()})
         return replace(resampling, warnings=(*resampling.warnings, *found))
 
-    def fit_resample(self, X: Any, Y: Any = None) -> tuple[Any, Any]:
+    def fit_resample(self, X: Any, Y: Any = None, *, y: Any = None) -> tuple[Any, Any]:
         """Return the resampled X and Y: kept rows in their order, then new rows.
 
         Each comes back as the kind of array, sparse matrix, DataFrame or list that it was. A
         method that needs no features takes None for X. A Dataset may be given alone, and then
         its nominal and integer features and its label hierarchy are respected.
         """
-        data, X, Y = self._take_in(X, Y)
+        data, X, Y = self._take_in(X, either_y(Y, y))
         resampling = self.resample(data)
         for message in resampling.warnings:
             warnings.warn(message, MLBalanceWarning, stacklevel=2)
         self.provenance_: Provenance = resampling.provenance()
         self.sample_indices_: Ints = self.provenance_.source
-        return frames.resampled(X, Y, resampling)
+        return containers.resampled_features(X, resampling), containers.resampled_labels(
+            Y, resampling
+        )
 
-    def fit(self, X: Any, Y: Any = None) -> Self:
+    def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
         """Check the parameters and the data. As in imbalanced-learn, nothing is learned."""
         self.check_params()
-        self._take_in(X, Y)
+        self._take_in(X, either_y(Y, y))
         return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Texts:
+        """The columns stay as they are, so these are the input's names, as in imbalanced-learn."""
+        from sklearn.base import OneToOneFeatureMixin
+
+        return np.asarray(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_is_fitted") or hasattr(self, "provenance_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="sampler",
+            target_tags=TargetTags(required=True, multi_output=True, single_output=False),
+            input_tags=InputTags(sparse=True, allow_nan=True),
+        )
 
     def _take_in(self, X: Any, Y: Any) -> tuple[Dataset, Any, Any]:
         """The data, and the containers whose kinds the result takes."""
@@ -106,12 +126,9 @@ class Resampler(Configurable):
         if X is None and self._needs_features:
             raise DataError("this method measures distances, so it needs the features X")
         if X is not None:
-            intake.check_length(X, len(data))
-            shape: Sequence[int] = getattr(X, "shape", ())
-            if isinstance(X, list | tuple) and isinstance(X[0], list | tuple):
-                shape = len(X), len(X[0])
-            if len(shape) == 2:
-                self.n_features_in_ = int(shape[1])
+            containers.check_length(X, len(data))
+        containers.note_input(self, X)
+        self._is_fitted = True
         return data, X, Y
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
@@ -149,7 +166,7 @@ class UsesFeatures(Resampler):
         declared = [] if self.categorical_features is None else list(self.categorical_features)
         groups = [each for each in declared if np.ndim(each)]
         data = data.treating([each for each in declared if not np.ndim(each)], Kind.NOMINAL)
-        data = data.treating(self.ignore, Kind.CARRIED)
+        data = data.treating(self.ignore, Kind.PASSTHROUGH)
         one_hot = OneHot(data, groups)
         with limit_cores(self.n_jobs):
             resampling = one_hot.expanded(super()._prepare_and_choose(one_hot.collapsed()))

@@ -92,7 +92,7 @@ def identifier_warnings(data: Dataset) -> Iterator[Message]:
         return
     # A look at the first rows rules out nearly every column, at little cost.
     head = to_dense(data.X[:FEWEST_FOR_IDENTIFIER])
-    suspects = np.flatnonzero(_whole_and_distinct(head) & (data.kinds != Kind.CARRIED))
+    suspects = np.flatnonzero(_whole_and_distinct(head) & (data.kinds != Kind.PASSTHROUGH))
     names = []
     for part in blocks(len(suspects), len(data)):
         values = to_dense(data.X[:, suspects[part]])

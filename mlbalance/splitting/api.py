@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.core import intake
+from mlbalance import containers
 from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.errors import DataError, MLBalanceWarning, ParameterError
 from mlbalance.core.parameters import SEED, Seed, generator
 from mlbalance.splitting.groups import given_codes, group_codes
@@ -59,7 +59,7 @@ def split(
     SIZE.check("test_size", test_size)
     if validation_size is not None:
         SIZE.check("validation_size", validation_size)
-    data = _dataset(Y)
+    data = as_dataset(Y)
     sizes = held_out_sizes(data, test_size, validation_size)
     return tuple(_parts(data, sizes, groups, stratify, cover, random_state).rows.values())
 
@@ -103,9 +103,9 @@ class MultiLabelKFold:
         """The training and test rows of each fold. X is only counted, unless it is a Dataset."""
         if y is None and not isinstance(X, Dataset):
             raise DataError("the folds are stratified by the labels, so give y too")
-        data = _dataset(X if y is None else y)
+        data = as_dataset(X if y is None else y)
         if X is not None and y is not None:
-            intake.check_length(X, len(data))
+            containers.check_length(X, len(data))
         sizes = fold_sizes(data, int(self.n_splits))
         parts = _parts(data, sizes, groups, self.stratify, self.cover, self.random_state)
         every = np.arange(len(data))
@@ -121,10 +121,6 @@ class MultiLabelKFold:
         request = MetadataRequest(owner=type(self).__name__)
         request.split.add_request(param="groups", alias=True)
         return request
-
-
-def _dataset(Y: Any) -> Dataset:
-    return Y if isinstance(Y, Dataset) else Dataset(None, Y)
 
 
 def _parts(

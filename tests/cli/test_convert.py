@@ -57,8 +57,11 @@ def test_what_only_arff_holds_is_not_lost_quietly(tmp_path, case, code, suffix):
 def test_what_a_table_would_read_back_differently_is_pointed_out(tmp_path):
     rows = [f"{1 + at % 3},{10**18 + at},1,0" for at in range(6)]
     path = arff_file(tmp_path, ["zone {1,2,3}", "serial numeric"], rows)
-    assert codes(path, tmp_path / "out.csv") == ["kind_changed", "digits_lost"]
-    assert codes(path, tmp_path / "out.parquet") == ["digits_lost"]
+    assert codes(path, tmp_path / "out.csv") == ["kind_changed"]
+    assert codes(path, tmp_path / "out.parquet") == []
+    assert (tmp_path / "out.csv").read_text().splitlines()[2] == f"2,{10**18 + 1},1,0"
+    assert pq.read_table(tmp_path / "out.parquet")["serial"][1].as_py() == 10**18 + 1
+    assert "digits_lost" in codes(path, tmp_path / "out.svm")
 
 
 def test_stray_bytes_are_not_passed_off_as_utf8(tmp_path):

@@ -207,7 +207,9 @@ def awkward_data(draw):
     return mlbalance.Dataset.of(
         np.column_stack([[0.5, *values], np.zeros(rows)]),
         LabelMatrix.from_dense(Y == 1),
-        Schema(names[:2], np.array([Kind.NUMERIC, Kind.CARRIED]), names[2:], np.array([-1, -1])),
+        Schema(
+            names[:2], np.array([Kind.NUMERIC, Kind.PASSTHROUGH]), names[2:], np.array([-1, -1])
+        ),
         unknown=LabelMatrix.from_dense(Y == 2),
         texts={1: np.array(texts, object)},
     )

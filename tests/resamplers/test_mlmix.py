@@ -171,7 +171,7 @@ def test_among_words_other_columns_are_mixed_as_usual():
     X, Y = texts(600)
     colour, carried = np.arange(600) % 3, np.arange(600) % 10 == 0
     data = mlbalance.Dataset(np.column_stack([X, colour, carried]), Y)
-    data = data.treating([64], Kind.NOMINAL).treating([65], Kind.CARRIED)
+    data = data.treating([64], Kind.NOMINAL).treating([65], Kind.PASSTHROUGH)
     result = mlbalance.MLMix(teacher="none").resample(data)
     new_X = dense(result.dataset().X)[600:]
     assert 0.27 < np.mean(new_X[:, 64] == 0) < 0.4

@@ -33,7 +33,7 @@ def command_for(
     commands = []
     for at, step in enumerate(map(copy.copy, method), 1):
         if isinstance(step, UsesFeatures):
-            unused = [name for name in ignore if name in file.data.feature_names]
+            unused = [name for name in ignore if file.data.has_feature(name)]
             step.ignore = tuple(dict.fromkeys([*step.ignore, *unused]))
         name, path = NAMES[type(step)], Path("data" if source == STREAM else source)
         made = str(path.parent / f"{stem(path)}-{name}{output_suffix(file)}")

@@ -1,16 +1,19 @@
 """Gives a Dataset from any other source a header, and its rows a text."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from mlbalance.columns.cells import Cells, as_text, to_texts
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints, cells_per_row, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.errors import listed
-from mlbalance.core.messages import Message
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.header import Attribute, Header
 from mlbalance.formats.arff.layout import Layout
@@ -19,33 +22,58 @@ from mlbalance.formats.arff.speller import ZERO, Speller, Values, number_tokens
 from mlbalance.formats.arff.tokens import MISSING, quote
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import stem
+from mlbalance.formats.losses import features_renamed
+from mlbalance.formats.originals import Originals
 
 MOST_DENSE_LABELS = 1000  # with more, rows are sparse even if the features are not
 CELL_CHARACTERS = 12  # a guess, which only sizes blocks
 RENAMED_PREFIX = "feature_"
 
 
+class Declared(NamedTuple):
+    """A feature's attribute, and how its cells are written."""
+
+    attribute: Attribute
+    kind: Kind  # by which a value of X is formatted
+    tokens: Callable[[Ints], list[str]] | None = None  # some input rows' own, if X lacks them
+
+
 def adopt(file: DataFile, format: str) -> DataFile:
     """The features come first and the labels last, where Mulan's own sets have them."""
     data = file.data
-    names = _distinct_feature_names(data)
-    features = [_declare(data, at, name) for at, name in enumerate(names)]
-    attributes = [attribute for attribute, _ in features]
+    originals = Originals(data, format)
+    features = [each for column in originals.columns for each in _declare(data, column)]
+    wanted = [feature.attribute.name for feature in features]
+    names = _distinct_feature_names(wanted, data)
+    attributes = [replace(f.attribute, name=name) for f, name in zip(features, names, strict=True)]
     attributes += [Attribute(name, "nominal", values=("0", "1")) for name in data.label_names]
     header = Header([], _relation(data), attributes)
     layout = Layout.of(header, set(data.label_names), data.origin)
 
-    kinds = np.array([kind for _, kind in features], int)
+    kinds = np.array([feature.kind for feature in features], int)
     sparse = not isinstance(data.X, np.ndarray) or data.labels.width > MOST_DENSE_LABELS
-    speller = Speller(attributes, layout, kinds, sparse)
+    copied = {column: feature.tokens for column, feature in enumerate(features) if feature.tokens}
+    kinds_of_kept = kinds.copy()
+    kinds_of_kept[list(copied)] = Kind.PASSTHROUGH
+    speller = Speller(attributes, layout, kinds_of_kept, sparse)
 
     def texts(rows: Ints) -> list[str]:
-        carried = {at: [_token(text) for text in data.texts[at][rows]] for at in speller.carried}
-        return speller.lines(Values(data.X[rows], data.labels[rows], data.unknown[rows], carried))
+        tokens: dict[int, Sequence[str | None]] = {
+            column: copied[column](rows) for column in copied
+        }
+        for column in copied if sparse else ():
+            if attributes[column].type != "string":
+                tokens[column] = [
+                    None if each == ZERO == speller.omitted[column] else each
+                    for each in tokens[column]
+                ]
+        return speller.lines(Values(data.X[rows], data.labels[rows], data.unknown[rows], tokens))
 
-    records = Records(header, layout, kinds, sparse, texts, _text_length(data, sparse), weights=[])
-    warnings = tuple(_renaming_warnings(data.feature_names, names))
-    return replace(file, format=format, records=records, warnings=warnings)
+    length = _text_length(data, originals.columns, sparse)
+    records = Records(header, layout, kinds, sparse, texts, length, weights=[])
+    renamed = [new for old, new in zip(wanted, names, strict=True) if new != old]
+    warnings = [*features_renamed(data, renamed), *originals.warnings]
+    return file.converted(format, records, warnings, originals.notes, file.wants_label_xml)
 
 
 def _relation(data: Dataset) -> str:
@@ -54,17 +82,39 @@ def _relation(data: Dataset) -> str:
     return f"{name}: -C -{data.labels.width}"
 
 
-def _declare(data: Dataset, feature: int, name: str) -> tuple[Attribute, Kind]:
-    """A feature's attribute, and the kind by which its cells are spelt."""
-    categories = data.categories.get(data.feature_names[feature])
-    if feature in data.texts:
-        return Attribute(name, "string"), Kind.CARRIED
-    if categories is not None:
-        return Attribute(name, "nominal", values=tuple(categories)), Kind.NOMINAL
-    if data.kinds[feature] == Kind.NOMINAL:  # its values are numbers with no names
-        return Attribute(name, "nominal", values=_numbers_in(data, feature)), Kind.NUMERIC
-    type_ = "integer" if data.kinds[feature] == Kind.INTEGER else "numeric"
-    return Attribute(name, type_), Kind.NUMERIC
+def _declare(data: Dataset, column: Column) -> list[Declared]:
+    cells, name = column.cells, column.name
+    number_type = "integer" if column.kind == Kind.INTEGER else "numeric"
+    if cells is None:
+        if column.categories or name in data.categories:
+            return [Declared(Attribute(name, "nominal", values=column.categories), Kind.NOMINAL)]
+        if column.kind == Kind.NOMINAL:  # its values are numbers with no names
+            values = _numbers_in(data, column.first_feature)
+            return [Declared(Attribute(name, "nominal", values=values), Kind.NUMERIC)]
+        return [Declared(Attribute(n, number_type), Kind.NUMERIC) for n in column.feature_names]
+    if column.kind == Kind.NOMINAL:
+        attribute = Attribute(name, "nominal", values=_nominal_values(column, cells))
+        return [Declared(attribute, Kind.NOMINAL, partial(_quoted_tokens, cells))]
+    if column.kind == Kind.PASSTHROUGH or column.stays_text:
+        kind = Kind.NUMERIC if column.stays_text else Kind.PASSTHROUGH
+        return [Declared(Attribute(name, "string"), kind, partial(_quoted_tokens, cells))]
+    return [Declared(Attribute(name, number_type), Kind.NUMERIC, partial(_number_tokens, cells))]
+
+
+def _nominal_values(column: Column, cells: Cells) -> tuple[str, ...]:
+    """One for each code of X, and then the cells that differ from those in their spaces."""
+    occurring = set(to_texts(as_text(cells).unique().drop_null()))
+    examples = zip(column.categories, to_texts(column.examples), strict=True)
+    values = [category if category in occurring else example for category, example in examples]
+    return *values, *sorted(occurring - set(values))
+
+
+def _quoted_tokens(cells: Cells, rows: Ints) -> list[str]:
+    return [MISSING if text is None else quote(text) for text in to_texts(cells.take(rows))]
+
+
+def _number_tokens(cells: Cells, rows: Ints) -> list[str]:
+    return list(cells.take(rows).fill_null(MISSING).to_pylist())
 
 
 def _numbers_in(data: Dataset, feature: int) -> tuple[str, ...]:
@@ -76,38 +126,24 @@ def _numbers_in(data: Dataset, feature: int) -> tuple[str, ...]:
     return tuple(sorted(tokens, key=lambda token: token != ZERO))
 
 
-def _token(text: object) -> str:
-    return MISSING if text is None else quote(str(text))
+def _text_length(data: Dataset, columns: list[Column], sparse: bool) -> int:
+    cells = cells_per_row(data.X) + int((data.labels.sizes + data.unknown.sizes).mean())
+    words = sum(column.cells.nbytes for column in columns if column.cells is not None) // len(data)
+    return CELL_CHARACTERS * cells + int(words) + (0 if sparse else 2 * data.labels.width)
 
 
-def _text_length(data: Dataset, sparse: bool) -> int:
-    cells = cells_per_row(data.X) + int(data.labels.sizes.mean())
-    words = sum(len(str(text)) for texts in data.texts.values() for text in texts) // len(data)
-    return CELL_CHARACTERS * cells + words + (0 if sparse else 2 * data.labels.width)
-
-
-def _distinct_feature_names(data: Dataset) -> list[str]:
+def _distinct_feature_names(feature_names: list[str], data: Dataset) -> list[str]:
     """A tag may be spelt like a column, and unnamed features and labels both count from 0."""
     used = set(data.label_names)
     if len(used) < len(data.label_names):
         repeated = [name for name, count in Counter(data.label_names).items() if count > 1]
         raise data.error(f"several labels are named {listed(repeated)}; give each its own name")
-    original = set(data.feature_names)
+    original = set(feature_names)
     names = []
-    for wanted in data.feature_names:
+    for wanted in feature_names:
         name = wanted
         while name in used or (name != wanted and name in original):
             name = RENAMED_PREFIX + name
         used.add(name)
         names.append(name)
     return names
-
-
-def _renaming_warnings(before: list[str], after: list[str]) -> Iterator[Message]:
-    if renamed := [new for old, new in zip(before, after, strict=True) if new != old]:
-        yield Message(
-            "feature_renamed",
-            "in ARFF a feature cannot share its name with a label or another feature, "
-            "so the output has {names}",
-            names=listed(renamed),
-        )

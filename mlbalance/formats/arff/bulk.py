@@ -35,7 +35,7 @@ class BulkParser:
         readers = [
             CellReader(kinds <= Kind.INTEGER, lambda cells, _: read_numbers(cells)),
             CellReader(kinds == Kind.NOMINAL, Nominals(attributes).read),
-            CellReader(kinds == Kind.CARRIED, lambda cells, _: _check_texts(cells)),
+            CellReader(kinds == Kind.PASSTHROUGH, lambda cells, _: _check_texts(cells)),
         ]
         self.readers = [reader for reader in readers if reader.reads_column.any()]
 

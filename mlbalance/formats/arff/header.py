@@ -17,8 +17,8 @@ KINDS = {
     "real": Kind.NUMERIC,
     "integer": Kind.INTEGER,
     "nominal": Kind.NOMINAL,
-    "string": Kind.CARRIED,
-    "date": Kind.CARRIED,
+    "string": Kind.PASSTHROUGH,
+    "date": Kind.PASSTHROUGH,
 }
 
 _KEYWORD = re.compile(rf"""[\x00-\x20,]*+({QUOTED}|[^\x00-\x20,{{}}%'"]*+)[\x00-\x20,]*+""")

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from mlbalance.formats.arff.body import Block, BodyParser, batches
 from mlbalance.formats.arff.header import Header, read_header
 from mlbalance.formats.arff.labels import Labels, find_labels, labels_by_name
 from mlbalance.formats.arff.layout import Layout
-from mlbalance.formats.arff.records import CarriedTexts, Records
+from mlbalance.formats.arff.records import CarriedTexts, Records, long_numbers
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.arff.tokens import parse_number
 from mlbalance.formats.base import DataFile
@@ -102,7 +103,7 @@ def _is_sparse(texts: list[str], header: Header) -> bool:
     sparse = [text for text in texts if text[0] == "{"]
     if 2 * len(sparse) > len(texts):
         return True
-    carried = {at for at, each in enumerate(header.attributes) if each.kind == Kind.CARRIED}
+    carried = {at for at, each in enumerate(header.attributes) if each.kind == Kind.PASSTHROUGH}
     return bool(carried) and any(carried - split_tidy(text).keys() for text in sparse)
 
 
@@ -128,6 +129,7 @@ def _dataset(records: Records, labels: Labels, blocks: list[Block], origin: str)
         texts=CarriedTexts(records, len(lines)),
         origin=origin,
         lines=lines,
+        originals=partial(long_numbers, records, len(lines)),
     )
 
 

@@ -104,7 +104,7 @@ class RowParser:
     def _parse_cell(self, column: int, token: str) -> tuple[str, float]:
         """The cell's tidy text and its value."""
         attribute = self.attributes[column]
-        if attribute.kind == Kind.CARRIED:
+        if attribute.kind == Kind.PASSTHROUGH:
             return token if token == MISSING else quote(unquote(token)), 0.0
         if token == MISSING:
             return MISSING, math.nan

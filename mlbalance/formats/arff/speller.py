@@ -46,7 +46,7 @@ class Speller:
         self.layout, self.sparse = layout, sparse
         self.kinds = np.full(len(attributes), LABEL)
         self.kinds[layout.features] = feature_kinds
-        self.carried = np.flatnonzero(self.kinds == Kind.CARRIED).tolist()
+        self.carried = np.flatnonzero(self.kinds == Kind.PASSTHROUGH).tolist()
 
         tokens = [_tokens_by_code(attribute) for attribute in attributes]
         self.omitted = [each[0] for each in tokens]  # what a cell absent from a sparse row holds
@@ -63,7 +63,7 @@ class Speller:
         written = [
             f"{at} {cell}"
             for at, cell in sorted((self.never_omitted | cells).items())
-            if cell != ZERO or at in self.never_omitted or self.kinds[at] == Kind.CARRIED
+            if cell != ZERO or at in self.never_omitted or self.kinds[at] == Kind.PASSTHROUGH
         ]
         return "{" + ",".join(written) + "}"
 
@@ -81,7 +81,7 @@ class Speller:
         """For each run of adjacent attributes of one kind, its text in every row."""
         features = to_dense(values.features)
         label_codes: NDArray[Any] = self.layout.flipped(values.labels).dense()
-        if len(values.unknown.label):
+        if values.unknown.sizes.any():
             label_codes = np.where(values.unknown.dense(), np.nan, label_codes)
         start = 0
         for kind, run in groupby(self.kinds.tolist()):
@@ -91,7 +91,7 @@ class Speller:
                 yield self._joined(columns, label_codes[:, _among(self.layout.labels, columns)])
             elif kind == Kind.NOMINAL:
                 yield self._joined(columns, features[:, _among(self.layout.features, columns)])
-            elif kind == Kind.CARRIED:
+            elif kind == Kind.PASSTHROUGH:
                 for column in columns.tolist():
                     yield [token or self.omitted[column] for token in values.carried[column]]
             else:
@@ -123,7 +123,7 @@ class Speller:
         stored = scipy.sparse.csr_array(features)
         column = self.layout.features[stored.indices]
         is_nominal = self.kinds[column] == Kind.NOMINAL
-        is_numeric = ~is_nominal & (self.kinds[column] != Kind.CARRIED)
+        is_numeric = ~is_nominal & (self.kinds[column] != Kind.PASSTHROUGH)
         token = np.empty(len(column), object)
         token[is_nominal] = self.tokens(column[is_nominal], stored.data[is_nominal])
         token[is_numeric] = _texts(number_tokens(stored.data[is_numeric]))

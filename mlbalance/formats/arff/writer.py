@@ -45,7 +45,8 @@ class RowWriter:
     def __init__(self, records: Records, resampling: Resampling, weights: Floats | None) -> None:
         self.records, self.resampling = records, resampling
         # An ignored feature is copied from the source's text, as a string is.
-        kinds = np.where(resampling.data.kinds == Kind.CARRIED, Kind.CARRIED, records.kinds)
+        kinds = records.kinds.copy()
+        kinds[np.flatnonzero(resampling.data.kinds == Kind.PASSTHROUGH)] = Kind.PASSTHROUGH
         self.speller = Speller(records.header.attributes, records.layout, kinds, records.sparse)
         self.weights = records.weights
         if weights is not None:

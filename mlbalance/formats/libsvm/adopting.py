@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,20 +24,24 @@ from mlbalance.formats.losses import hierarchy_lost, labels_without_rows, weight
 
 
 def adopt(file: DataFile, format: str) -> DataFile:
+    from mlbalance.formats.originals import Originals  # it needs Arrow, and LIBSVM alone does not
+
     data = file.data
     _refuse_gaps(data)
     texts = [at for at in range(len(data.kinds)) if at in data.texts]
     has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
     numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
     warnings = [*weights_lost(file, format), *hierarchy_lost(data, format, in_xml=False)]
-    warnings += labels_without_rows(data, "LIBSVM")
+    originals = Originals(data, format)
+    warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
+    lost = [data.feature_names[feature] for feature in texts]
+    lost += [each.name for each in originals.columns if each.first_feature == len(data.kinds)]
     if not has_numbers:
         template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
         warnings.append(Message("names_lost", template, names=listed(data.label_names)))
-    if texts:
+    if lost:
         template = "LIBSVM cannot hold text, so the output lacks {names}; another format keeps it"
-        names = listed([data.feature_names[at] for at in texts])
-        warnings.append(Message("text_lost", template, names=names))
+        warnings.append(Message("text_lost", template, names=listed(lost)))
     tables = {
         at: _numbers_for(data.categories[name])
         for at, name in enumerate(data.feature_names)
@@ -59,9 +62,7 @@ def adopt(file: DataFile, format: str) -> DataFile:
             )
         )
     records = Records([], numbers, encode=partial(_encode, tables, set(texts)))
-    return replace(
-        file, format=format, records=records, wants_label_xml=False, warnings=tuple(warnings)
-    )
+    return file.converted(format, records, warnings)
 
 
 def _are_words(data: Dataset, feature: int) -> bool:
@@ -89,13 +90,13 @@ def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
 
 def _refuse_gaps(data: Dataset) -> None:
     """What LIBSVM leaves out is read as 0."""
-    if len(data.unknown.label):
+    if len(incomplete := np.flatnonzero(data.unknown.sizes)):
         template = (
             "label {name} is unknown, which LIBSVM would turn into 0; "
             "say what it means with {--label-value}, or write another format"
         )
-        name = quoted(data.label_names[data.unknown.label[0]])
-        raise data.error(Message("unknown_label", template, name=name), data.unknown.row[0])
+        name = quoted(data.label_names[data.unknown[incomplete[:1]].label[0]])
+        raise data.error(Message("unknown_label", template, name=name), incomplete[0])
     if np.isnan(stored_values(data.X)).any():
         rows, columns = map_cells(data.X, lambda values, _: np.isnan(values)).nonzero()[:2]
         fault = f"{quoted(data.feature_names[columns[0]])} is missing"

@@ -19,7 +19,7 @@ from mlbalance.core.dataset import Dataset
 from mlbalance.core.errors import counted, data_error, quoted
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.progress import track
-from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import display_name, read_lines
 from mlbalance.formats.options import ReadOptions
@@ -75,7 +75,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
     fractional = np.bincount(X.indices[np.abs(X.data - np.rint(X.data)) > 0], minlength=X.shape[1])
     kinds = np.where(fractional > 0, Kind.NUMERIC, Kind.INTEGER)
     features = [str(at + first_index) for at in range(X.shape[1])]
-    schema = Schema(features, kinds, names, np.full(len(names), NO_PARENT))
+    counts_from_one = names == [str(number + 1) for number in range(len(names))]  # as many files do
+    classes = None if counts_from_one else class_count(names)
+    schema = Schema(features, kinds, names, np.full(len(names), NO_PARENT), class_count=classes)
     data = Dataset.of(X, labels, schema, origin=origin, lines=rows.numbers)
     records = Records(rows.lines, names, first_index, (counts[0], counts[1]) if header else None)
     return DataFile(data, "libsvm", records, label_source="the numbers that start each line")
@@ -116,6 +118,8 @@ def _features(rows: _Rows, declared: int | None, origin: str) -> tuple[Sparse, i
     first_index = int(declared is None and not (index == 0).any())
     width = int(index.max(initial=0)) + 1 - first_index if declared is None else declared
     stored = np.concatenate(values), (index - first_index).astype(np.int32), starts
+    if len(index) < 2**31:  # scikit-learn's trees and linear models take only 32-bit indices
+        stored = *stored[:2], starts.astype(np.int32)
     X = scipy.sparse.csr_array(stored, (len(sizes), width))
     X.sort_indices()
     row = stored_rows(X)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import (
+    NO_ROW,
     Bools,
     Floats,
     Matrix,
@@ -30,8 +31,37 @@ def write(
     records: Records = file.records
     if records.counts:
         yield encoded([" ".join(map(str, [len(resampling), *records.counts]))])
-    for at, part in enumerate(parts(resampling, BLOCK_CELLS // cells_per_row(file.data.X) + 1)):
-        yield encoded(_own_lines(file, part) if records.lines else _lines(records, part, not at))
+    for number, part in enumerate(parts(resampling, BLOCK_CELLS // cells_per_row(file.data.X) + 1)):
+        lines = _own_lines(file, part) if records.lines else _lines(records, part)
+        if not number and not records.counts:
+            lines[0] = _with_zeros(lines[0], _ends_not_shown(file, resampling))
+        yield encoded(lines)
+
+
+def _ends_not_shown(file: DataFile, resampling: Resampling) -> list[int]:
+    """Readers take the first and last index from the rows, and would shift or cut columns."""
+    records: Records = file.records
+    X = file.data.X
+    if not records.lines:
+        first_row = records.encode(X[resampling.origins[:1]])
+        return [records.first_index + first_row.shape[1] - 1] if first_row.shape[1] else []
+    if len(resampling.kept) == X.shape[0] or not X.shape[1]:
+        return []
+    copies = resampling.source[resampling.partner == NO_ROW]
+    unchanged = np.append(resampling.kept, copies)
+    ends = {X.shape[1] - 1} | ({0} if records.first_index == 0 else set())
+    return [end + records.first_index for end in ends if not X[:, [end]][unchanged].size]
+
+
+def _with_zeros(line: str, indices: list[int]) -> str:
+    row = ROW.match(line)
+    assert row
+    pairs = {int(pair.partition(":")[0]): pair for pair in row["pairs"].split()}
+    if pairs.keys() >= set(indices):
+        return line
+    pairs = {index: f"{index}:0" for index in indices} | pairs
+    words = [row["labels"] or "", *(pairs[index] for index in sorted(pairs)), row["comment"] or ""]
+    return " ".join(words).rstrip()
 
 
 def keep_labels(file: DataFile, keep: Bools) -> DataFile:
@@ -52,7 +82,7 @@ def _own_lines(file: DataFile, part: Part) -> list[str]:
     labels = part.labels()
     relabelled = ((labels ^ file.data.labels[part.origins]).sizes > 0) | records.relabel_all
     synthetic = part.synthetic
-    made = _pairs(records, part.features(), False) if synthetic.any() else []
+    made = _pairs(records, part.features()) if synthetic.any() else []
     for row in np.flatnonzero(relabelled | synthetic).tolist():
         old = ROW.match(lines[row])
         assert old
@@ -62,10 +92,10 @@ def _own_lines(file: DataFile, part: Part) -> list[str]:
     return lines
 
 
-def _lines(records: Records, part: Part, is_first: bool) -> list[str]:
+def _lines(records: Records, part: Part) -> list[str]:
     labels = part.labels()
     names = [records.numbers[label] for label in labels.label.tolist()]
-    pairs = _pairs(records, records.encode(part.features()), is_first)
+    pairs = _pairs(records, records.encode(part.features()))
     ends = pairwise(labels.starts.tolist())
     return [_line(records, names[a:b], text) for (a, b), text in zip(ends, pairs, strict=True)]
 
@@ -75,7 +105,7 @@ def _line(records: Records, labels: list[str], pairs: str) -> str:
     return f"{','.join(labels)} {pairs or ('' if labels else f'{records.first_index}:0')}".rstrip()
 
 
-def _pairs(records: Records, values: Matrix, show_width: bool) -> list[str]:
+def _pairs(records: Records, values: Matrix) -> list[str]:
     X = scipy.sparse.csr_array(values)
     X.sort_indices()
     X.eliminate_zeros()
@@ -85,6 +115,4 @@ def _pairs(records: Records, values: Matrix, show_width: bool) -> list[str]:
         for at, value in zip(indices, X.data.tolist(), strict=True)
     ]
     rows = [cells[start:stop] for start, stop in pairwise(X.indptr.tolist())]
-    if show_width and X.shape[1] and not X[0, X.shape[1] - 1]:  # or trailing zeros would be lost
-        rows[0].append(f"{X.shape[1] - 1 + records.first_index}:0")
     return [" ".join(row) for row in rows]

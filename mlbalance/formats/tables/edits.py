@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
+from mlbalance.columns.cells import replaced
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Bools, Ints, to_dense
+from mlbalance.core.errors import DataError, quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.schema import Kind
+from mlbalance.core.messages import Message
+from mlbalance.core.resampling import Resampling
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.losses import labels_renumbered
-from mlbalance.formats.parts import Part
-from mlbalance.formats.tables.cells import replaced
+from mlbalance.formats.parts import Part, parts
 from mlbalance.formats.tables.label_columns import Edit
 from mlbalance.formats.tables.reading import Records
-from mlbalance.formats.tables.table import free_name
+from mlbalance.formats.tables.table import Table, free_name
+from mlbalance.formats.tables.tag_reading import is_label_value, read_tags
 from mlbalance.formats.tables.tags import Tags
 
 WEIGHT = "weight"
@@ -49,15 +54,11 @@ class Changes:
         if not self.synthetic.any():
             return
         new = np.asfortranarray(to_dense(self.part.features())[rows])
-        old = to_dense(self.file.data.X[self.part.origins[rows]])
-        differs = np.asfortranarray((new != old) & ~np.isnan(new))
-        start = 0
-        for feature in self.records.features:
-            own = slice(start, start := start + (feature.length or 1))
-            where = np.flatnonzero(differs[:, own].any(axis=1))
-            if len(where) and feature.kind != Kind.CARRIED:
-                type_ = cells.schema[feature.column].type
-                yield Edit(feature.column, where, feature.spell(new[where, own], type_))
+        old = np.asfortranarray(to_dense(self.file.data.X[self.part.origins[rows]]))
+        for column in self.records.features:
+            where, new_cells = column.changes(old, new, cells.schema[column.position].type)
+            if len(where):
+                yield Edit(column.position, where, new_cells)
 
     def applied(self, cells: pa.Table, rows: Ints) -> pa.Table:
         """The cells as they are written."""
@@ -76,7 +77,40 @@ def keep_labels(file: DataFile, keep: Bools) -> DataFile:
     records = replace(records, labels=labels, dropped=dropped, stale=stale)
     is_vector = isinstance(labels, Tags) and labels.is_vector
     warnings = tuple(labels_renumbered(keep)) if is_vector else ()
-    return replace(file, records=records, rewriting_warnings=warnings)
+    return replace(file, records=records, rewriting_warnings=(*file.rewriting_warnings, *warnings))
+
+
+def lists_misread(file: DataFile, resampling: Resampling) -> Iterator[Message]:
+    """Rows that hold only [0, 1] and [1, 0] no longer show if those are tags or a 0 or 1 each."""
+    shape = file.records.labels
+    if not isinstance(shape, Tags) or shape.cells is None:
+        return
+    present = compress(shape.names, file.data.labels[resampling.origins].counts)
+    if not (len(shape.names) == 2 if shape.is_vector else all(map(is_label_value, present))):
+        return
+    written = []
+    for part in parts(resampling, len(resampling)):
+        changes, cells = Changes(file, part), shape.cells.take(part.origins)
+        if len(rows := np.flatnonzero(changes.relabelled)):
+            new = shape.edited(cells.take(rows), changes.labels[rows], changes.changed[rows])
+            cells = replaced(cells, rows, new)
+        written.append(cells)
+    name = file.records.names[shape.column]
+    try:
+        found = read_tags(Table.of_one(Column(name), pa.concat_arrays(written)), 0, None, {}).shape
+    except DataError:
+        return  # reading the output will then say what it needs
+    if isinstance(found, Tags) and found.is_vector != shape.is_vector:
+        readings = ["tags", "a 0 or 1 for each label"]
+        yield Message(
+            "lists_ambiguous",
+            "the lists in column {column} will be read back as {wrong}, though they are {right}; "
+            "read it with {--column-type} {spec}",
+            column=quoted(name),
+            wrong=readings[found.is_vector],
+            right=readings[shape.is_vector],
+            spec=quoted(f"{name}={'number' if shape.is_vector else 'category'}"),
+        )
 
 
 def weight_name(names: list[str]) -> str:

@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mlbalance.core.errors import DataError, counted, listed, quoted
-from mlbalance.formats.label_choice import LabelsUnnamed, meaning_of, plain_value
-from mlbalance.formats.tables.cells import (
+from mlbalance.columns.cells import (
     TEXT,
     Cells,
     decoded,
@@ -21,6 +19,9 @@ from mlbalance.formats.tables.cells import (
     is_text,
     matches,
 )
+from mlbalance.columns.column import Column
+from mlbalance.core.errors import DataError, counted, listed, quoted
+from mlbalance.formats.label_choice import LabelsUnnamed, meaning_of, plain_value
 from mlbalance.formats.tables.label_columns import FoundLabels
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_cells import SEPARATORS
@@ -81,7 +82,7 @@ def _runs(columns: list[int]) -> list[list[int]]:
 def _label_columns(table: Table) -> Iterator[Guess]:
     values = {}
     for at in range(len(table.names)):
-        cells = table.glimpse(at)
+        cells = table.sample(at)
         if not pa.types.is_nested(cells.type) and _are_label_values(distinct(cells[:64])[0]):
             texts, _ = distinct(cells)
             if _are_label_values(texts) and (any(texts) or at - 1 in values):
@@ -111,7 +112,7 @@ def _are_label_values(texts: list[str]) -> bool:
 
 def _tag_columns(table: Table) -> Iterator[Guess]:
     for at, name in enumerate(table.names):
-        cells = decoded(table.glimpse(at)[:ROWS_SEEN])
+        cells = decoded(table.sample(at)[:ROWS_SEEN])
         is_named = bool(_LABEL_WORD.search(name))
         if is_list(cells.type) and pa.types.is_floating(cells.type.value_type) and not is_named:
             continue
@@ -146,7 +147,7 @@ def _are_plain_values(cells: Cells) -> bool:
 
 def _first_reading(name: str, cells: Cells) -> tuple[str | None, FoundLabels] | None:
     """As tags, with the separator that has to be given for that, if any."""
-    head = Table("", [name], len(cells), lambda _: cells)
+    head = Table.of_one(Column(name), cells)
     for separator in (None, *SEPARATORS, " "):
         with suppress(DataError):
             found = read_tags(head, 0, separator, {})
@@ -160,7 +161,7 @@ def title_hint(table: Table, name: str) -> str:
     if table.header_line is None or table.lines is None:
         return ""
     for at in range(len(table.names)):
-        texts, of_row = distinct(table.glimpse(at)[:10])
+        texts, of_row = distinct(table.sample(at)[:10])
         for row, place in enumerate(of_row):
             if name in map(str.strip, re.split("[,;\t]", texts[place])):
                 line = table.lines[row]

@@ -2,14 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from mlbalance.columns.cells import (
+    JSON,
+    Cells,
+    from_texts,
+    is_list,
+    is_number,
+    is_text,
+    json_text,
+    number_texts,
+    to_numbers,
+    to_texts,
+)
+from mlbalance.columns.column import Column
 from mlbalance.core import arrays
 from mlbalance.core.arrays import Floats, Texts
 from mlbalance.core.errors import data_error
@@ -17,12 +31,19 @@ from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import display_name, encoded, open_text
+from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.parts import Part, parts
-from mlbalance.formats.tables.cells import JSON, Cells, from_texts, is_text, json_text, to_texts
 from mlbalance.formats.tables.conversion import Converted, convert
-from mlbalance.formats.tables.edits import Changes, keep_labels, weight_name
-from mlbalance.formats.tables.json_text import Record, Scanner, Style, Typed, load_as_typed
+from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
+from mlbalance.formats.tables.json_text import (
+    Record,
+    Scanner,
+    Style,
+    Typed,
+    as_standard_json,
+    load_as_typed,
+)
 from mlbalance.formats.tables.reading import Records, data_file
 from mlbalance.formats.tables.table import MOST_COLUMNS, Table
 
@@ -38,6 +59,7 @@ class Store:
     cells: pa.Table
     style: Style
     is_array: bool
+    mixed: frozenset[int]  # the columns that have both strings and other values
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -51,29 +73,30 @@ def read(path: str, options: ReadOptions) -> DataFile:
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
     names = list(values)
-    mixed = [at for at, name in enumerate(names) if _is_mixed(values[name])]
+    described = [
+        Column(name, untyped=_is_mixed(values[name]), position=position)
+        for position, name in enumerate(names)
+    ]
     columns = [_cells(values.pop(name)) for name in names]
     is_ascii = all(map(str.isascii, texts)) and any("\\u" in text for text in texts)
     cells = pa.table(columns, [str(at) for at in range(len(names))])
-    store = Store(np.array(texts, object), cells, Style.of(texts[0], is_ascii), scanner.is_array)
-    table = Table(
-        origin,
-        names,
-        len(texts),
-        columns.__getitem__,
-        np.array(lines),
-        mixed,
-        may_quote_numbers=True,
+    mixed = frozenset(column.position for column in described if column.untyped)
+    style = Style.of(texts[0], is_ascii)
+    store = Store(np.array(texts, object), cells, style, scanner.is_array, mixed)
+    reload = partial(_with_numbers_as_typed, store, names)
+    table = Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines))
+    return replace(
+        data_file(table, store, path, options),
+        rewriting_warnings=tuple(stray_bytes(origin, texts, lines)),
+        check_output=lists_misread,
     )
-    return data_file(table, store, path, options)
 
 
 def adopt(file: DataFile, format: str) -> DataFile:
     if file.format not in ("json", "jsonl"):
-        return convert(file, format, typed=True)
+        return convert(file, format)
     store = replace(file.records.store, is_array=format == "json")
-    records = replace(file.records, store=store)
-    return replace(file, format=format, records=records, warnings=file.rewriting_warnings)
+    return file.in_own_format(format=format, records=replace(file.records, store=store))
 
 
 def write(
@@ -177,14 +200,53 @@ def _few_rows(table: pa.Table) -> list[slice]:
     return arrays.blocks(len(table), table.num_columns)
 
 
+def _with_numbers_as_typed(store: Store, names: list[str]) -> Callable[[int], Cells]:
+    """Reading made floats of the numbers with fractions, and a float may have fewer digits."""
+
+    @cache
+    def records() -> list[dict[str, Any]]:
+        return list(map(load_as_typed, store.texts))
+
+    def cells(position: int) -> Cells:
+        parsed = store.cells[position].combine_chunks()
+        is_ragged_floats = is_list(parsed.type) and parsed.type.value_type == pa.float64()
+        is_ragged_floats = is_ragged_floats and len(parsed.value_lengths().drop_null().unique()) > 1
+        if not (is_ragged_floats or parsed.type in (pa.float64(), JSON) or position in store.mixed):
+            return parsed
+        values = (record.get(names[position]) for record in records())
+        present = np.asarray(parsed.is_valid())
+        dump = Style().dump if position not in store.mixed else _mixed_text
+        texts = from_texts(
+            [dump(v) if has else None for v, has in zip(values, present, strict=True)]
+        )
+        return texts if position in store.mixed else texts.cast(JSON)
+
+    return cells
+
+
+def _mixed_text(value: Any) -> str:
+    return value if isinstance(value, str) else json_text(value)
+
+
 def _made_records(table: pa.Table) -> list[str]:
     style = Style()
     columns = [
-        [key + style.dump(value) for value in _values(cells.combine_chunks())]
+        [key + text for text in _json_texts(cells.combine_chunks())]
         for name, cells in zip(table.column_names, table.columns, strict=True)
         for key in [style.dump(name) + style.colon]
     ]
     return ["{" + style.comma.join(row) + "}" for row in zip(*columns, strict=True)]
+
+
+def _json_texts(cells: Cells) -> list[str]:
+    if pa.types.is_floating(cells.type):
+        values = to_numbers(cells)
+        cells = number_texts(np.where(np.isinf(values), np.nan, values))
+    elif cells.type == JSON or pa.types.is_nested(cells.type):
+        return ["null" if text is None else as_standard_json(text) for text in to_texts(cells)]
+    elif not (is_number(cells.type) or cells.type == pa.bool_()):
+        return list(map(Style().dump, to_texts(cells)))
+    return [text or "null" for text in to_texts(cells)]
 
 
 def _own_records(file: DataFile, part: Part, weights: Floats | None) -> list[str]:

@@ -1,14 +1,18 @@
 """The records of a JSON file as they were typed, and their values written again."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
+import orjson
+
+from mlbalance.columns.cells import HALF_CHARACTER
 from mlbalance.core.errors import DataError, data_error
 from mlbalance.formats.files import LONGEST_LINE, refuse_binary
-from mlbalance.formats.tables.cells import HALF_CHARACTER
 from mlbalance.formats.tables.table import repeated_name
 
 DEEPEST = 100
@@ -135,6 +139,22 @@ def _is_too_deep(value: Any) -> bool:
 load_as_typed = json.JSONDecoder(parse_float=Typed, parse_int=Typed, parse_constant=Typed).decode
 
 
+_load_finite = json.JSONDecoder(
+    parse_float=Typed, parse_int=Typed, parse_constant=lambda _: None
+).decode
+
+
+def as_standard_json(text: str) -> str:
+    """On one line, with null for Python's NaN and Infinity. What is no JSON becomes a string."""
+    with suppress(ValueError):
+        orjson.loads(text)
+        return text.replace("\n", " ").replace("\r", " ")
+    try:
+        return Style().dump(_load_finite(text))
+    except (ValueError, RecursionError):
+        return Style().dump(text)
+
+
 class Style(NamedTuple):
     """How a file's records are laid out."""
 
@@ -155,8 +175,8 @@ class Style(NamedTuple):
     def dump(self, value: Any, depth: int = 0) -> str:
         if isinstance(value, Typed):
             return value
-        if isinstance(value, float):  # JSON has no word for these, but 1e999 reads as infinity
-            return repr(value).replace("nan", "null").replace("inf", "1e999")
+        if isinstance(value, float):
+            return repr(value) if math.isfinite(value) else "null"
         if not value or not isinstance(value, dict | list):
             text = json.dumps(value, ensure_ascii=self.ascii_only)
             return HALF_CHARACTER.sub(lambda half: f"\\u{ord(half[0]):x}", text)

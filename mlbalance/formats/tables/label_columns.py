@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
+from mlbalance.columns.cells import Cells, decoded, distinct, from_texts, is_number
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.errors import quoted
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.core.schema import LABEL_SPELLINGS
 from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
-from mlbalance.formats.tables.cells import Cells, decoded, distinct, from_texts, is_number
 from mlbalance.formats.tables.table import Table
 
 _PAIRS = [
@@ -52,6 +52,7 @@ class FoundLabels(NamedTuple):
     unknown: LabelMatrix
     unknown_text: str = ""  # the commonest way to write an unknown label
     note: str = ""
+    class_count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def read_label_columns(table: Table, columns: list[int], given: Mapping[str, int
     positive, unknown, spellings = [], [], []
     unknown_texts: Counter[str] = Counter()
     for at in columns:
-        texts, of_row = distinct(table.column(at))
+        texts, of_row = distinct(table.cells(at))
         meanings = [meaning_of(text, given) for text in texts]
         if None in meanings:
             wrong = meanings.index(None)

@@ -1,9 +1,11 @@
 """Which columns are the labels. docs/tables.md gives the order of the lookup."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
+from mlbalance.columns.cells import decoded, is_list, is_text
 from mlbalance.core.errors import counted, data_error, listed, quoted
 from mlbalance.core.messages import Message
 from mlbalance.formats.arff.label_xml import LabelXml, read_label_xml
@@ -11,11 +13,35 @@ from mlbalance.formats.arff.labels import xml_by_name
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables.cells import decoded, is_list, is_text
 from mlbalance.formats.tables.hints import labels_unnamed, title_hint
 from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_reading import read_tags
+
+
+def with_declared_types(table: Table, options: ReadOptions) -> Table:
+    """The user has the last word, and before that, the training file if this is its test file."""
+    declared = {
+        position: options.first_file_types[name]
+        for position, name in enumerate(table.names)
+        if name in options.first_file_types
+    }
+    for spec, kind in options.column_types:
+        if not (positions := columns_named(spec, table.names)):
+            raise _no_such_column(table, spec)
+        # A pattern such as * is about features, and must not change how tags are read.
+        is_pattern = spec.strip() not in table.names
+        declared |= {
+            p: kind for p in positions if not (is_pattern and _may_be_tags(table, p, options))
+        }
+    columns = [replace(c, declared=declared.get(c.position, c.declared)) for c in table.columns]
+    return replace(table, columns=columns)
+
+
+def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:
+    if options.tags is not None:
+        return table.names[position] == options.tags.strip()
+    return not (options.label_columns or options.label_count) and _holds_tags(table, position)
 
 
 def find_labels(
@@ -50,7 +76,7 @@ def _tags(table: Table, at: int, options: ReadOptions) -> tuple[FoundLabels, str
 
 
 def _holds_tags(table: Table, at: int) -> bool:
-    type_ = table.glimpse(at).type
+    type_ = table.sample(at).type
     if not is_list(type_):
         return False
     item = decoded(pa.nulls(0, type_.value_type)).type

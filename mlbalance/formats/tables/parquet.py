@@ -1,6 +1,7 @@
 """Parquet. An output keeps the schema, and a large file's features can stay on disk."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mlbalance.columns.cells import JSON, Cells, plain_type
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Floats, Ints, blocks
 from mlbalance.core.errors import data_error, quoted
 from mlbalance.core.resampling import Resampling
@@ -19,10 +22,10 @@ from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.parts import parts
-from mlbalance.formats.tables.cells import JSON, Cells
+from mlbalance.formats.tables import parquet_metadata
 from mlbalance.formats.tables.conversion import Converted, convert
-from mlbalance.formats.tables.edits import Changes, keep_labels, weight_name
-from mlbalance.formats.tables.parquet_stream import OnDisk, explained, opened, without_views
+from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
+from mlbalance.formats.tables.parquet_stream import OnDisk, explained, load, opened, plain_batches
 from mlbalance.formats.tables.reading import data_file
 from mlbalance.formats.tables.table import Table, repeated_name
 
@@ -31,6 +34,7 @@ __all__ = ["adopt", "keep_labels", "read", "write"]
 MAGIC = b"PAR1"
 LARGEST_LOADED = 1 << 25  # bytes in memory, where no feature is needed
 BLOCK_BYTES = 1 << 23
+LARGEST_BATCH = 1 << 26
 SAMPLE_ROWS = 64
 CODECS = {"SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4"}
 
@@ -38,6 +42,9 @@ CODECS = {"SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4"}
 @dataclass(frozen=True, eq=False)
 class InMemory:
     cells: pa.Table
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self.cells[name]
 
     def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         return (self.cells.take(rows[part]) for part in blocks(len(rows), 1, size))
@@ -49,6 +56,7 @@ class Store:
     schema: pa.Schema
     compression: str
     row_bytes: int
+    index: Column | None
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -60,35 +68,42 @@ def read(path: str, options: ReadOptions) -> DataFile:
         if not count:
             raise data_error(origin, "there are no rows; add some")
         groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-        first = without_views(pa.table(next(file.iter_batches(SAMPLE_ROWS, use_threads=False))))
+        first = next(plain_batches(file, SAMPLE_ROWS))
         stored = sum(group.total_byte_size for group in groups) // count
         row_bytes = max(first.nbytes // len(first), stored, 1)
         codec = groups[0].column(0).compression
-        rows: InMemory | OnDisk
-        if options.only_features is None or row_bytes * count <= LARGEST_LOADED:
-            rows, sample = (
-                InMemory(without_views(file.read(use_threads=False)).combine_chunks()),
-                None,
-            )
-        else:
-            rows, sample = OnDisk(source, origin, max(BLOCK_BYTES // 4 // row_bytes, 1)), first
+        rows: InMemory | OnDisk = OnDisk(source, origin, max(BLOCK_BYTES // 4 // row_bytes, 1))
+        is_loaded = options.only_features is None or row_bytes * count <= LARGEST_LOADED
+        if is_loaded:
+            rows = InMemory(load(file, max(LARGEST_BATCH // row_bytes, 1)))
 
-        def column(at: int) -> Cells:
-            name = schema.names[at]
-            cells = rows.cells if isinstance(rows, InMemory) else rows.read([name])
-            return _whole(cells[name])
+        def cells(position: int) -> Cells:
+            field = schema.field(position)
+            return _one_array(rows.column(field.name), field)
 
-        table = Table(origin, schema.names, count, column, sample=sample)
-        store = Store(rows, schema, codec if codec in CODECS else "NONE", row_bytes)
-        found = data_file(table, store, path, options)
-    if sample is None:
+        def first_rows(position: int) -> Cells:
+            return _one_array(first[position], schema.field(position))
+
+        table = Table(
+            origin,
+            parquet_metadata.declared_columns(schema),
+            count,
+            cells,
+            reload=lambda: cells,
+            first_rows=None if is_loaded else first_rows,
+            index=parquet_metadata.range_index(schema, count),
+            class_counts=parquet_metadata.class_counts(schema),
+        )
+        store = Store(rows, schema, codec if codec in CODECS else "NONE", row_bytes, table.index)
+        found = replace(data_file(table, store, path, options), check_output=lists_misread)
+    if is_loaded:
         return found
     pa.default_memory_pool().release_unused()
     return replace(found, reread=cache(lambda: read(path, replace(options, only_features=None))))
 
 
 def adopt(file: DataFile, format: str) -> DataFile:
-    return convert(file, format, typed=True)
+    return convert(file, format)
 
 
 def write(
@@ -113,11 +128,20 @@ def _source(path: str) -> str | pa.Buffer:
         return pa.py_buffer(start + file.read())
 
 
-def _whole(cells: pa.ChunkedArray) -> Cells:
+def _one_array(cells: pa.ChunkedArray, stored: pa.Field) -> Cells:
     whole = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    if isinstance(whole.type, pa.FixedShapeTensorType):
-        return whole.storage
-    return whole.cast(JSON) if isinstance(whole.type, pa.JsonType) else whole
+    return whole.cast(JSON) if isinstance(stored.type, pa.JsonType) else whole
+
+
+def _output_field(store: Store, field: pa.Field) -> pa.Field:
+    """The input's own, unless its row groups have more categories together than it can number."""
+    if not re.search(r"indices=u?int(8|16)", str(field.type)):
+        return field
+    try:
+        store.rows.column(field.name).cast(field.type)
+    except pa.ArrowInvalid:
+        return field.with_type(plain_type(field.type))
+    return field
 
 
 def _own_tables(
@@ -128,7 +152,8 @@ def _own_tables(
     origins = chain(
         *(store.rows.tables(rows, size) for rows in (resampling.kept, resampling.source))
     )
-    stored = [store.schema.field(at) for at in file.records.columns]
+    stored = [_output_field(store, store.schema.field(column)) for column in file.records.columns]
+    rows_move = not np.array_equal(resampling.origins, np.arange(len(file.data)))
     for part in parts(resampling, size):
         cells = next(origins)
         table = Changes(file, part).applied(cells, np.arange(len(cells)))
@@ -138,6 +163,10 @@ def _own_tables(
             for field, new in zip(stored, table.schema.types, strict=True)
         ]
         table = table.cast(pa.schema(fields, store.schema.metadata))
+        if store.index and store.index.cells and rows_move:
+            table = table.append_column(store.index.name, store.index.cells.take(part.origins))
+            metadata = parquet_metadata.with_stored_index(store.schema, store.index.name)
+            table = table.replace_schema_metadata(metadata)
         if weights is not None:
             name = weight_name(store.schema.names)
             table = table.append_column(name, pa.array(weights[part.origins]))

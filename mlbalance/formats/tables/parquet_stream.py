@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mlbalance.columns.cells import plain_type
 from mlbalance.core.arrays import Ints
 from mlbalance.core.errors import MLBalanceError, data_error
 
+COLUMN_BATCH_ROWS = 1 << 18
 READ_BUFFER = 1 << 16  # for each column; without one, Arrow loads a whole row group at once
 
 
@@ -31,17 +33,19 @@ def explained(origin: str) -> Iterator[None]:
         raise data_error(origin, message) from None
 
 
-def without_views(table: pa.Table) -> pa.Table:
-    """Arrow cannot pick rows from the string views that polars may write."""
+def plain_batches(
+    file: pq.ParquetFile, rows: int, columns: list[str] | None = None
+) -> Iterator[pa.Table]:
+    """Arrow cannot read a nested column across row groups, or over 2 GB of one at a time."""
+    fields = [field for field in file.schema_arrow if columns is None or field.name in columns]
+    plain = pa.schema([field.with_type(plain_type(field.type)) for field in fields])
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(rows, [group], columns, use_threads=False):
+            yield pa.table(batch).select(plain.names).cast(plain)
 
-    def plain(type_: pa.DataType) -> pa.DataType:
-        if pa.types.is_list(type_) or pa.types.is_large_list(type_):
-            item = plain(type_.value_type)
-            return type_ if item == type_.value_type else pa.large_list(item)
-        views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-        return next((views[view] for view in views if view == type_), type_)
 
-    return table.cast(pa.schema([field.with_type(plain(field.type)) for field in table.schema]))
+def load(file: pq.ParquetFile, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
+    return pa.concat_tables(plain_batches(file, batch_rows, columns)).combine_chunks()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +54,9 @@ class OnDisk:
     origin: str
     batch_rows: int
 
-    def read(self, columns: list[str]) -> pa.Table:
+    def column(self, name: str) -> pa.ChunkedArray:
         with opened(self.source) as file:
-            return without_views(file.read(columns, use_threads=False))
+            return load(file, COLUMN_BATCH_ROWS, [name])[name]
 
     def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """These rows, so many at a time. The file is read once."""
@@ -65,13 +69,11 @@ class OnDisk:
             return
         start = 0
         with explained(self.origin), opened(self.source) as file:
-            for group in range(file.num_row_groups):
-                for batch in file.iter_batches(self.batch_rows, [group], use_threads=False):
-                    low, high = np.searchsorted(rising, [start, start + len(batch)])
-                    cells = without_views(pa.table(batch))
-                    for at in range(low, high, most):
-                        yield _rows(cells, rising[at : min(at + most, high)] - start)
-                    start += len(batch)
+            for cells in plain_batches(file, self.batch_rows):
+                low, high = np.searchsorted(rising, [start, start + len(cells)])
+                for first in range(low, high, most):
+                    yield _rows(cells, rising[first : min(first + most, high)] - start)
+                start += len(cells)
 
     def _shuffled(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """One pass deals the rows out to their blocks in a scratch file. Each is then sorted."""

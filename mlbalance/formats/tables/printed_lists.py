@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from mlbalance.formats.label_choice import MISSING
-from mlbalance.formats.tables.cells import json_text
+from mlbalance.columns.cells import json_text
+from mlbalance.core.schema import MISSING
 
 BRACKETS = {"[": "]", "{": "}", "(": ")"}
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -25,6 +25,20 @@ _TYPE_NAME = re.compile(
 )
 
 
+class TypedFloat(float):
+    """A number that prints as it was typed, since the tags 1.10 and 1.1 are not the same."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "TypedFloat":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 def parse_list(text: str) -> Any:
     """Raises ValueError if the text is no list or object."""
     text = text.strip()
@@ -33,7 +47,7 @@ def parse_list(text: str) -> Any:
     if BRACKETS.get(text[0]) != text[-1]:
         raise ValueError(text)
     with suppress(ValueError):
-        return json.loads(text)
+        return json.loads(text, parse_float=TypedFloat)
     if not _VALUES.fullmatch(text[1:-1]):
         text = _TYPE_NAME.sub(lambda found: found[1] or found[2] or "", text)
     inside = text[1:-1]
@@ -47,7 +61,12 @@ def parse_list(text: str) -> Any:
     items = re.findall(rf"\s*({QUOTED}|[^,]+)", inside)
     if any(item[0] in "'\"" and not re.fullmatch(QUOTED, item) for item in items):
         raise ValueError(text)
-    return [_literal(item) if item[0] in "'\"" else item for item in items]
+    return [_literal(item) if item[0] in "'\"" else _bare_item(item) for item in items]
+
+
+def _bare_item(text: str) -> str | None:
+    """DuckDB, PostgreSQL and Spark write a missing item as a bare NULL."""
+    return None if text.strip() in ("NULL", "null") else text
 
 
 def parse_unbracketed(text: str) -> Any:
@@ -65,7 +84,7 @@ def _value(text: str) -> Any:
         return _WORDS[text]
     if text[0] in "'\"":
         return _literal(text) if "\\" in text else text[1:-1]
-    return int(text) if text.lstrip("-").isdecimal() else float(text)
+    return int(text) if text.lstrip("-").isdecimal() else TypedFloat(text)
 
 
 def _literal(text: str) -> Any:
@@ -78,7 +97,7 @@ def _literal(text: str) -> Any:
 
 def list_speller(example: str) -> Callable[[Any], str]:
     quote = next((mark for mark in example if mark in "'\""), "")
-    item: Callable[[Any], str] = {"'": repr, '"': json_text, "": _bare}[quote]
+    item: Callable[[Any], str] = {"'": repr, '"': _in_json, "": _bare}[quote]
     gap = re.search(r"[,\s]+", re.sub(QUOTED, "", example[1:-1]).strip(" " * (not quote)))
     between = (gap[0] if "," in gap[0] else " ") if gap else ", "
 
@@ -90,5 +109,10 @@ def list_speller(example: str) -> Callable[[Any], str]:
     return spell
 
 
+def _in_json(tag: Any) -> str:
+    return repr(tag) if isinstance(tag, TypedFloat) else json_text(tag)
+
+
 def _bare(tag: Any) -> str:
-    return json_text(tag) if isinstance(tag, str) and re.search("""[,'"]""", tag) else str(tag)
+    needs_quotes = isinstance(tag, str) and re.search("""[,'"]|^(NULL|null)$""", tag)
+    return json_text(tag) if needs_quotes else str(tag)

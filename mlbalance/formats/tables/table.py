@@ -1,34 +1,48 @@
-"""What each format's parser gives: named columns, not yet understood."""
+"""What each format's parser gives: named columns, whose types are not yet inferred."""
 
 from collections import Counter
-from collections.abc import Callable, Container
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
 
-import pyarrow as pa
-
+from mlbalance.columns.cells import Cells
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints
 from mlbalance.core.errors import DataError, data_error, located
 from mlbalance.core.messages import Message
-from mlbalance.formats.tables.cells import Cells
 
 MOST_COLUMNS = 100_000
+
+
+# Loads a table's cells again, as they were typed, and gives those of a column by its position.
+CellLoader: TypeAlias = Callable[[], Callable[[int], Cells]]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     origin: str
-    names: list[str]
+    columns: list[Column]  # with what the file declares of each, but without their cells
     rows: int
-    column: Callable[[int], Cells]
+    cells: Callable[[int], Cells]
+    reload: CellLoader  # it must not hold on to cells that the format can make again
     lines: Ints | None = None  # Parquet has none
-    untyped: Container[int] = ()  # the columns whose text may stand for numbers
     header_line: int | None = None  # of a delimited file that is taken to have a header
-    may_quote_numbers: bool = False
-    sample: pa.Table | None = None  # the first rows, of a file that is too large to load
+    first_rows: Callable[[int], Cells] | None = None  # of a file that is too large to load
+    index: Column | None = None  # one that pandas keeps in the metadata alone
+    class_counts: Mapping[str, int] = field(default_factory=dict)  # as Hugging Face declares them
 
-    def glimpse(self, at: int) -> Cells:
+    @classmethod
+    def of_one(cls, column: Column, cells: Cells) -> "Table":
+        return cls("", [column], len(cells), lambda _: cells, lambda: lambda _: cells)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def sample(self, position: int) -> Cells:
         """As much of a column as can be had cheaply."""
-        return self.column(at) if self.sample is None else self.sample[at].combine_chunks()
+        return (self.first_rows or self.cells)(position)
 
     def at(self, row: int, message: str) -> Message:
         if self.lines is None:

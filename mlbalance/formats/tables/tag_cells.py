@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from mlbalance.core.errors import listed
-from mlbalance.formats.label_choice import MISSING
+from mlbalance.core.schema import MISSING
 from mlbalance.formats.tables.printed_lists import (
     BRACKETS,
     QUOTED,

@@ -11,13 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.core.arrays import Ints, uneven_blocks
-from mlbalance.core.errors import quoted
-from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
-from mlbalance.core.schema import tag_order
-from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
-from mlbalance.formats.tables.cells import (
+from mlbalance.columns.cells import (
     JSON,
     TEXT,
     Cells,
@@ -29,6 +23,13 @@ from mlbalance.formats.tables.cells import (
     json_text,
     to_texts,
 )
+from mlbalance.columns.column import Column
+from mlbalance.core.arrays import Ints, uneven_blocks
+from mlbalance.core.errors import quoted
+from mlbalance.core.labels import Complement, LabelMatrix
+from mlbalance.core.messages import Message
+from mlbalance.core.schema import Kind, class_count, tag_order
+from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
 from mlbalance.formats.tables.label_columns import FoundLabels, not_a_label_value, spelling
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_cells import (
@@ -38,7 +39,7 @@ from mlbalance.formats.tables.tag_cells import (
     notation_of,
     with_blanks,
 )
-from mlbalance.formats.tables.tags import AS_IT_IS, Tags, as_list, cell_values, tag_name
+from mlbalance.formats.tables.tags import AS_IT_IS, Tags, as_list, cell_values, tag_names
 
 LONGEST_TAG = 1_000  # characters
 _AS_JSON = Notation(lambda text: json.loads(text or "null"), json_text)
@@ -47,8 +48,8 @@ _AS_JSON = Notation(lambda text: json.loads(text or "null"), json_text)
 def read_tags(
     table: Table, at: int, separator: str | None, given: Mapping[str, int]
 ) -> FoundLabels:
-    cells, name = decoded(table.column(at)), quoted(table.names[at])
-    found = _from_typed_lists(at, cells) if is_list(cells.type) else None
+    cells, name = decoded(table.cells(at)), quoted(table.names[at])
+    found = _from_typed_lists(table.columns[at], cells) if is_list(cells.type) else None
     found = found or _from_values(table, at, *_parse(table, at, cells, separator, given), given)
     if not found.names:
         raise table.error(f"column {name} holds no tag in any row; name another column")
@@ -59,10 +60,17 @@ def read_tags(
         message = f"the tag {quoted(longest, 40)} is longer than the limit of {LONGEST_TAG:,}"
         row = int(found.labels.rows_with(found.names.index(longest))[:1].sum())
         raise table.error(f"{message} characters; check that column {name} holds the tags", row)
+    shape = found.shape
+    assert isinstance(shape, Tags)
+    if shape.states is None:
+        declared = table.class_counts.get(table.names[at]) if shape.are_numbers else None
+        found = found._replace(class_count=declared or class_count(found.names))
+    if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
+        found = found._replace(shape=replace(shape, cells=cells))
     return found
 
 
-def _from_typed_lists(at: int, lists: Cells) -> FoundLabels | None:
+def _from_typed_lists(column: Column, lists: Cells) -> FoundLabels | None:
     """Plain tags, without a Python object for each: a Parquet file may have millions."""
     items = decoded(lists.flatten())
     if not (is_text(items.type) or pa.types.is_integer(items.type)):
@@ -70,9 +78,10 @@ def _from_typed_lists(at: int, lists: Cells) -> FoundLabels | None:
     found = items.dictionary_encode("encode")
     tags = to_texts(found.dictionary) if is_text(items.type) else found.dictionary.to_pylist()
     sizes = np.asarray(pc.list_value_length(lists).fill_null(0))
-    if all(map(_is_label_value, tags)) and len(np.unique(sizes[sizes > 0])) == 1:
+    may_be_vectors = all(map(is_label_value, tags)) and len(np.unique(sizes[sizes > 0])) == 1
+    if may_be_vectors or column.declared == Kind.NUMERIC:
         return None  # perhaps a 0 or 1 for each label
-    return _from_tags(at, AS_IT_IS, tags, np.asarray(found.indices), sizes)
+    return _from_tags(column.position, AS_IT_IS, tags, np.asarray(found.indices), sizes)
 
 
 def _from_values(
@@ -88,9 +97,13 @@ def _from_values(
 
     name = quoted(table.names[at])
     filled = [value for value in values if value]
-    is_vector = _are_vectors(filled)
+    declared = table.columns[at].declared
+    is_vector = declared == Kind.NUMERIC or (declared != Kind.NOMINAL and _are_vectors(filled))
     as_objects = is_vector or (bool(filled) and isinstance(filled[0], dict))
     for place, value in enumerate(values):
+        if is_vector and value and not (isinstance(value, list) and len(value) == len(filled[0])):
+            fault = f"column {name} holds {quoted(json_text(value), 40)}"
+            raise refuse(place, f"{fault}; give every row a list with a 0 or 1 for each label")
         items = value.values() if isinstance(value, dict) else as_list(value)
         if any(isinstance(item, list | dict | tuple | set) for item in items) or (
             value and not is_vector and isinstance(value, dict) != as_objects
@@ -102,10 +115,11 @@ def _from_values(
         found = _from_objects(Tags(at, notation, [], [], None, is_vector), objects, given, refuse)
     else:
         lists = [as_list(value) for value in values]
-        code: dict[Any, int] = {}
-        codes = [code.setdefault(tag, len(code)) for tag in chain.from_iterable(lists)]
+        # Keyed by their text too, as 1.10 equals 1.1, and True equals 1.
+        code: dict[tuple[Any, str], int] = {}
+        codes = [code.setdefault((tag, str(tag)), len(code)) for tag in chain.from_iterable(lists)]
         sizes = np.array([len(each) for each in lists])
-        found = _from_tags(at, notation, list(code), np.array(codes, np.int32), sizes)
+        found = _from_tags(at, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes)
     return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
 
 
@@ -162,7 +176,7 @@ def _from_tags(
     at: int, notation: Notation, tags: list[Any], codes: Ints, sizes: Ints
 ) -> FoundLabels:
     """`codes` point into the different tags, row after row, and `sizes` say how many a row has."""
-    name_of = [tag_name(tag) for tag in tags]
+    name_of = tag_names(tags)
     pairs = zip(tags, name_of, strict=True)
     item_of = {name: name if isinstance(tag, str) else tag for tag, name in pairs if name}
     names = tag_order(item_of)
@@ -204,14 +218,14 @@ def _from_objects(
     values = np.array([meaning[state] for state in states])
     cells = {m: LabelMatrix.from_pairs(row[values == m], label[values == m], size) for m in (1, -1)}
     if not omits_zeros and (blank := meaning_of("", given)):
-        absent = np.ones(size, bool)
-        absent[row, label] = False
-        absent[[not each for each in objects]] = False
-        cells[blank] |= LabelMatrix.from_dense(absent)
+        others = LabelMatrix.from_pairs(row[values != blank], label[values != blank], size)
+        absent = Complement(others, np.array([bool(each) for each in objects]))
+        cells[blank] = absent if blank == UNKNOWN else absent.listed
     counts = Counter(text_of[state] for state in states)
     state_of = {text: state for state, text in text_of.items()}
     no, yes = spelling(counts, counts, given)
     kind = type(next((state for state in states if state is not None), 0))
+    kind = float if issubclass(kind, float) else kind
     pair = (
         state_of.get(no, no if kind is str else kind(0)),
         state_of.get(yes, yes if kind is str else kind(1)),
@@ -226,12 +240,12 @@ def _are_vectors(values: Sequence[Any]) -> bool:
     """Lists of one length with a value for each label. As tags they would make no sense."""
     if not all(isinstance(each, list) and len(each) == len(values[0]) > 1 for each in values):
         return False
-    if not all(map(_is_label_value, chain.from_iterable(values))):
+    if not all(map(is_label_value, chain.from_iterable(values))):
         return False
     return any(each != values[0] or len(set(each)) < len(each) for each in values)
 
 
-def _is_label_value(item: Any) -> bool:
+def is_label_value(item: Any) -> bool:
     """-1 and fractions count, so that they are refused, and not taken for tags."""
     if isinstance(item, str):
         return plain_value(item) in ("0", "1", "-1", "true", "false")

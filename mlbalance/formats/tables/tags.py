@@ -1,5 +1,6 @@
 """How one column holds each row's labels, so that a new row can hold them alike."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -7,14 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.errors import DataError
-from mlbalance.core.labels import LabelMatrix
-from mlbalance.formats.tables.cells import (
+from mlbalance.columns.cells import (
     Cells,
     from_texts,
     to_texts,
 )
+from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.errors import DataError
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.formats.tables.label_columns import Edit
 from mlbalance.formats.tables.tag_cells import Notation
 
@@ -31,6 +32,7 @@ class Tags:
     is_vector: bool = False
     omits_zeros: bool = False
     dropped: tuple[Any, ...] = ()
+    cells: Cells | None = None  # kept only where some rows alone could be read otherwise
 
     @property
     def columns(self) -> list[int]:
@@ -44,31 +46,34 @@ class Tags:
         self, cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
     ) -> Iterator[Edit]:
         old = cells[self.column].combine_chunks().take(rows)
-        as_text = self.notation is not AS_IT_IS
-        values = [text or "" for text in to_texts(old)] if as_text else cell_values(old)
-        place = {name: at for at, name in enumerate(self.names)}
+        yield Edit(self.column, rows, self.edited(old, labels[rows], changed[rows]))
+
+    def edited(self, old: Cells, labels: LabelMatrix, changed: LabelMatrix) -> Cells:
+        """The cells with other labels."""
+        is_text = self.notation is not AS_IT_IS
+        values = [text or "" for text in to_texts(old)] if is_text else cell_values(old)
+        label_named = {name: label for label, name in enumerate(self.names)}
         new = [
             self.notation.spell(
                 self._value(
                     self.notation.parse(value),
                     labels.labels_of(row).tolist(),
                     changed.labels_of(row).tolist(),
-                    place,
+                    label_named,
                 )
             )
-            for value, row in zip(values, rows.tolist(), strict=True)
+            for row, value in enumerate(values)
         ]
-        if as_text:
-            yield Edit(self.column, rows, from_texts(new).cast(old.type))
-        elif pa.types.is_nested(old.type):
-            yield Edit(self.column, rows, self._nested(new, old.type))
-        elif any(len(tags) > 1 for tags in new):
+        if is_text:
+            return from_texts(new).cast(old.type)
+        if pa.types.is_nested(old.type):
+            return self._nested(new, old.type)
+        if any(len(tags) > 1 for tags in new):
             raise DataError(
                 "a new row has several tags, but the column of tags holds one number in each row; "
                 "write another format"
             )
-        else:
-            yield Edit(self.column, rows, pa.array([(*tags, None)[0] for tags in new], old.type))
+        return pa.array([tags[0] if tags else None for tags in new], old.type)
 
     def keeping(self, keep: Bools) -> "Tags":
         return replace(
@@ -94,7 +99,9 @@ class Tags:
     def _value(self, old: Any, on: list[int], changed: list[int], place: Mapping[str, int]) -> Any:
         """The old value with only as much changed as must be."""
         if self.states is None:
-            staying = [place.get(tag_name(tag)) for tag in as_list(old)]
+            staying = [
+                place.get(str(tag).strip(), place.get(tag_name(tag))) for tag in as_list(old)
+            ]
             order = dict.fromkeys([*(label for label in staying if label in on), *on])
             return [self.items[label] for label in order if label is not None]
         value = dict(enumerate(old or []) if self.is_vector else old or {})
@@ -115,6 +122,14 @@ def cell_values(cells: Cells) -> list[Any]:
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def tag_names(tags: list[Any]) -> list[str]:
+    """pandas turns ids into floats, so 3.0 is the tag 3. But beside 401.9, 250.0 is a code."""
+    floats = [tag for tag in tags if isinstance(tag, float) and tag == tag]
+    if all(re.fullmatch(r"-?\d+\.0?", str(tag)) for tag in floats):
+        return list(map(tag_name, tags))
+    return [str(tag) if isinstance(tag, float) and tag == tag else tag_name(tag) for tag in tags]
 
 
 def tag_name(tag: Any) -> str:

@@ -25,7 +25,7 @@ ROUNDING = 1e-5  # more than the error in a row's distance from its duplicate
 
 def is_mostly_zero(data: Dataset) -> bool:
     """Whether the features are like counts of words, however they are stored."""
-    compared = take_columns(data.X, np.flatnonzero(data.kinds != Kind.CARRIED))
+    compared = take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH))
     return bool((compared != 0).sum() < SPARSE_SHARE * len(data) * compared.shape[1])
 
 

@@ -28,7 +28,7 @@ class Mixer(Interpolator):
         self.telling = None
         if is_mostly_zero(data):
             seldom = (data.X != 0).sum(axis=0) < SPARSE_SHARE * len(data)
-            self.is_word = seldom & (data.kinds != Kind.CARRIED)
+            self.is_word = seldom & (data.kinds != Kind.PASSTHROUGH)
             self.telling = telling_cells(data)
 
     def _cells(self, new: Ints, column: Ints, parents: list[Floats]) -> Floats:
@@ -45,7 +45,7 @@ class Mixer(Interpolator):
 def telling_cells(data: Dataset) -> LabelMatrix:
     """In each row, the non-zero features that correlate most with its rarest label."""
     present = scipy.sparse.csr_array(data.X, copy=True)
-    compared = data.kinds[present.indices] != Kind.CARRIED
+    compared = data.kinds[present.indices] != Kind.PASSTHROUGH
     present.data = ((np.nan_to_num(present.data) != 0) & compared).astype(np.int32)
     present.eliminate_zeros()
     row, column = stored_rows(present), present.indices

@@ -19,7 +19,7 @@ class OneHot:
     def __init__(self, data: Dataset, groups: Sequence[Sequence[str | int]]) -> None:
         self.data = data
         found = [np.array([data.column_of(each) for each in group], int) for group in groups]
-        self.groups = [each for each in found if (data.kinds[each] != Kind.CARRIED).any()]
+        self.groups = [each for each in found if (data.kinds[each] != Kind.PASSTHROUGH).any()]
         columns = [column for group in self.groups for column in group.tolist()]
         if len(set(columns)) < len(columns):
             raise ParameterError("a column is listed twice among the one-hot features")
@@ -36,7 +36,7 @@ class OneHot:
             codes = cells @ np.arange(1.0, len(group) + 1)[:, None]
             data = data.with_parts(X=with_columns(data.X, group[:1], codes))
             kinds = data.kinds.copy()
-            kinds[group], kinds[group[0]] = Kind.CARRIED, Kind.NOMINAL
+            kinds[group], kinds[group[0]] = Kind.PASSTHROUGH, Kind.NOMINAL
             data = data.with_parts(schema=replace(data.schema, kinds=kinds))
         return data
 

@@ -64,10 +64,12 @@ def test_labels_as_an_object_or_as_keys_leave_what_is_absent_unknown(tmp_path):
         np.testing.assert_array_equal(data.Y, [[1, 0], [np.nan, 1], [np.nan, 1]])
 
 
-def test_a_quoted_number_is_a_number_unless_it_is_a_code(tmp_path):
+def test_a_quoted_number_is_text_until_the_user_says_otherwise(tmp_path):
     records = [{"code": str(1000 + at), "n": str(at), "on": at > 2, "t": ["a"]} for at in range(6)]
-    kinds = kinds_of(saved(tmp_path, json.dumps(records), "in.json"))
-    assert kinds == {"code": "carried", "n": "integer", "on": "nominal"}
+    path = saved(tmp_path, json.dumps(records), "in.json")
+    assert kinds_of(path) == {"code": "passthrough", "n": "passthrough", "on": "nominal"}
+    assert "unless --column-type says so: 'code', 'n'" in cli("stats", path).out
+    assert kinds_of(path, column_type="n=number")["n"] == "integer"
 
 
 BAD = {

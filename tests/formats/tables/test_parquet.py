@@ -62,7 +62,7 @@ def path(tmp_path):
 
 def test_what_each_type_is_taken_as(path):
     assert kinds_of(path) == (
-        dict.fromkeys(["tweet", "when", "image", "text"], "carried")
+        dict.fromkeys(["tweet", "when", "image", "text"], "passthrough")
         | dict.fromkeys(["half", "price", "fixed[0]", "fixed[1]", "free[0]", "free[1]"], "numeric")
         | {"count": "integer", "size": "nominal", "on": "nominal"}
     )
@@ -101,7 +101,10 @@ def test_pandas_gets_back_its_index_and_its_types(tmp_path):
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "out.parquet"), frame.iloc[[0, 1, 2, 3, 3]]
     )
-    assert kinds_of(tmp_path / "in.parquet", label_columns="a..b")["__index_level_0__"] == "carried"
+    assert (
+        kinds_of(tmp_path / "in.parquet", label_columns="a..b")["__index_level_0__"]
+        == "passthrough"
+    )
 
 
 def test_to_json_each_value_keeps_its_type(path):
@@ -141,11 +144,9 @@ def test_features_left_on_disk_give_the_same_rows(path, on_disk, command, suffix
 def test_no_feature_is_loaded_but_the_one_asked_for(path, on_disk, monkeypatch):
     whole = mlbalance.read(path)
     on_disk()
-    asked, read = [], pq.ParquetFile.read
+    asked, column = [], parquet.OnDisk.column
     monkeypatch.setattr(
-        pq.ParquetFile,
-        "read",
-        lambda f, columns, **o: asked.extend(columns) or read(f, columns, **o),
+        parquet.OnDisk, "column", lambda file, name: asked.append(name) or column(file, name)
     )
     data = read_file(str(path), ReadOptions(only_features=["tweet", "size"])).data
     assert sorted(asked) == ["size", "t", "tweet"]

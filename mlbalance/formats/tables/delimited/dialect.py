@@ -2,16 +2,21 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from mlbalance.core.errors import data_error
+from mlbalance.core.errors import DataError, data_error, located
+from mlbalance.core.messages import Message
 from mlbalance.formats.files import LONGEST_LINE
 
 DELIMITERS = ",;\t|"
 LINES_SEEN = 50
+
+_IN_QUOTES = r'"(?:[^"]|"")*+"'
+_ALL_IN_QUOTES = re.compile(rf"(?:{_IN_QUOTES}|\t)*+\s*+")
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,6 @@ class Dialect:
     quoted: bool = True  # if not, a quote mark is text like any other
     padded: bool = False  # whether a space follows each delimiter
     always_quoted: frozenset[int] = frozenset()  # columns
-    decimal_commas: frozenset[int] = frozenset()
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         if not self.quoted:
@@ -57,16 +61,20 @@ def find_dialect(lines: list[str], delimiter: str | None, usual: str) -> Dialect
     head = list(islice(filter(str.strip, lines), LINES_SEEN))
     if delimiter is None:
         delimiter = max(DELIMITERS, key=lambda each: _fit(head, each, usual))
-    after = [line.count(f"{delimiter} ") - line.count(delimiter) for line in head[:2]]
-    dialect = Dialect(
+    return Dialect(
         delimiter,
         line_end="\r\n" if head[0].endswith("\r\n") else "\n",
         quoted=len(delimiter) == 1,
-        padded=delimiter == " " or (delimiter in head[0] and 0 in after),
+        padded=delimiter == " " or _is_padded(head, delimiter),
     )
-    if delimiter == "\t" and _quotes_are_text(lines, dialect):
-        return replace(dialect, quoted=False, padded=False)
-    return dialect
+
+
+def _is_padded(head: list[str], delimiter: str) -> bool:
+    """A space must follow each delimiter in every row, or in the header and in some row."""
+    records = re.sub(rf'{_IN_QUOTES}|"[^"]*+\Z', "x", "".join(head)).splitlines()
+    unpadded = re.compile(rf"{re.escape(delimiter)}(?! |$)")
+    padded = [not unpadded.search(line) for line in records if delimiter in line.rstrip(delimiter)]
+    return any(padded[1:]) and (padded[0] or all(padded[1:]))
 
 
 def _fit(head: list[str], delimiter: str, usual: str) -> tuple[bool, bool, int, bool]:
@@ -81,18 +89,50 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[bool, bool, int, 
     return fits, fits and delimiter == usual, widths[0], delimiter == usual
 
 
-def _quotes_are_text(lines: list[str], dialect: Dialect) -> bool:
+def settle_quoting(
+    lines: list[str], dialect: Dialect, origin: str
+) -> tuple[Dialect, list[Message]]:
     """Many TSV files quote nothing, so that a tweet's opening quote mark would swallow rows."""
-    if len({line.count("\t") for line in lines if line.strip()}) > 1:
-        return False
+    if (
+        dialect.delimiter != "\t"
+        or len({line.count("\t") for line in lines if line.strip("\r\n ")}) > 1
+    ):
+        return dialect, []
+    width = next(filter(str.strip, lines)).count("\t") + 1
+    if all(_is_record([line], dialect, width) for line in lines if '"' in line):
+        return dialect, []
+    unquoted = replace(dialect, quoted=False, padded=False)
     try:
-        return any(
-            len(next(dialect.reader([line], strict=True))) != line.count("\t") + 1
-            for line in lines
-            if '"' in line
-        )
+        records, numbers = records_of(lines.copy(), dialect, origin)
+    except DataError:
+        return unquoted, []
+    if not all(_is_record([record], dialect, width) for record in records if '"' in record):
+        return unquoted, []
+    # Both readings fit. As rows of their own, the lines of a real text would have blank cells.
+    long = [
+        (text, line)
+        for text, line in zip(records, numbers, strict=True)
+        if len(text.splitlines()) > 1
+    ]
+    if any(
+        _ALL_IN_QUOTES.fullmatch(text) or re.search(r"[\r\n]\t|\t[\t\r\n]", text)
+        for text, _ in long
+    ):
+        return dialect, []
+    text = (
+        "the quote mark here is read as text, though it could open a cell of several lines; "
+        "if it does, put every cell of that row in quotes, or save the file as CSV"
+    )
+    return unquoted, [
+        located(origin, Message("quote_ambiguous", text), line) for _, line in long[:1]
+    ]
+
+
+def _is_record(lines: list[str], dialect: Dialect, width: int) -> bool:
+    try:
+        return len(next(dialect.reader(lines, strict=True))) == width
     except csv.Error:
-        return True
+        return False
 
 
 def records_of(lines: list[str], dialect: Dialect, origin: str) -> tuple[list[str], list[int]]:

@@ -1,31 +1,38 @@
 """Reads CSV and TSV, keeping each record for the writer."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from mlbalance.core.arrays import keep_freed_memory, uneven_blocks
-from mlbalance.core.errors import DataError, counted, data_error, quoted
+from mlbalance.columns.cells import (
+    TEXT,
+    Cells,
+    matches,
+)
+from mlbalance.columns.column import Column
+from mlbalance.columns.inference import ID_NAME, ROW_NUMBER_NAME
+from mlbalance.columns.number_text import decimal_comma_columns
+from mlbalance.core.arrays import Ints, keep_freed_memory, uneven_blocks
+from mlbalance.core.errors import DataError, counted, data_error, located, quoted
 from mlbalance.core.messages import Message
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import display_name, read_lines
+from mlbalance.formats.label_choice import LabelsUnnamed
+from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables.cells import (
-    TEXT,
-    Cells,
-    matches,
-)
 from mlbalance.formats.tables.delimited.dialect import (
     Dialect,
     find_dialect,
     long_fields,
     records_of,
+    settle_quoting,
 )
 from mlbalance.formats.tables.delimited.store import (
     BLOCK_CHARACTERS,
@@ -34,6 +41,7 @@ from mlbalance.formats.tables.delimited.store import (
     Store,
     parse_records,
 )
+from mlbalance.formats.tables.edits import lists_misread
 from mlbalance.formats.tables.reading import data_file
 from mlbalance.formats.tables.table import MOST_COLUMNS, Table, repeated_name
 
@@ -48,7 +56,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
         raise data_error(origin, "the file is empty; give it a header and rows")
     with long_fields():
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"])
+        dialect, warnings = settle_quoting(lines, dialect, origin)
         records, numbers = records_of(lines, dialect, origin)
+        not_utf8 = tuple(stray_bytes(origin, records, numbers))
         del lines
         if len(records) < 2 - options.no_header:
             raise data_error(origin, "there are no rows below the header; add some")
@@ -57,24 +67,65 @@ def read(path: str, options: ReadOptions) -> DataFile:
             (None, None) if options.no_header else (records.pop(0), numbers.pop(0))
         )
         store = Store(header, np.array(records, object), len(names), dialect, dialect)
-        cells = _parse_all(store, numbers, origin, header_line)
+        line_numbers = np.array(numbers)
+        cells = _parse_all(store, line_numbers, origin, header_line)
         dialect = replace(dialect, always_quoted=_quoted_columns(records[0], dialect))
-    tags = names.index(options.tags) if options.tags in names else None
-    commas = _decimal_commas(cells, tags, dialect)
-    dialect = replace(dialect, decimal_commas=commas)
-
-    def column(at: int) -> Cells:
-        texts = cells[at].cast(TEXT).combine_chunks()
-        return pc.replace_substring(texts, ",", ".") if at in commas else texts
-
-    everything = range(len(names))
+    store = replace(store, dialect=dialect, written_as=dialect)
     used = len(names)
-    while used > 1 and _is_padding(names[used - 1], column(used - 1)):
+    while used > 1 and _is_padding(names[used - 1], _column(cells, used - 1)):
         used -= 1
-    line_numbers = np.array(numbers)
-    table = Table(origin, names[:used], len(records), column, line_numbers, everything, header_line)
-    file = data_file(table, replace(store, dialect=dialect, written_as=dialect), path, options)
-    return replace(file, records=replace(file.records, names=names))
+    not_tags = {index: cells[index] for index in range(used) if names[index] != options.tags}
+    commas = decimal_comma_columns(not_tags, dialect.delimiter)
+    columns = [
+        Column(name, untyped=True, decimal_comma=position in commas, position=position)
+        for position, name in enumerate(names[:used])
+    ]
+    reload = partial(_reload, store, line_numbers, origin)
+    table = Table(
+        origin, columns, len(records), partial(_column, cells), reload, line_numbers, header_line
+    )
+    warnings += _shifted_header(table)
+    try:
+        file = data_file(table, store, path, options)
+    except DataError as error:
+        if not warnings or isinstance(error, LabelsUnnamed):
+            raise
+        template = "{error}. The cause may be: {cause}"
+        raise DataError(
+            Message("error", template, error=error.args[0], cause=warnings[0])
+        ) from None
+    return replace(
+        file,
+        records=replace(file.records, names=names),
+        warnings=(*warnings, *file.warnings),
+        rewriting_warnings=not_utf8,
+        check_output=lists_misread,
+    )
+
+
+def _column(cells: pa.Table, position: int) -> Cells:
+    return cells[position].cast(TEXT).combine_chunks()
+
+
+def _reload(store: Store, numbers: Ints, origin: str) -> Callable[[int], Cells]:
+    with long_fields():
+        return partial(_column, _parse_all(store, numbers, origin, None))
+
+
+def _shifted_header(table: Table) -> Iterator[Message]:
+    """A header that ends in a delimiter has enough cells even if it leaves out the id's name."""
+    first, last = table.names[0], table.names[-1]
+    is_named_as_id = ID_NAME.search(first) or ROW_NUMBER_NAME.fullmatch(first)
+    if not table.header_line or not last.startswith(UNNAMED) or is_named_as_id:
+        return
+    is_filled = matches(table.cells(len(table.names) - 1), r"\S").mean() > 0.5
+    if is_filled and len(table.cells(0).unique()) == table.rows:
+        template = (
+            "the last column has values but no name, so every name may stand one column too far "
+            "left; name the first column if {first} is not its name, and else the last"
+        )
+        message = Message("header_shifted", template, first=quoted(first))
+        yield located(table.origin, message, table.header_line)
 
 
 def _names(
@@ -110,7 +161,7 @@ def _is_padding(name: str, cells: Cells) -> bool:
     return name.startswith(UNNAMED) and not matches(cells, r"\S").any()
 
 
-def _parse_all(store: Store, numbers: list[int], origin: str, header_line: int | None) -> pa.Table:
+def _parse_all(store: Store, numbers: Ints, origin: str, header_line: int | None) -> pa.Table:
     def parse(part: slice) -> pa.Table:
         try:
             return parse_records(store, store.records[part])
@@ -123,7 +174,7 @@ def _parse_all(store: Store, numbers: list[int], origin: str, header_line: int |
 
 
 def _ragged(
-    store: Store, part: slice, numbers: list[int], origin: str, header: int | None, error: Exception
+    store: Store, part: slice, numbers: Ints, origin: str, header: int | None, error: Exception
 ) -> DataError:
     widths = map(len, store.dialect.reader(store.records[part]))
     found = next(((at, n) for at, n in enumerate(widths, part.start) if n != store.width), None)
@@ -153,25 +204,7 @@ def _quoted_columns(record: str, dialect: Dialect) -> frozenset[int]:
     for column, cell in enumerate(dialect.cells(record) if dialect.suits_arrow else []):
         if dialect.quoted and record.startswith('"', at):
             at += 2 + cell.count('"')
-            if not re.search(f'["\r\n,{re.escape(dialect.delimiter)}]', cell):
+            if cell and not re.search(f'["\r\n,{re.escape(dialect.delimiter)}]', cell):
                 found.add(column)
         at += len(cell) + 1
     return frozenset(found)
-
-
-def _decimal_commas(cells: pa.Table, tags: int | None, dialect: Dialect) -> frozenset[int]:
-    """The columns of numbers such as 1,5, if one of them could mean nothing else."""
-    found, is_plain = set(), False
-    number = r"^ *([-+]?\d+(,\d+)?(e[-+]?\d+)?|NA|NaN|\?)? *$"
-    for at in set(range(cells.num_columns)) - {tags}:
-        if not any(b"," in bytes(chunk.buffers()[2] or b"") for chunk in cells[at].chunks):
-            continue
-        if not matches(cells[at][:64].cast(TEXT).combine_chunks(), number).all():
-            continue
-        if matches(texts := cells[at].cast(TEXT).combine_chunks(), number).all():
-            found.add(at)
-            has_comma = matches(texts, ",")
-            like_thousands = matches(texts, r"^ *[-+]?[1-9]\d?\d?,\d{3} *$")
-            like_tags = dialect.delimiter != ";" and has_comma.mean() <= 0.5  # 27, and then 4,27
-            is_plain |= bool((has_comma & ~like_thousands).any()) and not like_tags
-    return frozenset(found if is_plain else ())

@@ -24,7 +24,7 @@ class Store:
 
 
 def parse_records(store: Store, records: Texts) -> pa.Table:
-    """Every cell as text."""
+    """Every cell as text. A blank is null, and "" an empty text."""
     dialect, names = store.dialect, [str(at) for at in range(store.width)]
     if dialect.suits_arrow:
         text = encoded(records.tolist())
@@ -37,6 +37,10 @@ def parse_records(store: Store, records: Texts) -> pa.Table:
             delimiter=dialect.delimiter, quote_char=dialect.quoted and '"', newlines_in_values=True
         ),
         pyarrow.csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
         ),
     )

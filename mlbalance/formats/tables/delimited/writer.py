@@ -10,21 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from mlbalance.columns.cells import (
+    TEXT,
+    Cells,
+    as_text,
+    empty_as_null,
+    from_texts,
+    joined,
+    matches,
+    replaced,
+    to_texts,
+)
 from mlbalance.core.arrays import Floats
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.files import encoded
 from mlbalance.formats.parts import Part, parts
-from mlbalance.formats.tables.cells import (
-    TEXT,
-    Cells,
-    as_text,
-    from_texts,
-    joined,
-    matches,
-    to_texts,
-)
 from mlbalance.formats.tables.conversion import Converted, convert
 from mlbalance.formats.tables.delimited.dialect import (
     Dialect,
@@ -43,12 +45,12 @@ from mlbalance.formats.tables.reading import Records
 
 def adopt(file: DataFile, format: str) -> DataFile:
     if file.format not in USUAL:
-        return convert(file, format, typed=False)
+        return convert(file, format)
     store = file.records.store
     if store.dialect.delimiter != USUAL[format]:
         store = replace(store, written_as=Dialect(USUAL[format], store.dialect.line_end))
     records = replace(file.records, store=store)
-    return replace(file, format=format, records=records, warnings=file.rewriting_warnings)
+    return file.in_own_format(format=format, records=records)
 
 
 def write(
@@ -84,14 +86,13 @@ def _chunk(file: DataFile, weights: Floats | None, part: Part) -> bytes:
     if len(rows := np.flatnonzero(changes.touched | (dialect != store.dialect))):
         cells = changes.applied(parse_records(store, lines[rows]), rows)
         columns = [column.cast(TEXT).combine_chunks() for column in cells.columns]
-        for place, at in enumerate(records.columns):
-            if at in store.dialect.decimal_commas:
-                marks = ".," if at in dialect.decimal_commas else ",."
-                columns[place] = pc.replace_substring(columns[place], *marks)
+        for place, position in enumerate(records.columns):
+            if position in records.labels.columns:
+                columns[place] = empty_as_null(columns[place])
         lines[rows] = _lines(columns, dialect, records.columns)
     if weights is not None:
         added = as_text(pa.array(weights[part.origins], pa.float64()))
-        if dialect.decimal_commas:
+        if any(column.decimal_comma for column in records.features):
             added = _quote(pc.replace_substring(added, ".", ","), dialect, always=False)
         lines += dialect.delimiter + np.array(to_texts(added), object)
     return encoded(lines.tolist(), dialect.line_end)
@@ -102,23 +103,30 @@ def _header(names: list[str], dialect: Dialect) -> str:
 
 
 def _lines(columns: list[Cells], dialect: Dialect, places: Sequence[int]) -> list[str]:
-    columns = [
-        _quote(cells, dialect, at in dialect.always_quoted)
-        for cells, at in zip(columns, places, strict=True)
+    separator = dialect.delimiter + " " * (dialect.padded and dialect.delimiter != " ")
+    quoted = [
+        _quote(cells, dialect, position in dialect.always_quoted)
+        for cells, position in zip(columns, places, strict=True)
     ]
-    padding = " " * (dialect.padded and dialect.delimiter != " ")
-    lines = to_texts(joined(columns, dialect.delimiter + padding))
+    lines = joined(quoted, separator)
+    # Many a TSV quotes nothing. Where a cell has several lines, the row shows that this one does.
+    if dialect.delimiter == "\t" and len(rows := np.flatnonzero(matches(lines, "[\r\n]"))):
+        quoted = [_quote(cells.take(rows), dialect, always=True) for cells in columns]
+        lines = replaced(lines, rows, joined(quoted, separator))
     # A line of nothing but delimiters is skipped on reading, so an empty row shows its first cell.
     nothing = f"{dialect.delimiter} \t"
-    return [line if line.strip(nothing) else f'""{line.lstrip(" ")}' for line in lines]
+    return [line if line.strip(nothing) else f'""{line.lstrip(" ")}' for line in to_texts(lines)]
 
 
 def _quote(cells: Cells, dialect: Dialect, always: bool) -> Cells:
+    """Quotes also keep an empty text from reading as missing, and a first space as padding."""
+    if not dialect.quoted:
+        return cells
     special = f'"\r\n{dialect.delimiter}'
     text = bytes(cells.buffers()[2] or b"")  # one look rules out most columns
-    if not dialect.quoted or not (always or any(mark.encode() in text for mark in special)):
+    has_empty = pc.min(pc.binary_length(cells)).as_py() == 0
+    if not (always or has_empty or any(mark.encode() in text for mark in f"{special} ")):
         return cells
     enclosed = joined(['"', pc.replace_substring(cells, '"', '""'), '"'], "")
-    if always:
-        return enclosed
-    return pc.if_else(matches(cells, "|".join(map(re.escape, special))), enclosed, cells)
+    pattern = "" if always else "|".join([*map(re.escape, special), "^ ", "^$"])
+    return pc.if_else(matches(cells, pattern), enclosed, cells)

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from mlbalance.containers import matrices
+from mlbalance.containers.parts import Features, Labels
 from mlbalance.core.arrays import Floats
 from mlbalance.core.errors import DataError, ParameterError, listed, quoted
-from mlbalance.core.intake import matrices
-from mlbalance.core.intake.parts import Features, Labels
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
 
 _KINDS = {"INTEGER": Kind.INTEGER, "NUMERIC": Kind.NUMERIC, "REAL": Kind.NUMERIC}
 
 
-def parts(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple[Features, Labels]:
+def read(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple[Features, Labels]:
     """The attributes that are not named as labels are the features."""
     types, rows = dict(loaded.get("attributes", ())), loaded.get("data")
     if not (types and isinstance(rows, list) and rows and all(isinstance(r, list) for r in rows)):
@@ -27,13 +27,13 @@ def parts(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple
     is_label = set(label_names)
     names = [name for name in types if name in is_label]
     Y = np.column_stack([_label(name, types[name], cells[name]) for name in names])
-    labels = matrices.labels(Y)._replace(names=names)
+    labels = matrices.read_labels(Y)._replace(names=names)
 
     names = [name for name in types if name not in is_label]
     kinds = np.array([_kind(types[name]) for name in names], int)
     features = Features(np.zeros((len(rows), len(names))), names, kinds)
     for at, name in enumerate(names):
-        if kinds[at] == Kind.CARRIED:
+        if kinds[at] == Kind.PASSTHROUGH:
             features.texts[at] = np.array(cells[name], object)
         else:
             features.values[:, at] = _numbers(types[name], cells[name])
@@ -43,7 +43,7 @@ def parts(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple
 
 
 def _kind(declared: str | list[str]) -> Kind:
-    return _KINDS.get(declared, Kind.CARRIED) if isinstance(declared, str) else Kind.NOMINAL
+    return _KINDS.get(declared, Kind.PASSTHROUGH) if isinstance(declared, str) else Kind.NOMINAL
 
 
 def _numbers(declared: str | list[str], cells: Sequence[Any]) -> Floats:

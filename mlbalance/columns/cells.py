@@ -3,7 +3,8 @@
 import base64
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.core.arrays import Bools, Floats, Ints, Texts
+from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Texts
 
 Cells: TypeAlias = pa.Array
 TEXT = pa.large_string()
@@ -49,6 +50,16 @@ def from_texts(texts: Sequence[str | None] | Texts) -> Cells:
         return pa.array(encoded, pa.large_binary()).view(TEXT)
 
 
+def from_objects(values: list[Any]) -> Cells:
+    """A DataFrame's Python objects: lists of numbers as such, others nested as JSON, or as text."""
+    if all(isinstance(value, Hashable) for value in values):
+        return from_texts([None if value is None else str(value) for value in values])
+    with suppress(ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
+        if is_list((lists := pa.array(values)).type) and is_number(lists.type.value_type):
+            return lists
+    return from_texts([None if value is None else json_text(value) for value in values]).cast(JSON)
+
+
 def to_texts(cells: Cells) -> list[Any]:
     """Each cell as a str, or None if it is null."""
     values = as_text(cells).view(pa.large_binary()).to_pylist()
@@ -61,20 +72,64 @@ def as_text(cells: Cells) -> Cells:
     type_ = cells.type
     if isinstance(type_, pa.JsonType):
         return cells.storage.cast(TEXT)
-    if type_ == pa.float64():
+    if pa.types.is_floating(type_):
         return number_texts(to_numbers(cells))
+    if pa.types.is_decimal(type_):  # Arrow would write 0E-10
+        return from_texts([None if cell is None else f"{cell:f}" for cell in cells.to_pylist()])
     if pa.types.is_nested(type_):
+        cells = cells.cast(with_leaves(type_, _text_if_nanoseconds))
         return from_texts([None if each is None else json_text(each) for each in cells.to_pylist()])
     if "binary" in str(type_) or isinstance(type_, pa.BaseExtensionType):
         return from_texts([None if each is None else _scalar(each) for each in cells.to_pylist()])
     return cells.cast(TEXT)
 
 
+def _text_if_nanoseconds(type_: pa.DataType) -> pa.DataType:
+    """Python's own times end at microseconds."""
+    return TEXT if getattr(type_, "unit", "") == "ns" else type_
+
+
+def with_leaves(type_: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type, with a change made to all that its lists, structs and maps hold."""
+
+    def changed(field: pa.Field) -> pa.Field:
+        return field.with_type(with_leaves(field.type, change))
+
+    if pa.types.is_struct(type_):
+        return pa.struct(map(changed, type_))
+    if pa.types.is_map(type_):
+        return pa.map_(changed(type_.key_field), changed(type_.item_field), type_.keys_sorted)
+    if pa.types.is_fixed_size_list(type_):
+        return pa.list_(changed(type_.value_field), type_.list_size)
+    return pa.large_list(changed(type_.value_field)) if is_list(type_) else change(type_)
+
+
+def plain_type(type_: pa.DataType) -> pa.DataType:
+    """A type for the same values from which Arrow can take rows, and whose chunks it can join.
+
+    It cannot with string views, with over 2 GB of ordinary strings, or with dictionaries that
+    together outgrow their indices.
+    """
+
+    def plain(leaf: pa.DataType) -> pa.DataType:
+        if isinstance(leaf, pa.BaseExtensionType) and not isinstance(leaf, pa.UuidType):
+            return plain_type(leaf.storage_type)
+        if pa.types.is_dictionary(leaf):
+            return pa.dictionary(pa.int32(), plain(leaf.value_type), leaf.ordered)
+        if leaf in (pa.binary(), pa.binary_view()):
+            return pa.large_binary()
+        return TEXT if is_text(leaf) else leaf
+
+    return with_leaves(type_, plain)
+
+
 def json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=_scalar)
 
 
-def _scalar(value: Any) -> str:
+def _scalar(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.number | np.bool_):
+        return value.tolist()
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
@@ -93,13 +148,25 @@ def number_texts(values: Floats) -> Cells:
     return cells
 
 
+def whole_number_texts(values: Floats) -> Cells:
+    if not (np.abs(values) >= EXACT_INTEGERS).any():
+        return pa.array(values, from_pandas=True).cast(pa.int64()).cast(TEXT)
+    # The float nearest to the largest integer of a type is too large for that type.
+    inward = np.where(np.abs(values) >= EXACT_INTEGERS, np.nextafter(values, 0), values)
+    return from_texts([None if np.isnan(value) else f"{value:.0f}" for value in inward])
+
+
 def replaced(cells: Cells, rows: Ints, new: Cells) -> Cells:
     """The cells, with new ones of the same type in these rising rows."""
-    if len(rows) == len(cells):
-        return new
+    if len(rows) in (0, len(cells)):
+        return new if len(rows) else cells
     chosen = np.arange(len(cells))
     chosen[rows] = np.arange(len(cells), len(cells) + len(rows))
     return pa.concat_arrays([cells, new]).take(chosen)
+
+
+def empty_as_null(texts: Cells) -> Cells:
+    return pc.if_else(pc.equal(texts, ""), pa.scalar(None, texts.type), texts)
 
 
 def joined(columns: Sequence[Cells | str], separator: str) -> Cells:

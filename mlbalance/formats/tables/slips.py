@@ -6,38 +6,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from mlbalance.columns.cells import matches
 from mlbalance.core.arrays import to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.errors import listed, located, quoted
 from mlbalance.core.messages import Message
-from mlbalance.formats.tables.cells import Cells, matches, to_texts
 from mlbalance.formats.tables.table import Table
-
-MOSTLY = 0.8
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")
 _CLOSES_ONLY = re.compile(r"^[^()\[\]{}]+[)\]}]")
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
-_DRESSED_NUMBER = "^([-+(]|\N{MINUS SIGN})?" + r"(\$|€|£)? ?[-+]?\d[\d,. ']*(%|\$|€|£|\)|-)?$"
-
-
-def not_a_number(table: Table, name: str, texts: Cells) -> Iterator[Message]:
-    """For a column of text that was probably meant to be numeric."""
-    present = np.asarray(texts.is_valid())
-    numbers = matches(texts, _NUMBER)
-    looks_numeric = numbers | matches(texts, _DRESSED_NUMBER)
-    if looks_numeric.sum() < MOSTLY * present.sum():
-        return
-    row = int(np.argmax(present & ~numbers))
-    text = to_texts(texts[row : row + 1])[0]
-    remedy = "correct it, or leave the cell empty"
-    if looks_numeric[row]:
-        remedy = "write it as in -1234.5, with no decimal comma, thousands separator or unit"
-    template = (
-        "{value} in column {column} is not a number, so the column is carried along as text "
-        "and not compared; if it is a feature, " + remedy
-    )
-    yield table.at(row, Message("not_a_number", template, value=quoted(text), column=quoted(name)))
 
 
 def similar_values(table: Table, name: str, values: Iterable[str]) -> Iterator[Message]:
@@ -90,7 +67,7 @@ def labels_repeated(data: Dataset) -> Iterator[Message]:
 def row_of_totals(table: Table) -> Iterator[Message]:
     """As a spreadsheet has below its rows."""
     if table.header_line:
-        says_so = matches(table.column(0), r"^ *((grand )?totals?|sum):? *$")
+        says_so = matches(table.cells(0), r"^ *((grand )?totals?|sum):? *$")
         if says_so[-1] and says_so.sum() == 1:
             text = "this looks like a row of totals, but counts as data; remove it"
             yield table.at(table.rows - 1, Message("row_of_totals", text))

@@ -1,0 +1,148 @@
+"""When text is a number, and when taking it for one would lose something."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import MAX_PREC, Context, Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlbalance.columns.cells import TEXT, Cells, matches, to_numbers, to_texts
+from mlbalance.core.arrays import EXACT_INTEGERS, Floats
+from mlbalance.core.schema import MISSING
+
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+_COMMA_NUMBER = r"^ *([-+]?\d+(,\d+)?(e[-+]?\d+)?|NA|NaN|\?)? *$"
+_THOUSANDS = r"^ *[-+]?[1-9]\d?\d?[,.]\d{3} *$"
+TOO_MANY_DIGITS = r"[1-9](\.?\d){17}"  # a program needs at most 17 to print a float
+
+_UNROUNDED = Context(MAX_PREC)
+
+
+def parse_numbers(texts: Cells) -> Floats | None:
+    """None if some cell is not a number."""
+    try:
+        to_numbers(texts[:64])  # Arrow is slow to fail, as it words an error for every cell
+        return to_numbers(texts)
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+
+
+def tidied(texts: Cells, decimal_comma: bool = False) -> Cells:
+    """Without the spaces around each cell, and with every word for "missing" as null."""
+    texts = pc.ascii_trim_whitespace(texts.cast(TEXT))
+    if decimal_comma:
+        texts = pc.replace_substring(texts, ",", ".")
+    missing = matches(texts, f"^({'|'.join(map(re.escape, MISSING))})$")
+    return pc.if_else(missing, pa.scalar(None, TEXT), texts) if missing.any() else texts
+
+
+def parse_lists(texts: Cells) -> Cells | None:
+    """Text such as [0.1, 0.2], or NumPy's [0.1 0.2], as lists of numbers."""
+    if not matches(texts.drop_null(), r"(?s)^\[[^x]*\]$").all():  # Arrow would read 0x1A too
+        return None
+    lists = _split_lists(texts)
+    for item_type in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            lists[:64].cast(pa.large_list(item_type))
+            return lists.cast(pa.large_list(item_type))
+    return None
+
+
+def list_items(texts: Cells) -> Cells:
+    return _split_lists(texts).flatten()
+
+
+def _split_lists(texts: Cells) -> Cells:
+    return pc.ascii_split_whitespace(
+        pc.ascii_trim(pc.replace_substring(texts, ",", " "), "[] \t\r\n")
+    )
+
+
+def are_whole(values: Floats) -> bool:
+    return bool(((values == np.rint(values)) & np.isfinite(values) | np.isnan(values)).all())
+
+
+def are_codes(numbers: Cells, values: Floats) -> bool:
+    """Whether some are written as no quantity is: 01234, 038.9, the dialling code +44, or 12e3."""
+    if not are_whole(values):
+        suspects = pc.and_not(pc.starts_with(numbers, "0"), pc.starts_with(numbers, "0."))
+        return bool(matches(numbers.filter(suspects), r"^0\d").any())
+    plus = "" if (values < 0).any() else r"|^\+"
+    return bool(matches(numbers.unique(), rf"^[-+]?0\d|^\d\d+e\d{plus}").any())
+
+
+def merged_pair(numbers: Cells) -> tuple[str, str] | None:
+    """Two cells that differ only in final zeros, as the versions 1.1 and 1.10 do."""
+    fractions = numbers.filter(matches(numbers, r"^\d+\.\d+$")).unique()
+    if not pc.any(pc.ends_with(fractions, "0")).as_py():
+        return None
+    stems = pc.ascii_rtrim(fractions, "0").dictionary_encode()
+    stem_of = np.asarray(stems.indices)
+    if len(stems.dictionary) == len(fractions):
+        return None
+    first, second = to_texts(fractions.filter(stem_of == np.bincount(stem_of).argmax())[:2])
+    return first, second
+
+
+def too_long_for_floats(numbers: Cells) -> str | None:
+    """A number that has more digits than a float holds, if there is one.
+
+    NumPy's savetxt prints 19 digits, but they are a float's own, and so nothing is lost.
+    """
+    longer = numbers.filter(pc.greater(pc.binary_length(numbers), 15))
+    pattern = rf"^[^e]*{TOO_MANY_DIGITS}|^[-+]?\d{{16,}}(\.0*)?$"
+    for text in to_texts(longer.filter(matches(longer, pattern))):
+        exact, value = Decimal(text), float(text)
+        digits = len(exact.normalize(_UNROUNDED).as_tuple().digits)
+        is_long_integer = abs(value) >= EXACT_INTEGERS and text.lstrip("+-").isdecimal()
+        if is_long_integer or Decimal(f"{value:.{digits - 1}e}") != exact:
+            return str(text)
+    return None
+
+
+def decimal_comma_columns(columns: Mapping[int, pa.ChunkedArray], delimiter: str) -> frozenset[int]:
+    """The columns of numbers such as 1,5, if the file shows that a comma is its decimal mark."""
+    found = {
+        index: texts
+        for index, cells in columns.items()
+        if any(b"," in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
+        and are_comma_numbers(_head(cells))
+        and are_comma_numbers(texts := cells.cast(TEXT).combine_chunks())
+    }
+    # Spreadsheets part columns with semicolons where they write decimal commas.
+    from_spreadsheet = (
+        delimiter == ";"
+        and any(shows_decimal_mark(texts, ",") for texts in found.values())
+        and not any(_are_point_numbers(_head(cells)) for cells in columns.values())
+    )
+    return frozenset(
+        found if from_spreadsheet or any(map(_cannot_be_lists, found.values())) else ()
+    )
+
+
+def are_comma_numbers(texts: Cells) -> bool:
+    return bool(matches(texts.drop_null(), _COMMA_NUMBER).all())
+
+
+def shows_decimal_mark(numbers: Cells, mark: str) -> bool:
+    """Whether the mark occurs where it cannot be a thousands separator."""
+    return bool((matches(numbers, re.escape(mark)) & ~matches(numbers, _THOUSANDS)).any())
+
+
+def _cannot_be_lists(numbers: Cells) -> bool:
+    """3,10 may be the items 3 and 10. But -3,1 and 3,05 are numbers, and so are 2,5 and 3,0."""
+    if shows_decimal_mark(numbers.filter(matches(numbers, r"-\d+,|,0\d|,\d+e")), ","):
+        return True
+    filled = numbers.filter(matches(numbers, r"\d"))
+    return bool(matches(filled, r",0 *$").any() and matches(filled, r",(\d*[1-9]|0) *$").all())
+
+
+def _are_point_numbers(texts: Cells) -> bool:
+    return bool(matches(texts.drop_null(), NUMBER).all()) and shows_decimal_mark(texts, ".")
+
+
+def _head(cells: pa.ChunkedArray) -> Cells:
+    return cells[:64].cast(TEXT).combine_chunks()

@@ -1,0 +1,125 @@
+"""NumPy arrays, SciPy sparse matrices and lists of rows, in and out."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mlbalance.containers.parts import Features, Labels, SyntheticRows
+from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Matrix, Sparse, stored_rows
+from mlbalance.core.errors import DataError
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import Kind
+
+# By dtype.kind.
+KINDS = {"f": Kind.NUMERIC, "i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.NOMINAL}
+
+
+def is_sparse(container: Any) -> bool:
+    return hasattr(container, "tocsr")
+
+
+def read_features(X: Any) -> Features:
+    matrix = _numeric(X, "X", "put text and categories in a DataFrame")
+    values = _canonical(matrix) if is_sparse(matrix) else np.ascontiguousarray(matrix, np.float64)
+    width = matrix.shape[1]
+    return Features(values, _positions(width), np.full(width, KINDS[matrix.dtype.kind]))
+
+
+def read_labels(Y: Any) -> Labels:
+    matrix = _numeric(Y, "Y", "give 0 and 1, or a list of tags for each row")
+    if is_sparse(matrix):
+        stored = _canonical(matrix)
+        row, label, values = stored_rows(stored), stored.indices, stored.data
+    else:
+        row, label = np.nonzero(matrix)
+        values = matrix[row, label]
+    missing = np.isnan(values)
+    if len(wrong := np.flatnonzero((values != 1) & ~missing)):
+        cell = wrong[0]
+        raise DataError(
+            f"Y must hold only 0, 1 and NaN, but Y[{row[cell]}, {label[cell]}] is "
+            f"{values[cell]:g}; if these are the numbers of tags, give each row as a set"
+        )
+    known, unknown = (
+        LabelMatrix.from_pairs(row[cells], label[cells], matrix.shape)
+        for cells in (~missing, missing)
+    )
+    return Labels(known, unknown, _positions(matrix.shape[1]))
+
+
+def take(container: Any, rows: Ints) -> Any:
+    if isinstance(container, list | tuple):
+        return [container[row] for row in rows]
+    if is_sparse(container):
+        return container.tocsr()[rows].asformat(container.format)
+    return container[rows]
+
+
+def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> Any:
+    if isinstance(X, list | tuple):
+        return with_synthetic_rows(np.array(X), resampling, new).tolist()
+    taken, values = take(X, resampling.origins), new.values
+    if X.dtype.kind in "iu":
+        values = as_integers(values, X.tocsr() if is_sparse(X) else X, new.source, new.partner)
+    if not is_sparse(X):
+        compared = np.flatnonzero(resampling.data.kinds != Kind.PASSTHROUGH)
+        taken[np.ix_(new.places, compared)] = values[:, compared]
+        return taken
+    order = np.arange(taken.shape[0])
+    order[new.places] = len(order) + np.arange(len(new.places))
+    both = [taken.tocsr(), scipy.sparse.csr_array(values).astype(X.dtype)]
+    return type(X)(scipy.sparse.vstack(both, format="csr")[order])
+
+
+def with_new_labels(Y: Any, resampling: Resampling) -> Any:
+    new = resampling.labels(slice(None))
+    if is_sparse(Y):
+        both = [Y.tocsr()[resampling.kept], new.tocsr(Y.dtype)]
+        return type(Y)(scipy.sparse.vstack(both, format="csr"))
+    taken = Y[resampling.origins]
+    taken[len(resampling.kept) :] = new.dense()
+    return taken
+
+
+def as_integers(values: Matrix, given: Any, source: Ints, partner: Ints) -> Any:
+    """Floats blur the largest integers, so those are put back between their parents."""
+    with np.errstate(invalid="ignore"):
+        whole: Any = values.astype(given.dtype)
+    for row, column in zip(*(abs(values) >= EXACT_INTEGERS).nonzero(), strict=True):
+        low, high = sorted(int(given[parent[row], column]) for parent in (source, partner))
+        whole[row, column] = min(max(int(values[row, column]), low), high)
+    return whole
+
+
+def rows_like(values: Floats | Bools, example: Any) -> list[Any]:
+    """Rows of numbers, each of the example's kind."""
+    typed = values.astype(np.asarray(example).dtype)
+    return list(typed) if isinstance(example, np.ndarray) else list(typed.tolist())
+
+
+def _numeric(container: Any, name: str, remedy: str) -> Any:
+    try:
+        matrix = container if is_sparse(container) else np.asarray(container)
+    except ValueError:
+        raise DataError(f"the rows of {name} must all have the same length") from None
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise DataError(
+            f"{name} must be a matrix with rows and columns, not of shape {matrix.shape}"
+            + (f"; {remedy}" if name == "Y" else "")
+        )
+    if matrix.dtype.kind not in KINDS:
+        raise DataError(f"{name} must hold numbers, not {matrix.dtype}; {remedy}")
+    return matrix
+
+
+def _canonical(matrix: Any) -> Sparse:
+    values = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    return values
+
+
+def _positions(count: int) -> list[str]:
+    return [str(position) for position in range(count)]

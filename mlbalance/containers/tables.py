@@ -1,0 +1,217 @@
+"""pandas, polars and Arrow tables and their columns, in and out, all through narwhals."""
+
+from dataclasses import replace
+from decimal import Decimal
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlbalance.containers import matrices
+from mlbalance.containers.parts import Features, SyntheticRows
+from mlbalance.core.arrays import Floats, Ints
+from mlbalance.core.errors import DataError, quoted
+from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import Kind
+
+if TYPE_CHECKING:
+    from mlbalance.columns.inference import Inferred
+
+
+def is_table(container: Any) -> bool:
+    return not _is_plain(container) and bool(_narwhals().dependencies.is_into_dataframe(container))
+
+
+def is_column(container: Any) -> bool:
+    return not _is_plain(container) and bool(_narwhals().dependencies.is_into_series(container))
+
+
+def is_pandas(container: Any) -> bool:
+    return hasattr(container, "iloc")
+
+
+def column_names(table: Any) -> list[Any]:
+    return list((table if is_pandas(table) else _wrapped(table)).columns)
+
+
+def cells_of(column: Any) -> list[Any]:
+    """A column's Python values, with None for each missing one."""
+    column = _wrapped(column)
+    missing = column.is_null().to_list()
+    return [None if gap else cell for cell, gap in zip(column.to_list(), missing, strict=True)]
+
+
+def read_features(X: Any) -> Features:
+    from mlbalance.columns.cells import to_texts
+
+    if not X.shape[1]:
+        raise DataError(f"X must be a matrix with rows and columns, not of shape {X.shape}")
+    values, names, kinds = [], list[str](), []
+    categories, texts, embeddings, originals = {}, {}, [], []
+    for name, series in zip(map(str, column_names(X)), _wrapped(X).iter_columns(), strict=True):
+        column, own_values = _infer_type(series, name)
+        first = len(names)
+        if column.kind == Kind.NOMINAL:
+            categories[name] = list(column.categories)
+        elif column.length:
+            embeddings.append((name, range(first, first + column.length)))
+        elif not series.dtype.is_float():  # X holds a float whole
+            originals.append(replace(column, position=first, first_feature=first))
+        if own_values is None:
+            texts[first] = np.array(to_texts(column.cells), object)
+        values.append(np.zeros((len(series), 1)) if own_values is None else own_values)
+        names += [f"{name}_{index}" for index in range(column.length)] or [name]
+        kinds += [column.kind] * (column.length or 1)
+    integer_names = is_pandas(X) and any(isinstance(name, Integral) for name in X.columns)
+    return Features(
+        np.hstack(values),
+        names,
+        np.array(kinds),
+        categories,
+        texts,
+        integer_names,
+        tuple(embeddings),
+        originals,
+    )
+
+
+def read_label_values(Y: Any) -> Floats:
+    values = np.empty(Y.shape, np.float32)
+    for label, series in enumerate(_wrapped(Y).iter_columns()):
+        if not (series.dtype.is_numeric() or series.dtype.is_boolean()):
+            name = quoted(str(column_names(Y)[label]))
+            raise DataError(
+                f"the columns of Y must be numeric or boolean, and {name} is not; "
+                "convert it, or give a column of tags by itself"
+            )
+        values[:, label] = cells_of(series) if series.null_count() else series.to_numpy()
+    return values
+
+
+def _infer_type(series: Any, name: str) -> "Inferred":
+    """A DataFrame's identifiers and texts are features, since the caller put them in X."""
+    from mlbalance.columns.cells import from_objects, from_texts, to_texts
+    from mlbalance.columns.column import Column
+    from mlbalance.columns.inference import infer_type
+
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype.is_boolean():
+        cells = series.to_arrow()
+    elif getattr(dtype, "time_unit", "") == "ns" and not series.implementation.is_pandas_like():
+        cells = from_texts(to_texts(series.to_arrow()))  # only pandas' own times have nanoseconds
+    else:
+        cells = from_objects(cells_of(series))
+    declared = Kind.PASSTHROUGH if dtype.is_temporal() else None
+    found = infer_type(Column(name, cells, declared=declared), compare_all=True)
+    if dtype.is_decimal():  # Python finds the nearest float, and Arrow may miss it
+        return found._replace(values=np.array(cells_of(series), float)[:, None])
+    return found
+
+
+def take(container: Any, rows: Ints, renumber: bool) -> Any:
+    if not is_pandas(container):
+        return _wrapped(container)[rows].to_native()
+    taken = container.iloc[rows].copy()
+    return taken.reset_index(drop=True) if renumber else taken
+
+
+def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> Any:
+    """Every cell is taken from an input row if one holds its value, and only else made anew."""
+    table, data = _wrapped(X), resampling.data
+    columns, first = [], 0
+    for series in table.iter_columns():
+        column, _ = _infer_type(series, series.name)
+        features = replace(column, first_feature=first).features
+        first = features.stop
+        old, values = np.asarray(data.X[:, features]), np.asarray(new.values[:, features])
+        changed = ((values != old[new.source]) & ~np.isnan(values)).any(axis=1)
+        changed &= (data.kinds[features] != Kind.PASSTHROUGH).any()
+        rows, cells = resampling.origins.copy(), list[Any]()
+        if not column.length and Kind.NOMINAL in (column.kind, data.kinds[features.start]):
+            codes, holders = np.unique(old, return_index=True)
+            rows[new.places[changed]] = holders[np.searchsorted(codes, values[changed, 0])]
+        elif changed.any():
+            source, partner = new.source[changed], new.partner[changed]
+            if column.length:
+                cells = matrices.rows_like(values[changed], cells_of(series)[source[0]])
+            else:
+                cells = _numbers_like(series, values[changed], source, partner)
+            rows[new.places[changed]] = len(table) + np.arange(len(cells))
+        columns.append(_gathered(series, cells, rows))
+    return _unwrapped(X, table[resampling.origins].with_columns(columns))
+
+
+def _numbers_like(series: Any, values: Floats, source: Ints, partner: Ints) -> Any:
+    if series.dtype.is_decimal():
+        return [Decimal(f"{value:.{series.dtype.scale}f}") for value in values[:, 0]]
+    if not series.dtype.is_integer():
+        return values[:, 0]
+    given = series.fill_null(0).to_numpy()[:, None]
+    return matrices.as_integers(values, given, source, partner)[:, 0]
+
+
+def with_new_labels(Y: Any, resampling: Resampling) -> Any:
+    table, columns = _wrapped(Y), []
+    new_labels = resampling.labels(slice(None)).dense()
+    for column, has_label in zip(table.iter_columns(), new_labels.T, strict=True):
+        no_and_yes = np.array([0, 1], bool if column.dtype.is_boolean() else int)
+        rows = np.append(resampling.kept, len(table) + has_label)
+        columns.append(_gathered(column, no_and_yes, rows))
+    return _unwrapped(Y, table[resampling.origins].with_columns(columns))
+
+
+def with_new_cells(column: Any, kept: Ints, cells: list[Any]) -> Any:
+    rows = np.append(kept, len(column) + np.arange(len(cells)))
+    return _unwrapped(column, _gathered(_wrapped(column), cells, rows))
+
+
+def _gathered(series: Any, extra: Any, rows: Ints) -> Any:
+    """Some rows of a column that has been lengthened by extra values of its own type."""
+    if not len(extra):
+        return series[rows]
+    narwhals = _narwhals()
+    native, library = series.to_native(), narwhals.get_native_namespace(series)
+    if series.implementation.is_pyarrow():
+        more = library.chunked_array([extra]).cast(native.type)
+    else:
+        more = library.Series(extra, dtype=native.dtype)
+    both = [series, narwhals.from_native(more, series_only=True)]
+    longer = narwhals.concat([part.alias("cells").to_frame() for part in both])["cells"]
+    return longer[rows].alias(series.name)
+
+
+def _wrapped(container: Any) -> Any:
+    """The table or column in narwhals, which takes no repeated name and no sparse column."""
+    if is_pandas(container) and container.ndim == 2:
+        container = container.set_axis(map(str, range(container.shape[1])), axis=1)
+        container = container.reset_index(drop=True)
+        for name, dtype in container.dtypes.items():
+            if hasattr(dtype, "fill_value"):
+                container[name] = container[name].sparse.to_dense()
+            if dtype == np.float16:
+                container[name] = container[name].astype(np.float32)
+    return _narwhals().from_native(container, eager_only=True, allow_series=True)
+
+
+def _unwrapped(given: Any, wrapped: Any) -> Any:
+    """A narwhals table or column as the caller's own, with what narwhals does not keep."""
+    native = wrapped.to_native()
+    if not is_pandas(given):
+        is_arrow_table = wrapped.implementation.is_pyarrow() and is_table(given)
+        return native.cast(given.schema) if is_arrow_table else native
+    native = native.reset_index(drop=True)
+    if given.ndim == 1:
+        return native
+    dtypes = dict(zip(native.columns, given.dtypes, strict=True))
+    return native.astype(dtypes).set_axis(given.columns, axis=1)
+
+
+def _is_plain(container: Any) -> bool:
+    """Callers who use no DataFrame library need not wait for narwhals to load."""
+    return container is None or isinstance(container, np.ndarray | list | tuple)
+
+
+def _narwhals() -> Any:
+    import narwhals
+
+    return narwhals

@@ -1,0 +1,315 @@
+"""The source's own cells, made ready for an output in another format, and what that format loses.
+
+A kept or copied cell is written from these, whatever its column was taken as. Only a column that X
+holds whole, such as one of floats, is written from X.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlbalance.columns import number_text
+from mlbalance.columns.cells import (
+    JSON,
+    TEXT,
+    Cells,
+    as_text,
+    decoded,
+    from_texts,
+    is_list,
+    is_number,
+    is_text,
+    matches,
+    replaced,
+    to_numbers,
+)
+from mlbalance.columns.column import Column
+from mlbalance.columns.inference import infer_type
+from mlbalance.core.arrays import map_cells, to_dense
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.errors import listed, quoted
+from mlbalance.core.messages import Message
+from mlbalance.core.schema import Kind
+
+DELIMITED = ("csv", "tsv")
+JSON_FORMATS = ("json", "jsonl")
+_JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
+_NOT_FINITE = r"^-?inf$|[\[ ](-?Infinity|NaN)[,\]}]"
+
+
+class Originals:
+    """`columns` has every feature in order, and then any column that the Dataset lacks."""
+
+    def __init__(self, data: Dataset, format: str) -> None:
+        self.data, self.format = data, format
+        self.warnings: list[Message] = []
+        self.notes: list[str] = []
+        self._rounded: list[str] = []
+        sources = list(_source_columns(data))
+        self.columns = [self._prepared(column) for column in sources]
+        if self._rounded:
+            template = (
+                "{names} has more digits than a float holds, which readers of {format} round; "
+                "add {--column-type} {spec}, or write another format"
+            )
+            names, spec = listed(self._rounded), quoted(f"{self._rounded[0]}=passthrough")
+            self.warnings.append(
+                Message("digits_lost", template, names=names, format=format, spec=spec)
+            )
+        if format != "libsvm":
+            self.warnings += [*_types_lost(sources, format), *self._stray_bytes()]
+        if format in JSON_FORMATS:
+            self.warnings += self._infinities_lost()
+
+    def _prepared(self, column: Column) -> Column:
+        if column.cells is None:
+            return column
+        column = replace(column, cells=(cells := decoded(column.cells)))
+        is_typed = self.format in (*JSON_FORMATS, "parquet")
+        if column.kind in (Kind.NUMERIC, Kind.INTEGER) or (column.is_numeric_id and is_typed):
+            return self._embedding(column, cells) if column.length else self._numbers(column, cells)
+        if cells.type == JSON and self.format == "parquet":
+            return replace(column, cells=_as_typed_values(cells))
+        if column.untyped and column.kind == Kind.PASSTHROUGH:
+            return replace(column, cells=with_blanks_as_text(cells))
+        return column
+
+    def _numbers(self, column: Column, cells: Cells) -> Column:
+        if pa.types.is_floating(cells.type):
+            return replace(column, cells=None)
+        if pa.types.is_integer(cells.type) and self.format in (*JSON_FORMATS, "parquet"):
+            return replace(
+                column, cells=cells if cells.type == pa.uint64() else cells.cast("int64")
+            )
+        numbers = number_text.tidied(as_text(cells), column.decimal_comma)
+        if self._stays_text(column, numbers):
+            return replace(column, cells=as_text(cells), stays_text=True)
+        column = replace(column, decimal_comma=False)
+        is_rounded = self.format in ("arff", "libsvm", "parquet") and self._is_long(column, numbers)
+        if self.format == "parquet":
+            if column.kind != Kind.NUMERIC or is_rounded:
+                with suppress(pa.ArrowInvalid):
+                    return replace(column, cells=numbers.cast(pa.int64()))
+            exact = cells if pa.types.is_decimal(cells.type) else numbers
+            return replace(column, cells=exact if is_rounded else None)
+        self._rounded += [column.name] * is_rounded
+        if self.format in (*DELIMITED, "libsvm"):
+            return replace(column, cells=numbers)
+        numbers = _in_standard_form(column, numbers, self.format)
+        return replace(column, cells=numbers if self.format == "arff" else numbers.cast(JSON))
+
+    def _embedding(self, column: Column, cells: Cells) -> Column:
+        if self.format in DELIMITED and not is_list(cells.type):
+            return column
+        lists = cells
+        if not is_list(cells.type):
+            texts = number_text.tidied(as_text(cells))
+            lists, items = number_text.parse_lists(texts), number_text.list_items(texts)
+        elif pa.types.is_decimal(cells.type.value_type):
+            items = as_text(cells.flatten())
+        else:
+            items = pa.nulls(0, TEXT)
+        if self.format in ("arff", "libsvm"):  # which have a feature for each item
+            self._rounded += [column.name] * self._is_long(column, items)
+            return replace(column, cells=None)
+        if self._stays_text(column, items) or self._is_long(column, items):
+            return replace(column, cells=as_text(cells))
+        if pa.types.is_decimal(lists.type.value_type):  # as Arrow may miss the nearest float
+            lists = lists.cast(pa.large_list(TEXT))
+        item_type = pa.int64() if column.kind == Kind.INTEGER else pa.float64()
+        return replace(column, cells=lists.cast(pa.list_(item_type)))
+
+    def _is_long(self, column: Column, numbers: Cells) -> bool:
+        """The user's word makes a CSV's text a float. One that was a number already stays whole."""
+        is_users_word = column.untyped and column.declared == Kind.NUMERIC
+        return not is_users_word and number_text.too_long_for_floats(numbers) is not None
+
+    def _stays_text(self, column: Column, numbers: Cells) -> bool:
+        """Untyped text becomes a typed number only if nothing is lost."""
+        if not column.untyped or column.declared or self.format in DELIMITED:
+            return False
+        spec = quoted(f"{column.name}=number")
+        if pair := number_text.merged_pair(numbers):
+            template = (
+                "column {column} has both {first} and {second}, which may be codes, so {outcome}; "
+                "if they are numbers, add {--column-type} {spec}"
+            )
+            outcome = "they become one" if self.format == "libsvm" else "it is written as text"
+            values = {"column": quoted(column.name), "first": pair[0], "second": pair[1]}
+            self.warnings.append(
+                Message("ambiguous_column", template, outcome=outcome, spec=spec, **values)
+            )
+        elif self.format != "libsvm" and (long := number_text.too_long_for_floats(numbers)):
+            self.notes.append(
+                f"Column {quoted(column.name)} is written as text, as a float cannot hold {long}. "
+                f"To round it, add --column-type {spec}."
+            )
+        else:
+            return False
+        return self.format != "libsvm"
+
+    def _stray_bytes(self) -> Iterator[Message]:
+        """They pass through where the format allows it, as they do from ARFF to ARFF."""
+        names = [*(column.name for column in self.columns), *self.data.label_names]
+        places = {"a column's or a label's name": from_texts(names)}
+        for column in self.columns:
+            texts = from_texts(column.categories) if column.cells is None else column.cells
+            places[f"column {quoted(column.name)}"] = texts
+        for where, texts in places.items():
+            try:
+                texts.validate(full=True)
+            except pa.ArrowInvalid:
+                template = (
+                    "{where} is not UTF-8 text; give the input's {--encoding}, such as cp1252"
+                )
+                message = Message("not_utf8", template, where=where)
+                if self.format in (*JSON_FORMATS, "parquet"):
+                    raise self.data.error(message) from None
+                yield message
+                return
+
+    def _infinities_lost(self) -> Iterator[Message]:
+        is_infinite = map_cells(self.data.X, lambda values, _: np.isinf(values)).sum(axis=0) > 0
+        names = [
+            column.name
+            for column in self.columns
+            if is_infinite[column.features].any() or _passes_non_finite(column)
+        ]
+        if names:
+            template = (
+                "JSON has no infinity and no NaN, so those in {names} became null; "
+                "another format keeps them"
+            )
+            yield Message("infinity_lost", template, names=listed(names))
+
+    def check_kinds(self, warn: bool) -> None:
+        """A table declares few types, so a column may be read back from it as something else.
+
+        Unless asked to `warn`, this is a note: no cell has changed, and none would on the way back.
+        """
+        changed = dict(filter(None, map(self._kind_change, self.columns)))
+        if names := [name for name, alters_cells in changed.items() if warn or alters_cells]:
+            template = (
+                "{format} does not say which columns are nominal or text, and {names} will be read "
+                "back as another kind; read it with {--column-type}, or resample before converting"
+            )
+            self.warnings.append(
+                Message("kind_changed", template, format=self.format, names=listed(names))
+            )
+        elif changed:
+            self.notes.append(
+                f"In {self.format}, {listed(list(changed))} will be read back as another kind, "
+                "unless --column-type says what it is."
+            )
+
+    def _kind_change(self, column: Column) -> tuple[str, bool] | None:
+        """Its name, and whether its texts would then be taken for numbers that look different."""
+        cells = column.cells
+        if column.kind == Kind.NOMINAL:
+            codes = pa.array(to_dense(self.data.X[:, column.features])[:, 0], from_pandas=True)
+            if (len(column.categories) or len(codes.unique().drop_null())) <= 2:
+                return None  # two values lie as far apart as the ends of a range
+            if cells is None and column.categories:
+                cells = from_texts(column.categories).take(codes.cast(pa.int64()))
+            cells = codes if cells is None else cells
+        elif column.kind != Kind.PASSTHROUGH or cells is None or column.is_numeric_id:
+            return None
+        if not (is_text(cells.type) or is_number(cells.type)):
+            return None
+        untyped = self.format in DELIMITED
+        written = as_text(cells) if untyped else cells
+        found, values = infer_type(Column(column.name, written, untyped))
+        if found.kind == column.kind:
+            return None
+        if values is None or found.kind == Kind.NOMINAL or not is_text(cells.type):
+            return column.name, False
+        return column.name, not found.format(values, TEXT).drop_null().equals(written.drop_null())
+
+
+def with_blanks_as_text(cells: Cells) -> Cells:
+    """In a CSV's column of text, a blank is an empty text, unless the file writes those as ""."""
+    if not cells.null_count or pc.any(pc.equal(cells, "")).as_py():
+        return cells
+    return cells.fill_null("")
+
+
+def unedited(data: Dataset) -> Iterator[Column]:
+    """Those of the original columns that still give X, which a Python caller may have changed."""
+    for column in data.originals():
+        if column.first_feature >= len(data.kinds):
+            yield column
+        elif not column.length:
+            declared = Kind.NUMERIC if column.kind == Kind.INTEGER else column.kind
+            values = infer_type(replace(column, declared=declared)).values
+            held = to_dense(data.X[:, column.features])
+            if values is None or np.allclose(values, held, rtol=1e-15, atol=0, equal_nan=True):
+                yield replace(column, name=data.feature_names[column.first_feature])
+
+
+def _source_columns(data: Dataset) -> Iterator[Column]:
+    originals = {column.first_feature: column for column in data.originals()}
+    feature = 0
+    while feature < len(data.kinds):
+        if (column := originals.pop(feature, None)) is None:
+            name = data.feature_names[feature]
+            has_texts = feature in data.texts
+            column = Column(
+                name,
+                from_texts(data.texts[feature]) if has_texts else None,
+                position=feature,
+                first_feature=feature,
+                kind=Kind.PASSTHROUGH if has_texts else Kind(data.kinds[feature]),
+                categories=tuple(data.categories.get(name, ())),
+            )
+        yield column
+        feature = column.features.stop
+    yield from originals.values()
+
+
+def _in_standard_form(column: Column, numbers: Cells, format: str) -> Cells:
+    """Numbers as they were typed, but for those such as .5 and +1, which not every reader takes."""
+    is_present = np.asarray(numbers.is_valid())
+    odd = np.flatnonzero(is_present & ~matches(numbers, _JSON_NUMBER))
+    values = to_numbers(numbers)
+    whole = replace(column, kind=Kind.INTEGER) if column.is_numeric_id else column
+    numbers = replaced(numbers, odd, whole.format(values[odd, None], TEXT))
+    infinite = np.flatnonzero(np.isinf(values))
+    names = ["Infinity" if value > 0 else "-Infinity" for value in values[infinite]]
+    return replaced(
+        numbers, infinite, from_texts(names if format == "arff" else [None] * len(names))
+    )
+
+
+def _as_typed_values(cells: Cells) -> Cells:
+    """JSON text as Arrow's own types, where one type holds every value whole."""
+    texts = as_text(cells)
+    # Objects need not share their keys, as a struct's rows do.
+    if not matches(texts, rf"^\[*\{{|{number_text.TOO_MANY_DIGITS}").any():
+        with suppress(ValueError, TypeError, OverflowError):
+            return pa.array([text and json.loads(text) for text in texts.to_pylist()])
+    return texts
+
+
+def _passes_non_finite(column: Column) -> bool:
+    if column.kind in (Kind.NUMERIC, Kind.INTEGER) or column.cells is None:
+        return False
+    may_have_floats = any(word in str(column.cells.type) for word in ("float", "double", "json"))
+    return may_have_floats and bool(matches(as_text(column.cells), _NOT_FINITE).any())
+
+
+def _types_lost(columns: list[Column], format: str) -> Iterator[Message]:
+    for column in columns:
+        if column.unknown_type:
+            yield Message(
+                "type_lost",
+                "{format} has no type {type}, so column {column} has only the values that stood "
+                "for it; write Parquet from the command line, or store the column as text",
+                format=format,
+                type=column.unknown_type,
+                column=quoted(column.name),
+            )

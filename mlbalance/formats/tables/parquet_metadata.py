@@ -1,0 +1,102 @@
+"""What pandas, Hugging Face and Arrow's extensions declare of a Parquet file's columns."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mlbalance.columns.cells import with_leaves
+from mlbalance.columns.column import Column
+from mlbalance.core.schema import Kind
+from mlbalance.formats.tables.table import free_name
+
+UNNAMED_INDEX = "__index_level_0__"
+# Their stored values say all there is to say.
+_KNOWN_EXTENSIONS = ("arrow.json", "arrow.uuid", "arrow.fixed_shape_tensor", "datasets.")
+
+
+def declared_columns(schema: pa.Schema) -> list[Column]:
+    pandas, features = _metadata(schema, "pandas"), _hugging_face_features(schema)
+    declared = {
+        name: Kind.NOMINAL if _is_class_label(feature) else Kind.PASSTHROUGH
+        for name, feature in features.items()
+        if '"ClassLabel"' in json.dumps(feature)  # a list of class ids is no embedding
+    }
+    for column in pandas.get("columns", ()):
+        if column.get("pandas_type") == "categorical":
+            declared[column.get("field_name")] = Kind.NOMINAL
+    index = [name for name in pandas.get("index_columns", ()) if isinstance(name, str)]
+    declared |= dict.fromkeys(index, Kind.PASSTHROUGH)
+    return [
+        Column(
+            field.name,
+            position=position,
+            unknown_type=(unknown := _unknown_type(field)),
+            declared=Kind.PASSTHROUGH if unknown else declared.get(field.name),
+        )
+        for position, field in enumerate(schema)
+    ]
+
+
+def class_counts(schema: pa.Schema) -> dict[str, int]:
+    """For each column of Hugging Face's class ids, or of lists of them, how many classes it has."""
+    counts = {}
+    for name, feature in _hugging_face_features(schema).items():
+        item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if _is_class_label(item):
+            counts[name] = len(item.get("names") or ()) or item.get("num_classes", 0)
+    return counts
+
+
+def range_index(schema: pa.Schema, rows: int) -> Column | None:
+    """pandas stores evenly spaced ids as three numbers, which hold only while no row moves."""
+    for index in _metadata(schema, "pandas").get("index_columns", ()):
+        if isinstance(index, dict) and index.get("kind") == "range":
+            ids = range(index["start"], index["stop"], index["step"])
+            if len(ids) == rows and (index["name"] is not None or ids != range(rows)):
+                name = UNNAMED_INDEX if index["name"] is None else str(index["name"])
+                cells = pa.array(np.arange(ids.start, ids.stop, ids.step))
+                return Column(free_name(name, schema.names), cells, position=len(schema))
+    return None
+
+
+def with_stored_index(schema: pa.Schema, field_name: str) -> dict[bytes, bytes]:
+    """The metadata that makes pandas read its range index from a column instead."""
+    pandas = _metadata(schema, "pandas")
+    (index,) = pandas["index_columns"]
+    types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+    pandas["columns"].append({"name": index["name"], "field_name": field_name, **types})
+    pandas["index_columns"] = [field_name]
+    return {**schema.metadata, b"pandas": json.dumps(pandas).encode()}
+
+
+def _metadata(schema: pa.Schema, writer: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(found := json.loads((schema.metadata or {}).get(writer.encode(), "")), dict):
+            return found
+    return {}
+
+
+def _hugging_face_features(schema: pa.Schema) -> dict[str, Any]:
+    return _metadata(schema, "huggingface").get("info", {}).get("features") or {}
+
+
+def _is_class_label(feature: Any) -> bool:
+    return isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+
+
+def _unknown_type(field: pa.Field) -> str:
+    """The name of a type whose stored numbers mean nothing without it, such as a period."""
+    # Arrow leaves the name in the metadata unless the type's library has been imported.
+    names = [(field.metadata or {}).get(b"ARROW:extension:name", b"").decode()]
+
+    def note(leaf: pa.DataType) -> pa.DataType:
+        names.append(
+            str(leaf) if pa.types.is_duration(leaf) else getattr(leaf, "extension_name", "")
+        )
+        return leaf
+
+    with_leaves(field.type, note)
+    return next((name for name in names if name and not name.startswith(_KNOWN_EXTENSIONS)), "")
