@@ -1,7 +1,8 @@
 """A local search in which two parts at a time trade units: rows, or whole groups.
 
 It lowers a weighted sum of squares: for each part and each column of the tallies, how far what
-the part holds is from its due.
+the part holds is from its due. A trade touches only the columns of the units that it looks at, as
+there may be as many labels as rows.
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ MOST_ROUNDS = 100
 FEWEST_TRADES = 4  # in a round
 SAMPLE = 4096  # a part's units that are priced for a trade
 CANDIDATES = 64  # of those, the ones tried against each of the other part's
-SMALL = 1 << 17  # cells
+WIDE = 4  # columns for each cell
 # Costs are whole numbers, which add up alike on every machine.
 UNIT_COST = 2**24
 ROUNDING = 64
@@ -35,13 +36,23 @@ class Costs(NamedTuple):
     curve: Floats
 
 
+class Trade(NamedTuple):
+    units: Ints  # that moved
+    came_from: Ints
+    columns: Ints  # whose counts changed
+
+
 class Exchange:
     def __init__(self, tallies: Tallies, sizes: Ints, part: Ints, rng: np.random.Generator) -> None:
         self.tallies, self.rng, self.rows = tallies, rng, tallies.rows
         self.due, self.weight = tallies.dues(sizes)
-        self.squares = tallies.counts.power(2)
+        # What it costs a part to hold none of a column. Only `cover` sets any.
+        self.penalties: Floats | None = None
+        self._slope_terms, self._curve_terms = np.zeros((2, *self.due.shape))
         self.assign(part)
-        self.fingerprint = tallies.counts @ rng.integers(2**30, size=self.due.shape[1])
+        fingerprint = tallies.counts @ rng.integers(2**30, size=self.due.shape[1])
+        self._kind_of_unit = np.unique(fingerprint, return_inverse=True)[1]
+        self._first_place = np.empty(len(part), np.int32)  # scratch, for each kind of unit
         # The rows that a part may hold. Single rows can meet the sizes exactly.
         exact = len(part) == sizes.sum()
         self.fewest = sizes if exact else np.ones_like(sizes)
@@ -50,6 +61,22 @@ class Exchange:
     def assign(self, part: Ints) -> None:
         self.part = part
         self.held: Floats = (members(part, len(self.due)) @ self.tallies.counts).toarray()
+        self.reprice()
+
+    def reprice(self, columns: Ints | slice = slice(None)) -> None:
+        """Bring each part's share of the costs up to date, after a change in these columns.
+
+        Penalties hold for one swap, which moves -1, 0 or 1 of a column. A part with none saves the
+        penalty for gaining one. A part with just one pays (v² - v) / 2 times the penalty for
+        gaining v: all of it for -1, and nothing for 0 or 1.
+        """
+        held, weight = self.held[:, columns], UNIT_COST * self.weight[:, columns]
+        slope = 2 * (weight * (held - self.due[:, columns]))
+        if self.penalties is not None:
+            penalty = UNIT_COST * self.penalties[:, columns]
+            slope -= penalty * ((held == 0) + (held == 1) / 2)
+            weight += penalty * (held == 1) / 2
+        self._slope_terms[:, columns], self._curve_terms[:, columns] = slope, weight
 
     def even_out(self) -> None:
         plain = self.weight
@@ -59,10 +86,11 @@ class Exchange:
             self.weight = plain.copy()
             self.weight[:, ROWS] *= min(strictness, strictest_size)
             self.weight[:, self.tallies.pairs] /= strictness
+            self.reprice()
             error = self.error()
             for _ in track(range(MOST_ROUNDS), "Splitting", None):
                 for first, second in self.round():
-                    self.trade(first, second, self.costs(first, second))
+                    self.trade(first, second)
                 before, error = error, self.error()
                 if before - error <= LEAST_GAIN * before:
                     break
@@ -79,53 +107,70 @@ class Exchange:
         if excess.any():  # the fullest and the emptiest might not meet by chance
             yield int(excess.argmax()), int(excess.argmin())
 
-    def costs(self, first: int, second: int) -> Costs:
-        weight = UNIT_COST * self.weight[[first, second]]
-        push = weight * (self.held[[first, second]] - self.due[[first, second]])
-        return Costs(np.rint(2 * (push[1] - push[0])), np.rint(weight[0] + weight[1]))
-
     def trade(
-        self,
-        first: int,
-        second: int,
-        costs: Costs,
-        swaps: int = CANDIDATES,
-        offered: Ints | None = None,
-    ) -> bool:
-        """Make the best swaps while they lower the error, and say if there were any.
+        self, first: int, second: int, swaps: int = CANDIDATES, offered: Ints | None = None
+    ) -> Trade:
+        """Make the best swaps while they lower the error.
 
         The first part gives one of the `offered` units, or by default any.
         """
         offered = np.flatnonzero(self.part == first) if offered is None else offered
-        out = self._candidates(offered, costs)
-        back = self._candidates(np.flatnonzero(self.part == second), Costs(-costs[0], costs[1]))
+        out = self._candidates(offered, first, second)
+        back = self._candidates(np.flatnonzero(self.part == second), second, first)
         units = np.concatenate([out, back])
         way = np.repeat([1.0, -1.0], [len(out), len(back)])
         counts = self.tallies.counts[units]
-        moved = _best_swaps(counts, way, costs, self._leeway(first, second), swaps)
-        if not len(moved):
-            return False
+        columns, place = np.unique(counts.indices, return_inverse=True)
+        counts = _renumbered(counts, place, len(columns))
+        costs, leeway = self._costs(first, second, columns), self._leeway(first, second)
+        moved = _best_swaps(counts, way, costs, leeway, swaps)
+        came_from = self.part[units[moved]]
         self.part[units[moved]] = np.where(way[moved] > 0, second, first)
-        cells = np.repeat(np.bincount(moved, way[moved], len(units)), np.diff(counts.indptr))
-        flow = np.bincount(counts.indices, cells * counts.data, counts.shape[1])
-        self.held[first] -= flow
-        self.held[second] += flow
-        return True
+        way_of_cell = np.repeat(np.bincount(moved, way[moved], len(units)), np.diff(counts.indptr))
+        flow = np.bincount(place, way_of_cell * counts.data, len(columns))
+        columns, flow = columns[flow != 0], flow[flow != 0]
+        self.held[first, columns] -= flow
+        self.held[second, columns] += flow
+        self.reprice(columns)
+        return Trade(units[moved], came_from, columns)
 
-    def _candidates(self, units: Ints, costs: Costs) -> Ints:
+    def _costs(self, first: int, second: int, columns: Ints | slice) -> Costs:
+        slope, curve = self._slope_terms, self._curve_terms
+        return Costs(
+            np.rint(slope[second][columns] - slope[first][columns]),
+            np.rint(curve[first][columns] + curve[second][columns]),
+        )
+
+    def _candidates(self, units: Ints, origin: int, target: int) -> Ints:
         """Units that differ from each other: mostly those that are cheapest to move."""
         if len(units) <= CANDIDATES:
             return units
-        units = self.rng.choice(units, min(len(units), SAMPLE), replace=False)
-        units = units[np.sort(np.unique(self.fingerprint[units], return_index=True)[1])]
+        units = self._one_of_each_kind(self.rng.choice(units, min(len(units), SAMPLE), False))
         if len(units) <= CANDIDATES:
             return units
-        any_, rest = np.split(units, [CANDIDATES // 4])
+        at_random, rest = np.split(units, [CANDIDATES // 4])
         # A swap cancels the curve where both units have a label. How far is unknown, so vary it.
-        curve = costs.curve * self.rng.integers(5) / 4
-        curve[ROWS] = 0
-        price = _times(self.tallies.counts, rest, costs.slope) + _times(self.squares, rest, curve)
-        return np.append(any_, rest[np.argsort(price, kind="stable")[: CANDIDATES - len(any_)]])
+        price = self._prices(rest, origin, target, curve_share=self.rng.integers(5) / 4)
+        return np.append(at_random, rest[_cheapest(price, CANDIDATES - len(at_random))])
+
+    def _prices(self, units: Ints, origin: int, target: int, curve_share: float) -> Floats:
+        """What it costs to move each unit alone."""
+        counts = self.tallies.counts[units]
+        columns: Ints | slice = slice(None)
+        if counts.shape[1] > WIDE * counts.nnz:  # then costs are found for each cell, not column
+            columns = counts.indices
+            counts = _renumbered(counts, np.arange(counts.nnz), counts.nnz)
+        slope, curve = self._costs(origin, target, columns)
+        prices = counts @ slope
+        counts.data **= 2
+        counts.data[counts.indptr[:-1]] = 0  # the number of rows, which a swap leaves much the same
+        return np.asarray(prices + curve_share * (counts @ curve))
+
+    def _one_of_each_kind(self, units: Ints) -> Ints:
+        kind, place = self._kind_of_unit[units], np.arange(len(units), dtype=np.int32)
+        self._first_place[kind] = len(units)
+        np.minimum.at(self._first_place, kind, place)
+        return units.compress(self._first_place[kind] == place)
 
     def _leeway(self, first: int, second: int) -> tuple[float, float]:
         """The fewest and the most rows that may flow from the first part to the second."""
@@ -133,9 +178,14 @@ class Exchange:
         return -min(room[first], spare[second]), min(spare[first], room[second])
 
 
-def _times(matrix: Sparse, lines: Ints, vector: Floats) -> Floats:
-    """Taking the lines out of a small matrix costs more than multiplying all of it."""
-    return np.asarray((matrix @ vector)[lines] if matrix.nnz < SMALL else matrix[lines] @ vector)
+def _renumbered(counts: Sparse, columns: Ints, width: int) -> Sparse:
+    return scipy.sparse.csr_array((counts.data, columns, counts.indptr), (counts.shape[0], width))
+
+
+def _cheapest(price: Floats, count: int) -> Ints:
+    """The start of a stable sort, without sorting the rest."""
+    cheap = np.flatnonzero(price <= np.partition(price, count - 1)[count - 1])
+    return cheap[np.argsort(price[cheap], kind="stable")[:count]]
 
 
 def _best_swaps(

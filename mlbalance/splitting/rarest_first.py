@@ -6,6 +6,8 @@ moved until the sizes are exact, and swapped while that evens the labels out.
 People publish these splits by their seed. Every draw and every tie here must stay as it is.
 """
 
+import heapq
+
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints, positions_within
@@ -38,14 +40,20 @@ class _Split:
         self.weight = 1 / np.maximum(self.wanted, 1)
 
     def place_rarest_first(self) -> None:
-        done = len(self.labels) + 1
-        left = np.where(self.labels.counts > 0, self.labels.counts, done)
-        while left[label := left.argmin()] < done:
+        left = self.labels.counts.copy()
+        # A label is queued again whenever its count falls, and its older entries are passed over.
+        queue = sorted((count, label) for label, count in enumerate(left.tolist()))
+        while queue:
+            count, label = heapq.heappop(queue)
+            if not count or count != left[label]:
+                continue
             rows = self.labels.rows_with(label)
             rows = self.rng.permutation(rows[self.part[rows] == UNPLACED])
             placed = self._place(rows, self._turns(self.wanted[:, label], len(rows)))
             np.subtract.at(left, placed, 1)
-            left[placed[left[placed] == 0]] = done
+            for touched in set(placed.tolist()):
+                if left[touched]:
+                    heapq.heappush(queue, (int(left[touched]), touched))
         rows = self.rng.permutation(np.flatnonzero(self.part == UNPLACED))
         self._place(rows, self._turns(self.room.astype(float), len(rows)))
 
