@@ -3,14 +3,20 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import sklearn
 from imblearn.pipeline import Pipeline, make_pipeline
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score, get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 import mlbalance
 from mlbalance import LPROS, LPRUS, SMOTE, DataError, MLBalanceWarning, ParameterError
@@ -307,3 +313,53 @@ def test_the_docstring_explains_every_parameter_and_has_an_example(method):
 def test_plain_arrays_are_written_without_a_warning(name, tmp_path):
     mlbalance.write(mlbalance.Dataset([[0.5, 1], [0.25, 2]], [[1, 0], [1, 1]]), tmp_path / name)
     assert mlbalance.read(tmp_path / name).X.tolist() == [[0.5, 1], [0.25, 2]]
+
+
+def test_measure_takes_a_dataset():
+    assert mlbalance.measure(TICKETS).mean_ir == mlbalance.measure(TICKETS.Y).mean_ir
+
+
+@pytest.mark.parametrize("kind", [SMOTE, LPROS, mlbalance.MLkNN])
+def test_scikit_learns_conventions(kind):
+    frame, estimator = pd.DataFrame(X, columns=["p", "q"]), kind()
+    with pytest.raises(NotFittedError):
+        check_is_fitted(estimator)
+    check_is_fitted(estimator.fit(frame, y=Y))
+    assert (estimator.n_features_in_, estimator.feature_names_in_.tolist()) == (2, ["p", "q"])
+    assert get_tags(estimator).target_tags.multi_output
+    assert not hasattr(estimator.fit(X, Y), "feature_names_in_")
+    with pytest.raises(mlbalance.ParameterError, match="as Y or as y"):
+        estimator.fit(X, Y, y=Y)
+
+
+def test_a_resampler_takes_y_and_names_its_output():
+    smote = SMOTE()
+    _, new = smote.fit_resample(pd.DataFrame(X, columns=["p", "q"]), y=Y)
+    np.testing.assert_array_equal(new, SMOTE().fit_resample(X, Y)[1])
+    assert smote.get_feature_names_out().tolist() == ["p", "q"]
+
+
+@pytest.mark.parametrize("labels", [1, 2, 3])
+def test_mlknn_works_under_scorers_of_probabilities(labels):
+    rng = np.random.default_rng(0)
+    X, Y = rng.random((40, 3)), rng.integers(0, 2, (40, labels))
+    model = mlbalance.MLkNN().fit(X, Y)
+    assert get_scorer("roc_auc")(model, X, Y) == roc_auc_score(Y, model.predict_proba(X))
+
+
+def test_mlknn_scores_under_metadata_routing():
+    rng = np.random.default_rng(0)
+    X, Y, weights = rng.random((40, 3)), rng.integers(0, 2, (40, 2)), rng.random(40)
+    with sklearn.config_context(enable_metadata_routing=True):
+        plain = make_pipeline(mlbalance.MLkNN()).fit(X, Y)
+        asking = clone(make_pipeline(mlbalance.MLkNN().set_score_request(sample_weight=True)))
+        assert plain.score(X, Y) == accuracy_score(Y, plain.predict(X))
+        weighted = asking.fit(X, Y).score(X, Y, sample_weight=weights)
+    assert weighted == pytest.approx(accuracy_score(Y, plain.predict(X), sample_weight=weights))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_folds_run_on_a_backend_that_returns_no_generator():
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        found = mlbalance.evaluate(TICKETS, methods=["mlros"], folds=2)
+    assert found == mlbalance.evaluate(TICKETS, methods=["mlros"], folds=2)

@@ -3,9 +3,12 @@
 import csv
 import json
 import subprocess
+import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -137,3 +140,31 @@ def test_weka_reads_the_weights(tmp_path):
     for out, line in zip(outputs, lines, strict=True):
         assert list(map(float, line.split())) == written_weights(out)
         assert np.ptp(written_weights(out)) > 0
+
+
+@pytest.mark.parametrize(
+    ("tags", "absent"),
+    [
+        ([{0}, {1, 3}], "2"),
+        ([{1}, {2}], "0"),
+        ([{0}, {1}], None),
+        ([{16}, {10751}], None),
+        ([["a"], ["c"]], None),
+    ],
+)
+def test_a_gap_in_the_class_ids_is_pointed_out(tmp_path, tags, absent):
+    path = tmp_path / "in.json"
+    path.write_text(json.dumps([{"x": 1, "t": list(row)} for row in tags]))
+    for source in tags, mlbalance.read(path):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            mlbalance.weights(source)
+        found = [str(each.message).partition(", so")[0] for each in caught]
+        assert found == ([f"no row has the class id {absent}"] if absent else [])
+
+
+def test_a_declared_last_class_with_no_row_is_pointed_out(tmp_path):
+    features = {"t": [{"names": list("abc"), "_type": "ClassLabel"}]}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table({"t": [[0], [1]]}, metadata=metadata), tmp_path / "in.parquet")
+    assert "class id 2" in cli("weights", tmp_path / "in.parquet").err

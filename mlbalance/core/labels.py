@@ -79,7 +79,7 @@ class LabelMatrix:
 
     @cached_property
     def transposed(self) -> "LabelMatrix":
-        return self.from_pairs(self.label, self.row, (self.width, len(self)))
+        return LabelMatrix.from_pairs(self.label, self.row, (self.width, len(self)))
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "LabelMatrix":
         sizes = self.sizes[rows]
@@ -128,17 +128,19 @@ class LabelMatrix:
         group, place = np.nonzero(groups != NO_ROW)
         cells = self[groups[group, place]]
         keys, counts = np.unique(group[cells.row] * self.width + cells.label, return_counts=True)
-        return self._from_keys(keys, (len(groups), self.width)), counts
+        return LabelMatrix._from_keys(keys, (len(groups), self.width)), counts
 
     def __and__(self, other: "LabelMatrix") -> "LabelMatrix":
         return self.keeping(other.has(self.row, self.label))
 
     def __or__(self, other: "LabelMatrix") -> "LabelMatrix":
         row, label = np.append(self.row, other.row), np.append(self.label, other.label)
-        return self.from_pairs(row, label, self.shape)
+        return LabelMatrix.from_pairs(row, label, self.shape)
 
     def __xor__(self, other: "LabelMatrix") -> "LabelMatrix":
-        return self._from_keys(np.setxor1d(self._keys, other._keys, assume_unique=True), self.shape)
+        return LabelMatrix._from_keys(
+            np.setxor1d(self._keys, other._keys, assume_unique=True), self.shape
+        )
 
     def dense(self) -> Bools:
         labels = np.zeros(self.shape, bool)

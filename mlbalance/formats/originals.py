@@ -131,7 +131,7 @@ class Originals:
 
     def _stays_text(self, column: Column, numbers: Cells) -> bool:
         """Untyped text becomes a typed number only if nothing is lost."""
-        if not column.untyped or column.declared or self.format in DELIMITED:
+        if not column.untyped or column.declared is not None or self.format in DELIMITED:
             return False
         spec = quoted(f"{column.name}=number")
         if pair := number_text.merged_pair(numbers):

@@ -27,7 +27,7 @@ def cover_labels(exchange: Exchange) -> None:
     _bound_sizes(exchange)
     carriers = exchange.tallies.counts.tocsc()
     exchange.penalties = penalties = np.outer(np.full(len(held), float(PENALTY)), must_cover)
-    exchange.reprice()
+    exchange.forget_costs()
     since_best: list[Trade] = []
     gaps, trades = fewest, 0
     while fewest and len(since_best) < PATIENCE:
@@ -36,9 +36,9 @@ def cover_labels(exchange: Exchange) -> None:
                 continue
             units = carriers.indices[carriers.indptr[label] : carriers.indptr[label + 1]]
             spare = units[held[exchange.part[units], label] > 1]
-            donor = exchange.part[rng.choice(spare if rng.integers(4) else units)]
+            donor = int(exchange.part[rng.choice(spare if rng.integers(4) else units)])
             penalties[part, label] += PENALTY
-            exchange.reprice(np.array([label]))
+            exchange.changed.append(np.array([label]))
             trade = exchange.trade(donor, part, 1, units[exchange.part[units] == donor])
             since_best.append(trade)
             trades += 1

@@ -23,7 +23,7 @@ MOST_ROUNDS = 100
 FEWEST_TRADES = 4  # in a round
 SAMPLE = 4096  # a part's units that are priced for a trade
 CANDIDATES = 64  # of those, the ones tried against each of the other part's
-WIDE = 4  # columns for each cell
+MOST_KNOWN_COSTS = 1 << 22  # columns, over all pairs of parts
 # Costs are whole numbers, which add up alike on every machine.
 UNIT_COST = 2**24
 ROUNDING = 64
@@ -48,7 +48,9 @@ class Exchange:
         self.due, self.weight = tallies.dues(sizes)
         # What it costs a part to hold none of a column. Only `cover` sets any.
         self.penalties: Floats | None = None
-        self._slope_terms, self._curve_terms = np.zeros((2, *self.due.shape))
+        # The costs between two parts, and how many entries of `changed` they take into account.
+        self._known_costs: dict[tuple[int, int], tuple[Costs, int]] = {}
+        self.changed: list[Ints] = []  # the columns whose counts or penalties have changed
         self.assign(part)
         fingerprint = tallies.counts @ rng.integers(2**30, size=self.due.shape[1])
         self._kind_of_unit = np.unique(fingerprint, return_inverse=True)[1]
@@ -59,24 +61,12 @@ class Exchange:
         self.most = sizes if exact else np.full_like(sizes, sizes.sum())
 
     def assign(self, part: Ints) -> None:
-        self.part = part
+        self.part = part.astype(np.min_scalar_type(-len(self.due)))  # each trade looks through it
         self.held: Floats = (members(part, len(self.due)) @ self.tallies.counts).toarray()
-        self.reprice()
+        self.forget_costs()
 
-    def reprice(self, columns: Ints | slice = slice(None)) -> None:
-        """Bring each part's share of the costs up to date, after a change in these columns.
-
-        Penalties hold for one swap, which moves -1, 0 or 1 of a column. A part with none saves the
-        penalty for gaining one. A part with just one pays (v² - v) / 2 times the penalty for
-        gaining v: all of it for -1, and nothing for 0 or 1.
-        """
-        held, weight = self.held[:, columns], UNIT_COST * self.weight[:, columns]
-        slope = 2 * (weight * (held - self.due[:, columns]))
-        if self.penalties is not None:
-            penalty = UNIT_COST * self.penalties[:, columns]
-            slope -= penalty * ((held == 0) + (held == 1) / 2)
-            weight += penalty * (held == 1) / 2
-        self._slope_terms[:, columns], self._curve_terms[:, columns] = slope, weight
+    def forget_costs(self) -> None:
+        self._known_costs, self.changed = {}, []
 
     def even_out(self) -> None:
         plain = self.weight
@@ -86,7 +76,7 @@ class Exchange:
             self.weight = plain.copy()
             self.weight[:, ROWS] *= min(strictness, strictest_size)
             self.weight[:, self.tallies.pairs] /= strictness
-            self.reprice()
+            self.forget_costs()
             error = self.error()
             for _ in track(range(MOST_ROUNDS), "Splitting", None):
                 for first, second in self.round():
@@ -114,16 +104,20 @@ class Exchange:
 
         The first part gives one of the `offered` units, or by default any.
         """
+        # Costs are kept for one direction. In the other, the slope has the other sign.
+        costs, sign = self._costs(min(first, second), max(first, second)), np.sign(second - first)
         offered = np.flatnonzero(self.part == first) if offered is None else offered
-        out = self._candidates(offered, first, second)
-        back = self._candidates(np.flatnonzero(self.part == second), second, first)
+        out = self._candidates(offered, costs, sign)
+        back = self._candidates(np.flatnonzero(self.part == second), costs, -sign)
         units = np.concatenate([out, back])
         way = np.repeat([1.0, -1.0], [len(out), len(back)])
         counts = self.tallies.counts[units]
         columns, place = np.unique(counts.indices, return_inverse=True)
-        counts = _renumbered(counts, place, len(columns))
-        costs, leeway = self._costs(first, second, columns), self._leeway(first, second)
-        moved = _best_swaps(counts, way, costs, leeway, swaps)
+        counts = scipy.sparse.csr_array(
+            (counts.data, place, counts.indptr), (len(units), len(columns))
+        )
+        costs = Costs(sign * costs.slope[columns], costs.curve[columns])
+        moved = _best_swaps(counts, way, costs, self._leeway(first, second), swaps)
         came_from = self.part[units[moved]]
         self.part[units[moved]] = np.where(way[moved] > 0, second, first)
         way_of_cell = np.repeat(np.bincount(moved, way[moved], len(units)), np.diff(counts.indptr))
@@ -131,17 +125,38 @@ class Exchange:
         columns, flow = columns[flow != 0], flow[flow != 0]
         self.held[first, columns] -= flow
         self.held[second, columns] += flow
-        self.reprice(columns)
+        self.changed.append(columns)
         return Trade(units[moved], came_from, columns)
 
-    def _costs(self, first: int, second: int, columns: Ints | slice) -> Costs:
-        slope, curve = self._slope_terms, self._curve_terms
-        return Costs(
-            np.rint(slope[second][columns] - slope[first][columns]),
-            np.rint(curve[first][columns] + curve[second][columns]),
-        )
+    def _costs(self, first: int, second: int) -> Costs:
+        """Those from an earlier trade between the two, brought up to date, or else new ones."""
+        if known := self._known_costs.pop((first, second), None):
+            costs, seen = known
+            columns = np.concatenate([[ROWS], *self.changed[seen:]])
+            costs.slope[columns], costs.curve[columns] = self._costs_of(columns, [first, second])
+        else:
+            costs = self._costs_of(np.arange(self.due.shape[1]), [first, second])
+        if len(self._known_costs) * len(costs.slope) > MOST_KNOWN_COSTS:
+            del self._known_costs[next(iter(self._known_costs))]
+        self._known_costs[first, second] = costs, len(self.changed)
+        return costs
 
-    def _candidates(self, units: Ints, origin: int, target: int) -> Ints:
+    def _costs_of(self, columns: Ints, parts: list[int]) -> Costs:
+        """Penalties hold for one swap, which moves -1, 0 or 1 of a column.
+
+        A part with none saves the penalty for gaining one. A part with just one pays (v² - v) / 2
+        times the penalty for gaining v: all of it for -1, and nothing for 0 or 1.
+        """
+        cells = np.array(parts)[:, None], columns
+        held, curve = self.held[cells], UNIT_COST * self.weight[cells]
+        slope = 2 * (curve * (held - self.due[cells]))
+        if self.penalties is not None:
+            penalty = UNIT_COST * self.penalties[cells]
+            slope -= penalty * ((held == 0) + (held == 1) / 2)
+            curve += penalty * (held == 1) / 2
+        return Costs(np.rint(slope[1] - slope[0]), np.rint(curve[0] + curve[1]))
+
+    def _candidates(self, units: Ints, costs: Costs, sign: int) -> Ints:
         """Units that differ from each other: mostly those that are cheapest to move."""
         if len(units) <= CANDIDATES:
             return units
@@ -149,22 +164,13 @@ class Exchange:
         if len(units) <= CANDIDATES:
             return units
         at_random, rest = np.split(units, [CANDIDATES // 4])
-        # A swap cancels the curve where both units have a label. How far is unknown, so vary it.
-        price = self._prices(rest, origin, target, curve_share=self.rng.integers(5) / 4)
-        return np.append(at_random, rest[_cheapest(price, CANDIDATES - len(at_random))])
-
-    def _prices(self, units: Ints, origin: int, target: int, curve_share: float) -> Floats:
-        """What it costs to move each unit alone."""
-        counts = self.tallies.counts[units]
-        columns: Ints | slice = slice(None)
-        if counts.shape[1] > WIDE * counts.nnz:  # then costs are found for each cell, not column
-            columns = counts.indices
-            counts = _renumbered(counts, np.arange(counts.nnz), counts.nnz)
-        slope, curve = self._costs(origin, target, columns)
-        prices = counts @ slope
+        counts = self.tallies.counts[rest]
+        price = sign * (counts @ costs.slope)
         counts.data **= 2
         counts.data[counts.indptr[:-1]] = 0  # the number of rows, which a swap leaves much the same
-        return np.asarray(prices + curve_share * (counts @ curve))
+        # A swap cancels the curve where both units have a label. How far is unknown, so vary it.
+        price += self.rng.integers(5) / 4 * (counts @ costs.curve)
+        return np.append(at_random, rest[_cheapest(price, CANDIDATES - len(at_random))])
 
     def _one_of_each_kind(self, units: Ints) -> Ints:
         kind, place = self._kind_of_unit[units], np.arange(len(units), dtype=np.int32)
@@ -176,10 +182,6 @@ class Exchange:
         """The fewest and the most rows that may flow from the first part to the second."""
         spare, room = self.held[:, ROWS] - self.fewest, self.most - self.held[:, ROWS]
         return -min(room[first], spare[second]), min(spare[first], room[second])
-
-
-def _renumbered(counts: Sparse, columns: Ints, width: int) -> Sparse:
-    return scipy.sparse.csr_array((counts.data, columns, counts.indptr), (counts.shape[0], width))
 
 
 def _cheapest(price: Floats, count: int) -> Ints:

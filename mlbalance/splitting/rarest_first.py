@@ -7,6 +7,7 @@ People publish these splits by their seed. Every draw and every tie here must st
 """
 
 import heapq
+from collections import Counter
 
 import numpy as np
 
@@ -40,20 +41,20 @@ class _Split:
         self.weight = 1 / np.maximum(self.wanted, 1)
 
     def place_rarest_first(self) -> None:
-        left = self.labels.counts.copy()
+        left, width = self.labels.counts.tolist(), self.labels.width
         # A label is queued again whenever its count falls, and its older entries are passed over.
-        queue = sorted((count, label) for label, count in enumerate(left.tolist()))
+        queue = sorted(count * width + label for label, count in enumerate(left))
         while queue:
-            count, label = heapq.heappop(queue)
+            count, label = divmod(heapq.heappop(queue), width)
             if not count or count != left[label]:
                 continue
             rows = self.labels.rows_with(label)
             rows = self.rng.permutation(rows[self.part[rows] == UNPLACED])
             placed = self._place(rows, self._turns(self.wanted[:, label], len(rows)))
-            np.subtract.at(left, placed, 1)
-            for touched in set(placed.tolist()):
+            for touched, times in Counter(placed.tolist()).items():
+                left[touched] -= times
                 if left[touched]:
-                    heapq.heappush(queue, (int(left[touched]), touched))
+                    heapq.heappush(queue, left[touched] * width + touched)
         rows = self.rng.permutation(np.flatnonzero(self.part == UNPLACED))
         self._place(rows, self._turns(self.room.astype(float), len(rows)))
 

@@ -54,4 +54,5 @@ def stratify(
         exchange.even_out()
     if cover:
         cover_labels(exchange)
-    return exchange.part if groups is None else exchange.part[groups]
+    part = exchange.part.astype(np.int64)
+    return part if groups is None else part[groups]

@@ -125,3 +125,30 @@ def test_the_warning_offers_cover_only_where_it_can_help(tmp_path):
     assert cli("split", path, tmp_path, "--test-size=2", "--cover").err == ""
     too_rare = cli("split", path, tmp_path, "--folds=3").err
     assert "the 1 with fewer than 3 rows" in too_rare and "add --cover" not in too_rare
+
+
+def grouped(folder, name, groups):
+    path = folder / "in.csv"
+    path.write_text("\n".join([f"{name},x,t", *(f"{group},1.5,a" for group in groups)]), "utf-8")
+    return cli("split", path, folder / "parts", "--tags", "t", "--group", name, "--json")
+
+
+@pytest.mark.parametrize("name", ["patient_id", "ward"])
+@pytest.mark.parametrize(
+    "spellings", [("P{}", "P{} ", " P{}", "P{}\u00a0"), ("é{}", "e\u0301{}"), ("1{}", "1{}.0")]
+)
+def test_a_group_is_one_however_it_is_typed(tmp_path, name, spellings):
+    groups = [spelling.format(number) for number in range(8) for spelling in spellings * 2]
+    assert sum(part["groups"] for part in grouped(tmp_path, name, groups).json["parts"]) == 8
+
+
+@pytest.mark.parametrize(
+    ("prefix", "gap"), [("1", ""), ("P", " "), ("1", "NA"), ("P", "NULL"), ("P", '""')]
+)
+def test_a_blank_is_no_group(tmp_path, prefix, gap):
+    groups = [*(f"{prefix}{number}" for number in range(8)), gap, gap]
+    grouped(tmp_path, "patient_id", groups).refused("line 10", "missing in 2 rows")
+
+
+def test_na_can_be_a_groups_name(tmp_path):
+    assert grouped(tmp_path, "country_id", ["NA", "ZA", "BW", "AO"] * 2).status == 0

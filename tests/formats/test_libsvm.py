@@ -80,3 +80,27 @@ def test_text_is_left_out_and_categories_become_flags_with_a_warning(tmp_path):
 
 def test_a_missing_value_is_not_turned_into_zero(tmp_path):
     cli("convert", SAMPLES / "photos.arff", tmp_path / "out.svm").refused("line", "'warmth'")
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_every_part_keeps_the_first_index_and_the_width(tmp_path, zero_based):
+    X = np.tile([0.0, 7, 9, 0], (40, 1))
+    X[3, 0], X[7, 3] = 1, 2
+    Y, path = np.eye(2, dtype=int)[np.arange(40) % 2], str(tmp_path / "in.svm")
+    dump_svmlight_file(X, Y, path, multilabel=True, zero_based=zero_based)
+    cli("split", path, tmp_path, "--folds", 4)
+    for part in tmp_path.glob("in-fold*"):
+        for found in mlbalance.read(part).X, load_svmlight_file(part, multilabel=True)[0]:
+            assert found.shape == (10, 4) and (found.toarray()[:, 1:3] == [7, 9]).all()
+
+
+def test_x_has_the_indices_that_scikit_learn_takes(tmp_path):
+    X = mlbalance.read(saved(tmp_path, "0 1:1 2:.5\n1 2:1\n", "in.svm")).X
+    assert X.indices.dtype == X.indptr.dtype == np.int32
+
+
+@pytest.mark.parametrize("content", ["0 1:1\n0 1:2\n0,2 1:3\n", "0 1:1\n0 1:2\n2 1:3\n"])
+def test_scikit_learns_tuples_of_floats_are_tags(tmp_path, content):
+    X, y = load_svmlight_file(saved(tmp_path, content, "in.svm"), multilabel=True)
+    assert mlbalance.Dataset(X, y).label_names == ["0", "2"]
+    assert mlbalance.MLROS(percentage=50).fit_resample(X, y)[1] == [*y, y[2]]

@@ -1,5 +1,6 @@
 """Parquet. An output keeps the schema, and a large file's features can stay on disk."""
 
+import base64
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlbalance.columns.cells import JSON, Cells, plain_type
+from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Floats, Ints, blocks
 from mlbalance.core.errors import data_error, quoted
@@ -194,12 +195,25 @@ class _Sink(io.RawIOBase):
 def _chunks(tables: Iterable[pa.Table], compression: str) -> Iterator[bytes]:
     sink, rest = _Sink(), iter(tables)
     first = next(rest)
-    settings = {"compression": compression, "use_dictionary": _may_repeat(first.schema)}
-    with pq.ParquetWriter(sink, first.schema, **settings) as writer:
+    schema = first.schema
+    # Arrow cannot write string views within a struct. In Parquet they are plain strings anyway.
+    writable = pa.schema([f.with_type(with_leaves(f.type, _without_view)) for f in schema])
+    has_views = "_view" in str(schema.types)
+    settings = {"compression": compression, "use_dictionary": _may_repeat(schema)}
+    with pq.ParquetWriter(
+        sink, writable if has_views else schema, store_schema=not has_views, **settings
+    ) as writer:
+        if has_views:
+            declared = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+            writer.add_key_value_metadata({**(schema.metadata or {}), **declared})
         for table in chain([first], rest):
-            writer.write_table(table)
+            writer.write_table(table.cast(writable) if has_views else table)
             yield from sink.drain()
     yield from sink.drain()
+
+
+def _without_view(type_: pa.DataType) -> pa.DataType:
+    return plain_type(type_) if type_ in (pa.string_view(), pa.binary_view()) else type_
 
 
 def _may_repeat(schema: pa.Schema) -> list[str]:

@@ -231,7 +231,9 @@ def _notes(table: Table, features: list[Column]) -> Iterator[str]:
 
 
 def _is_quoted_number(table: Table, column: Column) -> bool:
-    if column.untyped or column.declared or not is_text(table.cells(column.position).type):
+    if column.untyped or column.declared is not None:
+        return False
+    if not is_text(table.cells(column.position).type):
         return False
     texts = table.cells(column.position)[:64].drop_null()
     return len(texts) > 0 and bool(matches(texts, rf"{NUMBER}|^\[[-+\d\s.,e]+\]$").all())

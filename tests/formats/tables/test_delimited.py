@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
@@ -214,3 +215,47 @@ def test_with_nothing_to_compare_the_methods_that_can_run_are_named(tmp_path):
 def test_arff_that_was_written_under_a_tables_name_still_opens(tmp_path):
     path = saved(tmp_path, (SAMPLES / "photos.arff").read_bytes())
     assert len(mlbalance.read(path, labels=SAMPLES / "photos.xml")) == 400
+
+
+def test_a_line_break_in_the_first_cell_is_no_sign_of_padding(tmp_path):
+    rows = [f'"Title {row}\nbody",{row}.5,web,{"b" if row % 4 == 0 else "a"}' for row in range(12)]
+    text = rewritten(saved(tmp_path, "\n".join(["text,x,shop,t", *rows])), "smote", "--tags", "t")
+    assert len(found := list(csv.DictReader(io.StringIO(text)))) > 12
+    assert {row["shop"] for row in found} == {"web"}
+
+
+def test_a_cell_that_starts_with_a_space_is_no_sign_of_padding(tmp_path):
+    data = mlbalance.read(saved(tmp_path, "t,note\na, x\nb,y\n"), tags="t")
+    assert list(data.texts[0]) == [" x", "y"]
+
+
+@pytest.mark.parametrize("text", ["if x:\n\treturn", "one\ntwo\tthree"])
+def test_our_own_tsv_is_read_back(tmp_path, text):
+    records = [{"t": ["a"], "text": text}, {"t": ["b"], "text": "plain"}]
+    rewritten(saved(tmp_path, json.dumps(records), "in.json"), "convert", name="out.tsv")
+    assert cli("stats", tmp_path / "out.tsv", "--tags", "t", "--strict").status == 0
+    assert list(mlbalance.read(tmp_path / "out.tsv", tags="t").texts[0]) == [text, "plain"]
+
+
+def test_a_tsv_that_fits_both_ways_of_quoting(tmp_path):
+    path = saved(tmp_path, 't\ttext\na\t"if x:\n\treturn"\nb\tplain\n', "in.tsv")
+    assert len(mlbalance.read(path, tags="t")) == 2  # as rows, its lines would have a blank cell
+    path = saved(tmp_path, 't\ttext\na\t"one\nb\ttwo"\nb\tplain\n', "in.tsv")
+    report = cli("stats", path, "--tags", "t", "--json").json
+    assert (report["instances"], report["notices"][0]["code"]) == (3, "quote_ambiguous")
+
+
+def test_a_header_that_leaves_out_the_ids_name_is_pointed_out(tmp_path):
+    rows = "".join(f"p{row}.jpg,1,{row % 2}\n" for row in range(6))
+    path = saved(tmp_path, "Hat,Scarf,\n" + rows)
+    assert "one column too far" in cli("stats", path, "--label-columns", "Scarf").err
+    cli("stats", path, "--label-columns", "Hat..Scarf").refused("one column too far")
+    assert cli("stats", saved(tmp_path, "file,Hat,\n" + rows), "--label-columns", "Hat").err == ""
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "arff"])
+def test_bytes_that_are_not_utf8_reach_no_output_unnoticed(tmp_path, suffix):
+    path, out = saved(tmp_path, b"note,t\ntea,a\ncaf\xe9,b\n"), tmp_path / f"out.{suffix}"
+    assert cli("stats", path, "--tags", "t", "--strict").status == 0
+    ran = cli("convert", path, out, "--tags", "t", "--strict")
+    assert ran.status == 3 and "--encoding" in ran.err and not out.exists()

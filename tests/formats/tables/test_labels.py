@@ -326,3 +326,58 @@ def test_python_is_shown_keywords(tmp_path):
 
 def test_with_no_likely_column_both_flags_are_named(tmp_path):
     cli("stats", table(tmp_path, ["x"], [5], [7])).refused("'x'", "--label-columns", "--tags")
+
+
+@pytest.mark.parametrize(
+    ("cells", "tags"),
+    [
+        (["[a, NULL]", "{NULL,b}", '[c, "NULL"]'], [["a"], ["b"], ["NULL", "c"]]),
+        (["[1.10, 1.1]", "[250.0 250.00]"], [["1.1", "1.10"], ["250.0", "250.00"]]),
+        (["[038.9, 401.9]", "[401.9]"], [["038.9", "401.9"], ["401.9"]]),
+        (["[3.0, 12.0]", "[3.]"], [["3", "12"], ["3"]]),
+    ],
+)
+def test_the_items_of_an_unquoted_list_are_tags_as_they_were_typed(tmp_path, cells, tags):
+    assert tags_of(mlbalance.read(tagged(tmp_path, *cells), tags="t")) == tags
+
+
+def test_a_relabelled_row_keeps_the_digits_of_its_tags(tmp_path):
+    path = tagged(tmp_path, "[1.10, 2.50, 1.1]", "[1.1]")
+    text = rewritten(path, "convert", "--tags", "t", "--drop-label", "2.50")
+    assert rows_of(text)[0][1] == "[1.10, 1.1]"
+
+
+@pytest.mark.parametrize(
+    ("lists", "options", "advice", "counts"),
+    [
+        ([[0, 1, 2], [1, 0]], ["--drop-label", "2"], "t=category", [2, 2]),
+        ([[0, 1], [1, 0], [1, 0]], None, "t=number", None),
+        ([[0, 1], [1, 0]] * 4 + [[2]], None, "t=category", None),
+    ],
+)
+def test_an_output_whose_lists_would_be_misread_says_how_to_read_it(
+    tmp_path, lists, options, advice, counts
+):
+    path = saved(tmp_path, json.dumps([{"x": 1, "t": each} for each in lists]), "in.json")
+    if options:
+        ran, outputs = cli("convert", path, tmp_path / "out.json", *options), ["out.json"]
+    else:
+        ran, outputs = cli("split", path, tmp_path), ["in-train.json", "in-test.json"]
+    assert f"--column-type '{advice}'" in ran.err
+    found = [mlbalance.read(tmp_path / name, column_type=advice) for name in outputs]
+    expected = counts or mlbalance.read(path).Y.sum(axis=0)[:2].tolist()
+    assert sum(data.Y.sum(axis=0)[:2] for data in found).tolist() == expected
+
+
+def test_absent_keys_are_unknown_without_being_listed(tmp_path):
+    objects = [{"a": 1, "b": 0}, {"c": 1, "a": None}, {}, {"a": 0, "b": 1, "c": 0}]
+    path = saved(tmp_path, json.dumps([{"x": 1, "t": each} for each in objects]), "in.json")
+    data = mlbalance.read(path, tags="t")
+    assert (data.unknown.counts.tolist(), data.complete.tolist()) == ([1, 1, 1], [2, 3])
+    assert "listed" not in vars(data.unknown)
+    nan = np.nan
+    np.testing.assert_array_equal(data.Y, [[1, 0, nan], [nan, nan, 1], [0, 0, 0], [0, 1, 0]])
+    text = rewritten(path, "convert", "--tags", "t", "--drop-label", "a", name="out.csv")
+    assert text == "x,b,c\n1,0,\n1,,1\n1,0,0\n1,1,0\n"
+    present = mlbalance.read(path, tags="t", label_value="=1").Y
+    np.testing.assert_array_equal(present, np.nan_to_num(data.Y, nan=1))

@@ -3,6 +3,7 @@ import json
 from decimal import Decimal
 
 import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +14,7 @@ from mlbalance.formats.catalog import read_file
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import parquet
 from tests.formats.tables.support import kinds_of, rewritten, tags_of
-from tests.support import cli
+from tests.support import cli, process
 
 ROWS = 120
 
@@ -193,3 +194,143 @@ def test_tags_that_do_not_fit_their_type_are_refused(tmp_path):
     pq.write_table(pa.table({"t": tags}), tmp_path / "in.parquet")
     ran = cli("convert", tmp_path / "in.parquet", tmp_path / "out.parquet", "--drop-label", "b")
     ran.refused("2 in each row", "another format")
+
+
+def with_tags(**columns):
+    rows = len(next(iter(columns.values())))
+    tags = [["b"] if row % 5 == 0 else ["a"] for row in range(rows)]
+    return {**columns, "x": np.arange(rows) / 2, "t": tags}
+
+
+INDEXES = {
+    "named range": pd.RangeIndex(101, 141, name="id"),
+    "named range from 0": pd.RangeIndex(40, name="id"),
+    "unnamed range": pd.RangeIndex(500, 420, -2),
+    "range named as a column": pd.RangeIndex(7, 47, name="x"),
+    "integers": pd.Index(np.arange(40) ** 2, name="n"),
+    "floats": pd.Index(np.arange(40) ** 0.5),
+    "periods": pd.period_range("2020-01", periods=40, freq="M", name="month"),
+    "two levels": pd.MultiIndex.from_product([["p", "q"], range(0, 60, 3)], names=["site", "n"]),
+}
+
+
+@pytest.mark.parametrize("command", ["smote", "mlros", "lprus", "convert"])
+@pytest.mark.parametrize("index", INDEXES)
+def test_every_row_keeps_its_sources_index(tmp_path, index, command):
+    frame = pd.DataFrame(with_tags(n2=np.arange(40) * 1.0), INDEXES[index])
+    frame.to_parquet(tmp_path / "in.parquet")
+    ignore = ["--ignore", "n2"] * (command == "smote")
+    rewritten(tmp_path / "in.parquet", command, *ignore)
+    found = pd.read_parquet(tmp_path / "out.parquet")
+    assert list(found) == list(frame) and (len(found) != 40) == (command != "convert")
+    pd.testing.assert_index_equal(found.index, frame.index[found.n2.astype(int)])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "arff"])
+def test_a_range_index_becomes_a_column_in_another_format(tmp_path, suffix):
+    pd.DataFrame(with_tags(n=np.ones(40)), INDEXES["named range"]).to_parquet(tmp_path / "i.pq")
+    rewritten(tmp_path / "i.pq", "smote", name=f"out.{suffix}")
+    data = mlbalance.read(tmp_path / f"out.{suffix}", tags="t" if suffix == "csv" else None)
+    ids = data.texts[data.column_of("id")].astype(int).tolist()
+    assert ids[:40] == list(range(101, 141)) and set(ids[40:]) == set(range(101, 141, 5))
+    assert "lacks 'id'" in cli("convert", tmp_path / "i.pq", tmp_path / "out.svm").err
+
+
+def test_what_pandas_and_hugging_face_declare_is_never_interpolated(tmp_path):
+    columns = with_tags(
+        grade=pd.Categorical([10, 70] * 20),
+        month=pd.period_range("2020-01", periods=40, freq="Y"),
+        lang=[0, 4] * 20,
+        pos=[[0, 9], [9, 0]] * 20,
+    )
+    table = pa.table(pd.DataFrame(columns))
+    label = {"names": list("abcdefghij"), "_type": "ClassLabel"}
+    features = {"lang": label, "pos": {"feature": label, "_type": "List"}}
+    metadata = {b"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(
+        table.replace_schema_metadata(table.schema.metadata | metadata), tmp_path / "i.pq"
+    )
+    # In a process of its own, where Arrow has not been told of pandas' types.
+    assert process("smote", "--tags", "t", tmp_path / "i.pq", tmp_path / "o.pq").status == 0
+    found = pd.read_parquet(tmp_path / "o.pq")[40:]
+    assert (set(found.grade), set(found.lang)) == ({10, 70}, {0, 4})
+    assert set(found.month) <= set(columns["month"][::5])
+    assert set(map(tuple, found.pos)) == {(0, 9), (9, 0)}
+    ran = cli("convert", "--tags", "t", tmp_path / "i.pq", tmp_path / "o.csv")
+    assert "no type pandas.period, so column 'month'" in ran.err
+
+
+NANOSECONDS = pa.timestamp("ns")
+JSON_TEXT = pa.array(['{"a":\n NaN}'] * 10, pa.json_())
+RARE_TYPES = {
+    "JSON": (JSON_TEXT, {"a": None}),
+    "JSON in a struct": (pa.StructArray.from_arrays([JSON_TEXT], ["j"]), {"j": '{"a":\n NaN}'}),
+    "tensor": (
+        pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(40.0).reshape(10, 2, 2)),
+        [0, 1, 2, 3],
+    ),
+    "UUID": (pa.array([bytes(16)] * 10, pa.uuid()), "00000000-0000-0000-0000-000000000000"),
+    "views in a struct": (
+        pa.array([{"s": "x"}] * 10, pa.struct({"s": pa.string_view()})),
+        {"s": "x"},
+    ),
+    "views in a map": (
+        pa.array([[("k", "v")]] * 10, pa.map_(pa.string_view(), pa.string_view())),
+        [["k", "v"]],
+    ),
+    "nanoseconds in a list": (
+        pa.array([[1]] * 10, pa.list_(NANOSECONDS)),
+        ["1970-01-01 00:00:00.000000001"],
+    ),
+    "NaN in a list": (pa.array([[np.nan, np.inf], [1.5]] * 5), [None, None]),
+    "a small decimal": (pa.array([Decimal("1e-9")] * 10, pa.decimal128(12, 10)), 1e-9),
+}
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("name", RARE_TYPES)
+def test_a_rare_type_is_kept_and_can_be_converted(tmp_path, on_disk, name, large):
+    cells, in_json = RARE_TYPES[name]
+    source, out = tmp_path / "in.parquet", tmp_path / "out.parquet"
+    pq.write_table(pa.table(with_tags(c=cells)), source)
+    if large:
+        on_disk()
+    before = pq.read_table(source)
+    for command in [["smote", "--ratio", 400], ["mlros"], ["remedial"]]:  # Arrow writes by 1,024
+        rewritten(source, *command, "--tags", "t")
+        after = pq.read_table(out)
+        assert after.schema == before.schema
+        assert str(after["c"][:10].to_pylist()) == str(before["c"].to_pylist())
+    for suffix in ["csv", "arff", "jsonl"]:
+        text = rewritten(source, "convert", "--tags", "t", name=f"other.{suffix}")
+    assert orjson.loads(text.splitlines()[0])["c"] == in_json
+
+
+def test_an_infinity_that_json_cannot_hold_is_named(tmp_path):
+    pq.write_table(pa.table(with_tags(c=[np.inf, 1], gap=[np.nan, 1])), tmp_path / "in.parquet")
+    ran = cli("convert", tmp_path / "in.parquet", tmp_path / "out.json")
+    assert "those in 'c' became null" in ran.err
+    assert orjson.loads((tmp_path / "out.json").read_bytes())[0]["c"] is None
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_row_groups_may_have_more_categories_together_than_their_type_can_number(
+    tmp_path, on_disk, large
+):
+    type_ = pa.dictionary(pa.int8(), pa.string())
+    groups = [pa.array([f"{group} {row}" for row in range(100)], type_) for group in "pq"]
+    table = pa.table(with_tags(c=pa.chunked_array(groups)))
+    with pq.ParquetWriter(tmp_path / "in.parquet", table.schema) as writer:
+        writer.write_table(table[:100])
+        writer.write_table(table[100:])
+    if large:
+        on_disk()
+    rewritten(tmp_path / "in.parquet", "mlros")
+    found = pd.read_parquet(tmp_path / "out.parquet")
+    assert found.c.dtype == "category" and len(found) > 200
+    assert found.c.tolist() == [table["c"][int(2 * x)].as_py() for x in found.x]
+
+
+def test_columns_are_held_in_types_that_can_exceed_two_gigabytes(path):
+    cells = read_file(str(path), ReadOptions()).records.store.rows.cells
+    assert cells["image"].type == pa.struct({"bytes": pa.large_binary(), "path": pa.large_string()})
