@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-search reproduce choosing honesty benefit
+.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit
 
 demo: .venv/.base
 	mkdir -p build
@@ -9,6 +9,14 @@ demo: .venv/.base
 
 test: .venv/.all
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+# The tests again, with the lowest version of each library that users install with mlbalance.
+test-lowest: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --python build/lowest --resolution lowest-direct \
+		--editable '.[approximate,eval,plot,dev]'
+	build/lowest/bin/python -m pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/.all
 	$(BIN)/ruff check .

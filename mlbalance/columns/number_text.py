@@ -32,6 +32,8 @@ def parse_numbers(texts: Cells) -> Floats | None:
 
 def tidied(texts: Cells, decimal_comma: bool = False) -> Cells:
     """Without the spaces around each cell, and with every word for "missing" as null."""
+    if (values := parse_numbers(texts)) is not None and np.isnan(values).sum() == texts.null_count:
+        return texts
     texts = pc.ascii_trim_whitespace(texts.cast(TEXT))
     if decimal_comma:
         texts = pc.replace_substring(texts, ",", ".")
@@ -62,7 +64,10 @@ def _split_lists(texts: Cells) -> Cells:
 
 
 def are_whole(values: Floats) -> bool:
-    return bool(((values == np.rint(values)) & np.isfinite(values) | np.isnan(values)).all())
+    return all(
+        ((some == np.rint(some)) & np.isfinite(some) | np.isnan(some)).all()
+        for some in (values[:64], values)  # the first rows settle it for most columns
+    )
 
 
 def are_codes(numbers: Cells, values: Floats) -> bool:
@@ -76,9 +81,13 @@ def are_codes(numbers: Cells, values: Floats) -> bool:
 
 def merged_pair(numbers: Cells) -> tuple[str, str] | None:
     """Two cells that differ only in final zeros, as the versions 1.1 and 1.10 do."""
-    fractions = numbers.filter(matches(numbers, r"^\d+\.\d+$")).unique()
-    if not pc.any(pc.ends_with(fractions, "0")).as_py():
+    point = np.asarray(pc.find_substring(numbers, ".").fill_null(-1))
+    decimals = (np.asarray(pc.binary_length(numbers).fill_null(0)) - point - 1)[point >= 0]
+    ends_in_zero = np.asarray(pc.ends_with(numbers, "0").fill_null(False))[point >= 0]
+    # A program writes as many decimals for every number, or else no needless zero.
+    if not (ends_in_zero & (decimals > 1)).any() or decimals.min() == decimals.max():
         return None
+    fractions = numbers.filter(matches(numbers, r"^\d+\.\d+$")).unique()
     stems = pc.ascii_rtrim(fractions, "0").dictionary_encode()
     stem_of = np.asarray(stems.indices)
     if len(stems.dictionary) == len(fractions):
@@ -141,7 +150,7 @@ def _cannot_be_lists(numbers: Cells) -> bool:
 
 
 def _are_point_numbers(texts: Cells) -> bool:
-    return bool(matches(texts.drop_null(), NUMBER).all()) and shows_decimal_mark(texts, ".")
+    return bool(matches(texts, rf"{NUMBER}|^$").all()) and shows_decimal_mark(texts, ".")
 
 
 def _head(cells: pa.ChunkedArray) -> Cells:

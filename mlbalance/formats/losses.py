@@ -1,6 +1,7 @@
 """Warnings of what an output's format cannot hold."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -58,13 +59,13 @@ def features_renamed(data: Dataset, renamed: list[str]) -> Iterator[Message]:
 
 def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> Iterator[Message]:
     """For a table's records, which an output has as they were typed."""
-    for row, record in enumerate(records):
+    for record in filterfalse(str.isascii, records):
         try:
-            record.isascii() or record.encode()
+            record.encode()
         except UnicodeError:
             template = (
                 "this line is not UTF-8 text, so the output is not either; "
                 "give the input's {--encoding}, such as cp1252"
             )
-            yield located(origin, Message("not_utf8", template), lines[row])
+            yield located(origin, Message("not_utf8", template), lines[records.index(record)])
             return

@@ -76,7 +76,7 @@ class Originals:
         if cells.type == JSON and self.format == "parquet":
             return replace(column, cells=_as_typed_values(cells))
         if column.untyped and column.kind == Kind.PASSTHROUGH:
-            return replace(column, cells=with_blanks_as_text(cells))
+            return replace(column, cells=_with_blanks_as_text(cells))
         return column
 
     def _numbers(self, column: Column, cells: Cells) -> Column:
@@ -231,7 +231,7 @@ class Originals:
         return column.name, not found.format(values, TEXT).drop_null().equals(written.drop_null())
 
 
-def with_blanks_as_text(cells: Cells) -> Cells:
+def _with_blanks_as_text(cells: Cells) -> Cells:
     """In a CSV's column of text, a blank is an empty text, unless the file writes those as ""."""
     if not cells.null_count or pc.any(pc.equal(cells, "")).as_py():
         return cells

@@ -6,6 +6,7 @@ there may be as many labels as rows.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ MOST_ROUNDS = 100
 FEWEST_TRADES = 4  # in a round
 SAMPLE = 4096  # a part's units that are priced for a trade
 CANDIDATES = 64  # of those, the ones tried against each of the other part's
+SMALL = 1 << 17  # cells
 MOST_KNOWN_COSTS = 1 << 22  # columns, over all pairs of parts
 # Costs are whole numbers, which add up alike on every machine.
 UNIT_COST = 2**24
@@ -59,6 +61,10 @@ class Exchange:
         exact = len(part) == sizes.sum()
         self.fewest = sizes if exact else np.ones_like(sizes)
         self.most = sizes if exact else np.full_like(sizes, sizes.sum())
+
+    @cached_property
+    def _squares(self) -> Sparse:
+        return _squares(self.tallies.counts)
 
     def assign(self, part: Ints) -> None:
         self.part = part.astype(np.min_scalar_type(-len(self.due)))  # each trade looks through it
@@ -164,12 +170,13 @@ class Exchange:
         if len(units) <= CANDIDATES:
             return units
         at_random, rest = np.split(units, [CANDIDATES // 4])
-        counts = self.tallies.counts[rest]
-        price = sign * (counts @ costs.slope)
-        counts.data **= 2
-        counts.data[counts.indptr[:-1]] = 0  # the number of rows, which a swap leaves much the same
+        # Taking rows out of a small matrix costs more than multiplying all of it.
+        is_small = self.tallies.counts.nnz < SMALL
+        counts = self.tallies.counts if is_small else self.tallies.counts[rest]
+        squares = self._squares if is_small else _squares(counts)
         # A swap cancels the curve where both units have a label. How far is unknown, so vary it.
-        price += self.rng.integers(5) / 4 * (counts @ costs.curve)
+        price = sign * (counts @ costs.slope) + self.rng.integers(5) / 4 * (squares @ costs.curve)
+        price = price[rest] if is_small else price
         return np.append(at_random, rest[_cheapest(price, CANDIDATES - len(at_random))])
 
     def _one_of_each_kind(self, units: Ints) -> Ints:
@@ -182,6 +189,13 @@ class Exchange:
         """The fewest and the most rows that may flow from the first part to the second."""
         spare, room = self.held[:, ROWS] - self.fewest, self.most - self.held[:, ROWS]
         return -min(room[first], spare[second]), min(spare[first], room[second])
+
+
+def _squares(counts: Sparse) -> Sparse:
+    """All but the number of rows, which a swap leaves much the same."""
+    squares = np.square(counts.data)
+    squares[counts.indptr[:-1]] = 0
+    return scipy.sparse.csr_array((squares, counts.indices, counts.indptr), counts.shape)
 
 
 def _cheapest(price: Floats, count: int) -> Ints:

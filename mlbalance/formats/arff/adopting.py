@@ -1,15 +1,16 @@
 """Gives a Dataset from any other source a header, and its rows a text."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.cells import Cells, as_text, to_texts
+from mlbalance.columns.cells import Cells, as_text, from_texts, joined, to_texts
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints, cells_per_row, to_dense
 from mlbalance.core.dataset import Dataset
@@ -35,7 +36,7 @@ class Declared(NamedTuple):
 
     attribute: Attribute
     kind: Kind  # by which a value of X is formatted
-    tokens: Callable[[Ints], list[str]] | None = None  # some input rows' own, if X lacks them
+    tokens: Callable[[Ints], Cells] | None = None  # some input rows' own, if X lacks them
 
 
 def adopt(file: DataFile, format: str) -> DataFile:
@@ -58,16 +59,9 @@ def adopt(file: DataFile, format: str) -> DataFile:
     speller = Speller(attributes, layout, kinds_of_kept, sparse)
 
     def texts(rows: Ints) -> list[str]:
-        tokens: dict[int, Sequence[str | None]] = {
-            column: copied[column](rows) for column in copied
-        }
-        for column in copied if sparse else ():
-            if attributes[column].type != "string":
-                tokens[column] = [
-                    None if each == ZERO == speller.omitted[column] else each
-                    for each in tokens[column]
-                ]
-        return speller.lines(Values(data.X[rows], data.labels[rows], data.unknown[rows], tokens))
+        tokens = {column: own(rows) for column, own in copied.items()}
+        carried = _sparse_tokens(tokens, attributes, speller) if sparse else _dense_tokens(tokens)
+        return speller.lines(Values(data.X[rows], data.labels[rows], data.unknown[rows], carried))
 
     length = _text_length(data, originals.columns, sparse)
     records = Records(header, layout, kinds, sparse, texts, length, weights=[])
@@ -98,7 +92,9 @@ def _declare(data: Dataset, column: Column) -> list[Declared]:
     if column.kind == Kind.PASSTHROUGH or column.stays_text:
         kind = Kind.NUMERIC if column.stays_text else Kind.PASSTHROUGH
         return [Declared(Attribute(name, "string"), kind, partial(_quoted_tokens, cells))]
-    return [Declared(Attribute(name, number_type), Kind.NUMERIC, partial(_number_tokens, cells))]
+    return [
+        Declared(Attribute(name, number_type), Kind.NUMERIC, as_text(cells).fill_null(MISSING).take)
+    ]
 
 
 def _nominal_values(column: Column, cells: Cells) -> tuple[str, ...]:
@@ -109,12 +105,27 @@ def _nominal_values(column: Column, cells: Cells) -> tuple[str, ...]:
     return *values, *sorted(occurring - set(values))
 
 
-def _quoted_tokens(cells: Cells, rows: Ints) -> list[str]:
-    return [MISSING if text is None else quote(text) for text in to_texts(cells.take(rows))]
+def _quoted_tokens(cells: Cells, rows: Ints) -> Cells:
+    return from_texts(
+        [MISSING if text is None else quote(text) for text in to_texts(cells.take(rows))]
+    )
 
 
-def _number_tokens(cells: Cells, rows: Ints) -> list[str]:
-    return list(cells.take(rows).fill_null(MISSING).to_pylist())
+def _dense_tokens(tokens: dict[int, Cells]) -> dict[int, list[str]]:
+    """Adjacent cells are joined, and stand under the first one's column."""
+    runs = [list(run) for _, run in groupby(enumerate(tokens), lambda pair: pair[1] - pair[0])]
+    return {run[0][1]: to_texts(joined([tokens[column] for _, column in run], ",")) for run in runs}
+
+
+def _sparse_tokens(
+    tokens: dict[int, Cells], attributes: list[Attribute], speller: Speller
+) -> dict[int, list[str | None]]:
+    """With None for the zeros that a sparse row omits."""
+    found = {column: to_texts(cells) for column, cells in tokens.items()}
+    for column, texts in found.items():
+        if attributes[column].type != "string" and speller.omitted[column] == ZERO:
+            found[column] = [None if text == ZERO else text for text in texts]
+    return found
 
 
 def _numbers_in(data: Dataset, feature: int) -> tuple[str, ...]:

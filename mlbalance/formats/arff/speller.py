@@ -92,7 +92,7 @@ class Speller:
             elif kind == Kind.NOMINAL:
                 yield self._joined(columns, features[:, _among(self.layout.features, columns)])
             elif kind == Kind.PASSTHROUGH:
-                for column in columns.tolist():
+                for column in filter(values.carried.__contains__, columns.tolist()):
                     yield [token or self.omitted[column] for token in values.carried[column]]
             else:
                 yield _number_rows(features[:, _among(self.layout.features, columns)])

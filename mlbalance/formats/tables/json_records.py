@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlbalance.columns.cells import (
     JSON,
@@ -19,11 +20,13 @@ from mlbalance.columns.cells import (
     is_number,
     is_text,
     json_text,
+    matches,
     number_texts,
     to_numbers,
     to_texts,
 )
 from mlbalance.columns.column import Column
+from mlbalance.columns.number_text import TOO_MANY_DIGITS
 from mlbalance.core import arrays
 from mlbalance.core.arrays import Floats, Texts
 from mlbalance.core.errors import data_error
@@ -201,27 +204,36 @@ def _few_rows(table: pa.Table) -> list[slice]:
 
 
 def _with_numbers_as_typed(store: Store, names: list[str]) -> Callable[[int], Cells]:
-    """Reading made floats of the numbers with fractions, and a float may have fewer digits."""
-
-    @cache
-    def records() -> list[dict[str, Any]]:
-        return list(map(load_as_typed, store.texts))
+    """Reading made floats of numbers. Where those could lose something, they are read again."""
+    parts = arrays.uneven_blocks(np.fromiter(map(len, store.texts), int), BLOCK_CHARACTERS)
+    blocks = [store.texts[part] for part in parts]
+    is_long = any(matches(from_texts(texts), TOO_MANY_DIGITS).any() for texts in blocks)
+    pieces: dict[int, list[Cells]] = {
+        position: []
+        for position, cells in enumerate(store.cells.columns)
+        if position in store.mixed or cells.type == JSON or (is_long and _has_plain_floats(cells))
+    }
+    for texts in blocks if pieces else ():
+        records = list(map(load_as_typed, texts))
+        for position, found in pieces.items():
+            dump = _mixed_text if position in store.mixed else Style().dump
+            found.append(from_texts([dump(record.get(names[position])) for record in records]))
 
     def cells(position: int) -> Cells:
         parsed = store.cells[position].combine_chunks()
-        is_ragged_floats = is_list(parsed.type) and parsed.type.value_type == pa.float64()
-        is_ragged_floats = is_ragged_floats and len(parsed.value_lengths().drop_null().unique()) > 1
-        if not (is_ragged_floats or parsed.type in (pa.float64(), JSON) or position in store.mixed):
+        if position not in pieces:
             return parsed
-        values = (record.get(names[position]) for record in records())
-        present = np.asarray(parsed.is_valid())
-        dump = Style().dump if position not in store.mixed else _mixed_text
-        texts = from_texts(
-            [dump(v) if has else None for v, has in zip(values, present, strict=True)]
-        )
+        texts = pc.if_else(parsed.is_valid(), pa.concat_arrays(pieces[position]), None)
         return texts if position in store.mixed else texts.cast(JSON)
 
     return cells
+
+
+def _has_plain_floats(cells: pa.ChunkedArray) -> bool:
+    """Other than those of an embedding, which are floats by nature."""
+    if not is_list(cells.type) or cells.type.value_type != pa.float64():
+        return bool(cells.type == pa.float64())
+    return len(pc.list_value_length(cells).unique().drop_null()) > 1
 
 
 def _mixed_text(value: Any) -> str:

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -33,15 +34,19 @@ def explained(origin: str) -> Iterator[None]:
         raise data_error(origin, message) from None
 
 
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([field.with_type(plain_type(field.type)) for field in schema])
+
+
 def plain_batches(
     file: pq.ParquetFile, rows: int, columns: list[str] | None = None
 ) -> Iterator[pa.Table]:
     """Arrow cannot read a nested column across row groups, or over 2 GB of one at a time."""
-    fields = [field for field in file.schema_arrow if columns is None or field.name in columns]
-    plain = pa.schema([field.with_type(plain_type(field.type)) for field in fields])
+    plain = None
     for group in range(file.num_row_groups):
         for batch in file.iter_batches(rows, [group], columns, use_threads=False):
-            yield pa.table(batch).select(plain.names).cast(plain)
+            plain = plain or plain_schema(batch.schema)
+            yield pa.table(batch if batch.schema == plain else batch.cast(plain))
 
 
 def load(file: pq.ParquetFile, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
@@ -55,8 +60,11 @@ class OnDisk:
     batch_rows: int
 
     def column(self, name: str) -> pa.ChunkedArray:
-        with opened(self.source) as file:
-            return load(file, COLUMN_BATCH_ROWS, [name])[name]
+        return load(self._file, COLUMN_BATCH_ROWS, [name])[name]
+
+    @cached_property
+    def _file(self) -> pq.ParquetFile:
+        return opened(self.source)
 
     def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """These rows, so many at a time. The file is read once."""

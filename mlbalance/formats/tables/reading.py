@@ -21,7 +21,6 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.formats.base import DataFile
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.originals import with_blanks_as_text
 from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelShape
 from mlbalance.formats.tables.label_lookup import find_labels, with_declared_types
@@ -136,7 +135,7 @@ def _read_features(
         if is_loaded(column) and own is not None:
             values[first] = own
         elif is_loaded(column):
-            texts[first] = with_blanks_as_text(column.cells) if column.untyped else column.cells
+            texts[first] = column.cells
         features.append(replace(column, cells=None, first_feature=first))
         first = features[-1].features.stop
     assemble = _dense if table.first_rows is None else _sparse

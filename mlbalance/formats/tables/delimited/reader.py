@@ -109,7 +109,7 @@ def _column(cells: pa.Table, position: int) -> Cells:
 
 def _reload(store: Store, numbers: Ints, origin: str) -> Callable[[int], Cells]:
     with long_fields():
-        return partial(_column, _parse_all(store, numbers, origin, None))
+        return partial(_column, _parse_all(store, numbers, origin, None, blanks_are_null=True))
 
 
 def _shifted_header(table: Table) -> Iterator[Message]:
@@ -161,10 +161,12 @@ def _is_padding(name: str, cells: Cells) -> bool:
     return name.startswith(UNNAMED) and not matches(cells, r"\S").any()
 
 
-def _parse_all(store: Store, numbers: Ints, origin: str, header_line: int | None) -> pa.Table:
+def _parse_all(
+    store: Store, numbers: Ints, origin: str, header_line: int | None, blanks_are_null: bool = False
+) -> pa.Table:
     def parse(part: slice) -> pa.Table:
         try:
-            return parse_records(store, store.records[part])
+            return parse_records(store, store.records[part], blanks_are_null)
         except pa.ArrowInvalid as error:
             raise _ragged(store, part, numbers, origin, header_line, error) from None
 

@@ -23,8 +23,8 @@ class Store:
     written_as: Dialect
 
 
-def parse_records(store: Store, records: Texts) -> pa.Table:
-    """Every cell as text. A blank is null, and "" an empty text."""
+def parse_records(store: Store, records: Texts, blanks_are_null: bool = True) -> pa.Table:
+    """Every cell as text. Telling a blank from "" takes a third longer, and only writers ask."""
     dialect, names = store.dialect, [str(at) for at in range(store.width)]
     if dialect.suits_arrow:
         text = encoded(records.tolist())
@@ -40,7 +40,7 @@ def parse_records(store: Store, records: Texts) -> pa.Table:
             check_utf8=False,
             column_types=dict.fromkeys(names, pa.string()),
             null_values=[""],
-            strings_can_be_null=True,
+            strings_can_be_null=blanks_are_null,
             quoted_strings_can_be_null=False,
         ),
     )
