@@ -7,11 +7,11 @@ import numpy as np
 import mlbalance
 from benchmarks.markdown import header, row
 from benchmarks.mulan import LARGE, SMALL, sample
-from mlbalance.cli.evaluation.plots import draw_ranks
+from mlbalance.cli.evaluation_plots import draw_ranks
 from mlbalance.evaluation.baselines import BASELINES
 from mlbalance.evaluation.significance import average_ranks
 from mlbalance.evaluation.verdict import effect
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 
 MAIN = ["mlmix", "smote:percentage=100", "mlsol", "mlsmote", "lpros", "lprus"]
 OTHERS = ["smote:plan=even", "smote:strategy=OG,percentage=100", "remedial+mlsmote"]

@@ -176,7 +176,7 @@ def writer(path):
 
     from mlbalance.core.resampling import Resampling
     from mlbalance.core.synthesis import Interpolator
-    from mlbalance.formats.arff import codec
+    from mlbalance.formats import arff as codec
     from mlbalance.formats.options import ReadOptions
 
     file = codec.read(path, ReadOptions())

@@ -8,14 +8,13 @@ import numpy as np
 
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message
-from mlbalance.core.parameters import ANYTHING, PERCENT_MORE, Rule, parameter, whole
+from mlbalance.core.parameters import ANYTHING, COLUMN, PERCENT_MORE, Rule, parameter, whole
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 from mlbalance.evaluation.crossval import DECIDING_METRIC, METRIC, evaluate
-from mlbalance.evaluation.methods import Method
+from mlbalance.evaluation.methods import Method, traced
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.specs import as_classifier, as_methods
-from mlbalance.evaluation.tracing import traced
 from mlbalance.resamplers.base import Randomized, Resampler, UsesNeighbors, documented
 from mlbalance.resamplers.shared.amounts import budget
 from mlbalance.splitting.groups import group_codes
@@ -31,7 +30,6 @@ METHODS = Rule(
     metavar="SPEC",
     repeatable=True,
 )
-COLUMN = Rule("a feature's name", lambda value: isinstance(value, str), metavar="COLUMN")
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,18 +149,19 @@ class Auto(UsesNeighbors, Randomized):
 
     def _sample(self, data: Dataset, seed: int) -> Dataset:
         """Rows that can be scored, in whole groups, with a fair share of every label."""
-        rows, groups = data.complete, None
-        if self.group is not None and self._groups is not None:
-            groups = np.unique(self._groups[rows], return_inverse=True)[1]
+        rows = data.complete
+        groups = (
+            None if self._groups is None else np.unique(self._groups[rows], return_inverse=True)[1]
+        )
         if len(rows) > MOST_ROWS:
             sizes, rng = [MOST_ROWS, len(rows) - MOST_ROWS], np.random.default_rng(seed)
             inside = stratify(data.labels[rows], sizes, rng, groups) == 0
             if groups is None or len(np.unique(groups[inside])) >= self.folds:
                 rows = rows[inside]
         sample = data.take(rows)
-        if self.group is None or self._groups is None:
+        if self._groups is None:
             return sample
-        column = data.column_of(self.group)
+        column = data.column_of(str(self.group))
         assert (
             data.kinds[column] == Kind.PASSTHROUGH
         )  # so its values are looked for among the texts

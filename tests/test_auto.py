@@ -10,9 +10,8 @@ from sklearn.linear_model import LogisticRegression
 import mlbalance
 from mlbalance import Auto, DataError, Dataset, MLBalanceWarning
 from mlbalance.core.schema import Kind
-from mlbalance.evaluation.methods import apply
+from mlbalance.evaluation.methods import apply, traced
 from mlbalance.evaluation.specs import as_method
-from mlbalance.evaluation.tracing import traced
 from tests.evaluation import own
 from tests.support import CASES, SAMPLES, cli, data_lines, dense
 

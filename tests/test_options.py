@@ -17,7 +17,7 @@ import mlbalance
 from mlbalance.cli.app import mlbalance as app
 from mlbalance.evaluation.classifiers import CLASSIFIERS
 from mlbalance.neighbors import approximate
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import cli
 
 ROWS = 90
@@ -166,7 +166,7 @@ def test_an_option_of_reading_reaches_the_reader(command, flag, monkeypatch):
         raise mlbalance.DataError("read")
 
     monkeypatch.setattr(
-        "mlbalance.formats.outputs.Outputs.protect_labels", lambda _, file: stop_at_the_data(file)
+        "mlbalance.formats.writing.Outputs.protect_labels", lambda _, file: stop_at_the_data(file)
     )
     outcome(command, *company.split(), source="table.csv")
     without, read = read, []

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import mlbalance
 from mlbalance import LPROS, LPRUS, SMOTE, DataError, MLBalanceWarning, ParameterError
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import SAMPLES, column, labels
 
 TICKETS = mlbalance.read(SAMPLES / "tickets.arff")
@@ -31,7 +31,7 @@ X = np.arange(20.0).reshape(10, 2)
 def test_the_public_names_are_these():
     others = {"Dataset", "Measures", "__version__", "evaluate", "measure", "read", "write"}
     others |= {"MultiLabelKFold", "split", "weights"}
-    others |= {"Auto", "MLkNN", "Result"}
+    others |= {"Auto", "MLkNN", "Result", "Evaluation", "Provenance", "Verdict", "Weights"}
     errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}
     assert set(mlbalance.__all__) == others | errors | {c.__name__ for c in RESAMPLERS.values()}
 

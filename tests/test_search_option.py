@@ -61,12 +61,10 @@ def test_neighbours_are_other_rows_in_the_order_of_the_true_distance(small_index
         assert plain.neighbors(X, 5, [query], set(found[query])) == [found[query].tolist()]
 
 
-@pytest.mark.parametrize("version", [faiss.__version__, "1.9.0.post1"])
-def test_the_same_neighbours_on_any_number_of_cores(version, small_index, monkeypatch):
+def test_the_same_neighbours_on_any_number_of_cores(small_index, monkeypatch):
     with limit_cores(1):
         alone, _ = searched(noise(60))
     monkeypatch.setattr(approximate, "cores", lambda: 3)
-    monkeypatch.setattr(faiss, "__version__", version)
     np.testing.assert_array_equal(searched(noise(60))[0], alone)
 
 

@@ -2,29 +2,24 @@
 
 import errno
 import sys
-from typing import Any
+from importlib import import_module
+from typing import Any, cast
 
 import click
 
-from mlbalance.cli.auto import auto
 from mlbalance.cli.checks import CheckFailed
+from mlbalance.cli.commands.resample import resampler_command
 from mlbalance.cli.completion import add_completion
-from mlbalance.cli.convert import convert
-from mlbalance.cli.evaluate import evaluate
 from mlbalance.cli.options import flag_words
-from mlbalance.cli.resample import resampler_command
-from mlbalance.cli.split import split
-from mlbalance.cli.stats import stats
 from mlbalance.cli.terminal import say
-from mlbalance.cli.weights import weights
-from mlbalance.core.errors import MLBalanceError, ParameterError
-from mlbalance.core.messages import shell_word
+from mlbalance.core.messages import MLBalanceError, ParameterError, shell_word
 from mlbalance.formats.label_choice import LabelsUnnamed
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.version import __version__
 
-# The help's sections. A resampler joins the one for its effect, after those named here.
-JOBS = {
+# The help's sections, each with its commands. A name that is no resampler's is a file in commands/.
+# The other resamplers join the section for their effect.
+SECTIONS = {
     "look": ("Look at the data", ["stats"]),
     "prepare": ("Prepare it", ["convert", "split"]),
     "choose": ("Find out what helps a classifier", ["auto", "evaluate"]),
@@ -34,6 +29,21 @@ JOBS = {
 }
 FAILURE, BAD_USAGE, CHECK_FAILED = 1, 2, 3
 CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
+
+
+def _commands_in(section: str) -> list[str]:
+    resamplers = [
+        name
+        for name, method in RESAMPLERS.items()
+        if section == (method._effect if method._effect in SECTIONS else "other")
+    ]
+    return list(dict.fromkeys([*SECTIONS[section][1], *resamplers]))
+
+
+def _command(name: str) -> click.Command:
+    if name in RESAMPLERS:
+        return resampler_command(name, RESAMPLERS[name])
+    return cast(click.Command, getattr(import_module(f"mlbalance.cli.commands.{name}"), name))
 
 
 class SectionedGroup(click.Group):
@@ -48,13 +58,9 @@ class SectionedGroup(click.Group):
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = {job: [*filter(self.commands.get, names)] for job, (_, names) in JOBS.items()}
-        named = {name for names in sections.values() for name in names}
-        for name in [name for name in self.commands if name not in named]:
-            effect = RESAMPLERS[name]._effect if name in RESAMPLERS else "other"
-            sections.get(effect, sections["other"]).append(name)
-        for job, names in sections.items():
-            with formatter.section(JOBS[job][0]):
+        for section, (title, _) in SECTIONS.items():
+            names = _commands_in(section)
+            with formatter.section(title):
                 formatter.write_dl(
                     [(name.ljust(8), self.commands[name].get_short_help_str(99)) for name in names]
                 )
@@ -62,15 +68,7 @@ class SectionedGroup(click.Group):
 
 @click.group(
     cls=SectionedGroup,
-    commands=[
-        stats,
-        evaluate,
-        auto,
-        split,
-        convert,
-        weights,
-        *(resampler_command(*each) for each in RESAMPLERS.items()),
-    ],
+    commands=[_command(name) for section in SECTIONS for name in _commands_in(section)],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`mlbalance COMMAND --help` explains a command and gives an example.",
 )

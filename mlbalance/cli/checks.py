@@ -5,8 +5,8 @@ import operator
 import re
 from typing import Any, NamedTuple
 
-from mlbalance.core.errors import ParameterError, quoted
 from mlbalance.core.measures import ROUNDING
+from mlbalance.core.messages import ParameterError, quoted
 
 MEASURES = [
     "instances",

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import Message, with_flags
 from mlbalance.core.resampling import Resampling
+from mlbalance.evaluation.results import Evaluation, Result
 from mlbalance.resamplers.base import Resampler
 from mlbalance.splitting.parts import Parts
 from mlbalance.version import __version__
@@ -87,3 +89,18 @@ def shared_keys(warnings: Sequence[Message]) -> dict[str, Any]:
 
 def or_null(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else value
+
+
+def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "results": [_entry(result) for result in evaluation],
+        "baselines": [_entry(result) for result in evaluation.baselines],
+        "verdicts": [each._asdict() for each in evaluation.verdicts],
+        "ranks": [each._asdict() for each in evaluation.ranks],
+        "friedman": [each._asdict() for each in evaluation.friedman],
+    } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    error = result.error and with_flags(result.error)
+    return asdict(result) | {"mean_ir": or_null(result.mean_ir), "error": error}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.errors import ParameterError, missing_extra, printable, quoted
 from mlbalance.core.measures import Measures
+from mlbalance.core.messages import ParameterError, missing_extra, printable, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,9 +12,9 @@ from rich.segment import Segment, Segments
 from rich.table import Column, Table
 from rich.text import Text
 
-from mlbalance.core.errors import counted, printable
 from mlbalance.core.measures import Measures
-from mlbalance.formats.base import DataFile
+from mlbalance.core.messages import counted, printable
+from mlbalance.formats.data_file import DataFile
 from mlbalance.splitting.parts import Parts
 
 Cell = str | Text

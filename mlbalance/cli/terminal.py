@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.console import Console, RenderableType
 
-from mlbalance.core.errors import printable
-from mlbalance.core.messages import with_flags
+from mlbalance.core.messages import printable, with_flags
 from mlbalance.core.progress import observer
 
 if TYPE_CHECKING:

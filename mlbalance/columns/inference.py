@@ -28,8 +28,7 @@ from mlbalance.columns.cells import (
 )
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats
-from mlbalance.core.errors import quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import Kind
 
 FEW_VALUES = 50

@@ -13,7 +13,7 @@ import numpy as np
 from mlbalance.containers import liac as liac
 from mlbalance.containers import matrices, tables, tags
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
-from mlbalance.core.errors import DataError, ParameterError, counted, listed
+from mlbalance.core.messages import DataError, ParameterError, counted, listed
 from mlbalance.core.resampling import Resampling
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mlbalance.containers import matrices
 from mlbalance.containers.parts import Features, Labels
 from mlbalance.core.arrays import Floats
-from mlbalance.core.errors import DataError, ParameterError, listed, quoted
+from mlbalance.core.messages import DataError, ParameterError, listed, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
 
 _KINDS = {"INTEGER": Kind.INTEGER, "NUMERIC": Kind.NUMERIC, "REAL": Kind.NUMERIC}

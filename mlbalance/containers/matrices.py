@@ -7,8 +7,8 @@ import scipy
 
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
 from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Matrix, Sparse, stored_rows
-from mlbalance.core.errors import DataError
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 

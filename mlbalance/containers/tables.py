@@ -10,7 +10,7 @@ import numpy as np
 from mlbalance.containers import matrices
 from mlbalance.containers.parts import Features, SyntheticRows
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.errors import DataError, quoted
+from mlbalance.core.messages import DataError, quoted
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 

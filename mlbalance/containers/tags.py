@@ -9,8 +9,8 @@ import numpy as np
 
 from mlbalance.containers import tables
 from mlbalance.containers.parts import Labels
-from mlbalance.core.errors import DataError, listed
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError, listed
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import class_count, tag_order
 
@@ -53,12 +53,10 @@ def read_labels(rows: list[Collection[Any]], given_names: Sequence[str] | None) 
     if not names:
         raise DataError("no row of Y has any tag, so there is nothing to balance")
     label_of = {tag: label_named[name] for name, tag in tag_named.items()}
-    row = np.repeat(np.arange(len(rows)), [len(tags) for tags in rows])
-    label = np.array([label_of[tag] for tags in rows for tag in tags], int)
-    shape = len(rows), len(names)
+    labels = np.array([label_of[tag] for tags in rows for tag in tags], int)
+    known = LabelMatrix.from_tags(np.array(list(map(len, rows))), labels, len(names))
     classes = class_count(names) if given_names is None else None
-    known = LabelMatrix.from_pairs(row, label, shape)
-    return Labels(known, LabelMatrix.empty(shape), names, classes)
+    return Labels(known, LabelMatrix.empty(known.shape), names, classes)
 
 
 def new_rows(rows: list[Collection[Any]], resampling: Resampling) -> list[Any]:

@@ -1,23 +1,45 @@
 """A multi-label data set in memory. It knows no file format."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import make_dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mlbalance.core.arrays import Ints, Matrix, Texts
-from mlbalance.core.errors import DataError, ParameterError, data_error, listed, quoted
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
+from mlbalance.core.messages import DataError, ParameterError, data_error, listed, quoted
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 
 if TYPE_CHECKING:
     from mlbalance.columns.column import Column
 
 _ARGUMENTS = "X Y feature_names label_names kinds parents origin lines categories"
+
+
+class LazyTexts(Mapping[int, Texts]):
+    """A file's texts, by feature. Most runs never ask, so each is decoded on first use."""
+
+    def __init__(self, features: Collection[int], decode: Callable[[int], Texts]) -> None:
+        self.features, self.decode = features, cache(decode)
+
+    def __getitem__(self, feature: int) -> Texts:
+        return self.decode(feature)
+
+    def __contains__(self, feature: object) -> bool:
+        return feature in self.features
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.features)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)  # another process needs the texts, and not the whole file
 
 
 class Dataset:
@@ -129,6 +151,10 @@ class Dataset:
                 Dataset(**{name: state[name] for name in _ARGUMENTS.split() if name in state})
             )
         vars(self).update(state)
+        if "numbered_features" not in vars(self.schema):  # up to 0.2.0, LIBSVM was not marked
+            is_numbered = all(map(str.isdecimal, self.feature_names)) and not self.categories
+            if is_numbered and self.lines is not None and not isinstance(self.X, np.ndarray):
+                self.schema = replace(self.schema, numbered_features=True)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import NO_ROW, Bools, Ints, Sparse, positions_within
+from mlbalance.core.arrays import NO_ROW, Bools, Ints, Sparse, positions_within, uneven_blocks
 
-NO_CELL = -1
+NO_CELL = NO_LABEL = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,16 @@ class LabelMatrix:
         """The pairs may come in any order, and more than once."""
         keys = np.sort(row.astype(np.int64) * shape[1] + label)
         return cls._from_keys(keys[np.diff(keys, prepend=-1) > 0], shape)
+
+    @classmethod
+    def from_tags(cls, sizes: Ints, labels: Ints, width: int) -> "LabelMatrix":
+        """From each row's number of tags, and all tags' labels in turn. NO_LABEL is left out."""
+        starts, parts = _starts(sizes), []
+        for rows in uneven_blocks(sizes + 1):
+            label, count = labels[starts[rows.start] : starts[rows.stop]], rows.stop - rows.start
+            row, is_label = np.repeat(np.arange(count), sizes[rows]), label != NO_LABEL
+            parts.append(cls.from_pairs(row[is_label], label[is_label], (count, width)))
+        return cls.stack(parts)
 
     @classmethod
     def empty(cls, shape: tuple[int, int]) -> "LabelMatrix":

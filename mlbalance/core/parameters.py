@@ -1,6 +1,7 @@
 """A parameter is declared once: that gives its check, its command-line option and its help."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mlbalance.core.errors import ParameterError, listed
+from mlbalance.core.messages import ParameterError, listed
 
 
 class Rule(NamedTuple):
@@ -79,6 +80,18 @@ def _are_features(value: object, in_groups: bool = False) -> bool:
     )
 
 
+def document_parameters(docstring: str | None, parameters: Iterable["Parameter"]) -> str:
+    """The docstring, with the declared parameters above its Examples."""
+    description, heading, examples = inspect.cleandoc(docstring or "").partition("Examples\n-")
+    lines = [description.rstrip()]
+    if "Parameters\n-" not in description:
+        lines += ["", "Parameters", "----------"]
+    for declared in parameters:
+        lines.append(f"{declared.name} : {declared.rule.expected}, default {declared.default!r}")
+        lines.append(f"    {declared.help}")
+    return "\n".join([*lines, "", heading + examples])
+
+
 def either_y(Y: Any, y: Any) -> Any:
     """The labels, which scikit-learn passes as y where we have always said Y."""
     if Y is not None and y is not None:
@@ -101,6 +114,8 @@ def generator(seed: Seed) -> np.random.Generator:
 
 
 ANYTHING = Rule("anything", lambda value: True)
+TEXT = Rule("a text", lambda value: isinstance(value, str))
+COLUMN = Rule("a column's name", lambda value: isinstance(value, str), metavar="COLUMN")
 POSITIVE = number("above 0", lambda value: value > 0)
 FRACTION = number("from 0 to 1", lambda value: 0 <= value <= 1)
 PERCENT_MORE = number("of at least 0", lambda value: value >= 0, "P")
@@ -132,6 +147,8 @@ class Parameter(NamedTuple):
     rule: Rule
     help: str
     flag: str  # empty for a parameter that only Python has
+    section: str  # of the command's help
+    alias: str = ""  # a clearer flag, where the released one must stay
 
     @property
     def key(self) -> str:
@@ -139,12 +156,21 @@ class Parameter(NamedTuple):
         return self.flag.lstrip("-").replace("-", "_")
 
 
-def parameter(default: Any, rule: Rule, help: str = "", flag: str | None = None) -> Any:
+def parameter(
+    default: Any,
+    rule: Rule,
+    help: str = "",
+    flag: str | None = None,
+    section: str = "Method",
+    alias: str = "",
+    **metadata: Any,
+) -> Any:
     """Declare a field of a `Configurable`. A default of None makes None a valid value."""
-    return field(default=default, metadata={"rule": rule, "help": help, "flag": flag})
+    declared = {"rule": rule, "help": help, "flag": flag, "section": section, "alias": alias}
+    return field(default=default, metadata={"parameter": declared, **metadata})
 
 
-_PLAIN_FIELD = parameter(None, ANYTHING, flag="").metadata
+_PLAIN_FIELD = parameter(None, ANYTHING, flag="").metadata["parameter"]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -156,17 +182,18 @@ class Configurable:
         """The class's own parameters first, then those that it inherits."""
         # A subclass's plain field keeps the rule of the one that it overrides, if there is one.
         declared = {
-            name: each.metadata
+            name: inherited.metadata["parameter"]
             for base in reversed(cls.__mro__)
-            for name, each in getattr(base, "__dataclass_fields__", {}).items()
-            if "rule" in each.metadata
+            for name, inherited in getattr(base, "__dataclass_fields__", {}).items()
+            if "parameter" in inherited.metadata
         }
         found = []
-        for each in sorted(fields(cls), key=lambda each: each.name not in cls.__annotations__):
-            if each.init:
-                rule, help, flag = declared.get(each.name, _PLAIN_FIELD).values()
-                flag = "--" + each.name.replace("_", "-") if flag is None else flag
-                found.append(Parameter(each.name, each.default, rule, help, flag))
+        for own in sorted(fields(cls), key=lambda own: own.name not in cls.__annotations__):
+            settings = dict(declared.get(own.name, _PLAIN_FIELD))
+            if settings["flag"] is None:
+                settings["flag"] = "--" + own.name.replace("_", "-")
+            if own.init:
+                found.append(Parameter(own.name, own.default, **settings))
         return found
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

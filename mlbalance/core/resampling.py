@@ -1,5 +1,6 @@
 """What a resampler decides. The report, the files and the arrays all follow from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -137,3 +138,13 @@ class Resampling:
     def _table(self) -> LabelMatrix:
         table = self.data.labelsets.table if self.labelsets is None else self.labelsets
         return self.data.schema.with_ancestors(table)
+
+
+def provenance_csv(resampling: Resampling) -> Iterator[bytes]:
+    yield b"row,kind,source,partner\n"
+    for part in blocks(len(resampling), 1, 1 << 15):
+        columns = (column.tolist() for column in resampling.provenance(part))
+        yield "".join(
+            f"{row},{kind},{source},{'' if partner == NO_ROW else partner}\n"
+            for row, (kind, source, partner) in enumerate(zip(*columns, strict=True), part.start)
+        ).encode()

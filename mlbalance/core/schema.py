@@ -52,6 +52,8 @@ class Schema:
     embeddings: tuple[tuple[str, range], ...] = ()  # each one's name, and its features
     # Where labels are class ids, which a model takes as positions: how many positions there are.
     class_count: int | None = None
+    # As in LIBSVM, where a file has features only up to the last that is not zero.
+    numbered_features: bool = False
 
     @property
     def is_hierarchical(self) -> bool:

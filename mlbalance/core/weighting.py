@@ -1,6 +1,5 @@
 """Weights for labels and rows: the alternative to resampling."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -10,8 +9,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Floats
 from mlbalance.core.dataset import Dataset, as_dataset
-from mlbalance.core.errors import MLBalanceWarning, counted, listed
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, counted, listed, warn
 from mlbalance.core.parameters import number
 
 POWER = number("from 0 to 10", lambda value: 0 <= value <= 10)
@@ -57,8 +55,7 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER) -> Weights:
     POWER.check("power", power)
     data = as_dataset(Y)
     found = weigh(data, power)
-    for message in weight_warnings(data, found):
-        warnings.warn(message, MLBalanceWarning, stacklevel=2)
+    warn(weight_warnings(data, found))
     return found
 
 

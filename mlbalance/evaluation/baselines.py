@@ -7,8 +7,8 @@ import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints, positions_within
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.evaluation.metrics import CHANCE, OF_SCORES, Choices, Curves, Judges, Ranking
-from mlbalance.evaluation.predictions import Prediction
+from mlbalance.scoring.metrics import CHANCE, OF_SCORES, Choices, Curves, Judges, Ranking
+from mlbalance.scoring.predictions import Prediction
 
 NONE, BLIND, THRESHOLDS, WEIGHTS = "none", "blind", "thresholds", "weights"
 BASELINES = (BLIND, THRESHOLDS, WEIGHTS)

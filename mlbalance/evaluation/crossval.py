@@ -5,23 +5,21 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import ParameterError, listed
+from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, one_of, whole
 from mlbalance.core.progress import track
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
-from mlbalance.evaluation.comparison import Comparison, Series
+from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Rows, in_folds, with_test_set
-from mlbalance.evaluation.metrics import METRICS
-from mlbalance.evaluation.notes import notes
-from mlbalance.evaluation.ranking import friedman_tests, standings
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 look for these here
 from mlbalance.evaluation.results import Score as Score
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
-from mlbalance.evaluation.verdict import verdict
+from mlbalance.evaluation.verdict import notes, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES
+from mlbalance.scoring.metrics import METRICS
 
 DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus")
 DECIDING_METRIC = "macro_f"  # it weighs every label alike, which is the aim of balancing

@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 
 from mlbalance.core.arrays import Floats, Ints, Matrix
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import DataError
+from mlbalance.core.messages import DataError
 from mlbalance.core.parallel import limit_cores
 from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier, Task
 from mlbalance.evaluation.inputs import Rows, held_out_rows
 from mlbalance.evaluation.methods import Method, apply
-from mlbalance.evaluation.metrics import (
+from mlbalance.scoring.metrics import (
     OF_CHOICES,
     Choices,
     Curves,

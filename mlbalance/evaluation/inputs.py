@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import Ints, Matrix, stack_rows, to_dense
+from mlbalance.core.arrays import Floats, Ints, Matrix, stack_rows, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import MLBalanceWarning, counted, listed, located, quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, MLBalanceWarning, counted, listed, located, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.neighbors import Metric
 from mlbalance.splitting.groups import group_codes
@@ -71,10 +70,9 @@ def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: s
 def features_like(train: Dataset, test: Dataset) -> Matrix:
     """The test set's features in the training set's columns, with its codes of nominal values."""
     place = {name: at for at, name in enumerate(test.feature_names)}
-    if _is_indexed(train) and _is_indexed(test):
-        zeros = scipy.sparse.csr_array((len(test), 1))
+    if train.schema.numbered_features and test.schema.numbered_features:
         order = [place.get(name, len(place)) for name in train.feature_names]
-        return scipy.sparse.hstack([test.X, zeros], format="csr")[:, order].sorted_indices()
+        return _rearranged(test.X, [np.zeros(len(test))], order)
     used = np.flatnonzero(train.kinds != Kind.PASSTHROUGH).tolist()
     order = [place.get(name, 0) for name in train.feature_names]
     if test.feature_names == train.feature_names:
@@ -96,17 +94,15 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
         if train.categories.get(name) != test.categories.get(name) or order[at] in test.texts:
             recoded.append(_recoded(train, test, name, originals().get(name)))
             order[at] = len(test.kinds) + len(recoded) - 1
-    if isinstance(test.X, np.ndarray):
-        return np.column_stack([test.X, *recoded])[:, order]
-    more = [scipy.sparse.csr_array(column[:, None]) for column in recoded]
-    return scipy.sparse.hstack([test.X, *more], format="csr")[:, order].sorted_indices()
+    return _rearranged(test.X, recoded, order)
 
 
-def _is_indexed(data: Dataset) -> bool:
-    """Whether the features are LIBSVM's: a file has them only up to the last that is not zero."""
-    numbered = all(name.isdecimal() for name in data.feature_names)
-    from_file = data.lines is not None
-    return numbered and from_file and scipy.sparse.issparse(data.X) and not data.categories
+def _rearranged(X: Matrix, more: list[Floats], order: list[int]) -> Matrix:
+    """The columns of X, and then more, in another order."""
+    if isinstance(X, np.ndarray):
+        return np.column_stack([X, *more])[:, order]
+    columns = [scipy.sparse.csr_array(column[:, None]) for column in more]
+    return scipy.sparse.hstack([X, *columns], format="csr")[:, order].sorted_indices()
 
 
 def _compared(data: Dataset) -> list[str]:

@@ -52,6 +52,8 @@ class Result:
 
 
 class Verdict(NamedTuple):
+    """The advice for one data set under one classifier."""
+
     dataset: str
     classifier: str
     metric: str

@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mlbalance.core.errors import ParameterError, listed, quoted
+from mlbalance.core.messages import ParameterError, listed, quoted
 from mlbalance.core.parameters import Configurable
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.classifiers import CLASSIFIERS, Classifier
+from mlbalance.evaluation.classifiers.mlknn import MLkNN
 from mlbalance.evaluation.classifiers.own import OwnClassifier
-from mlbalance.evaluation.estimator import MLkNN
 from mlbalance.evaluation.methods import Method
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 
 _IMPORT_PATH = r"[^\W\d]\w*(?:\.[^\W\d]\w*)+"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mlbalance.core.errors import DataError
+from mlbalance.core.messages import DataError
 
 
 def nested_parameters(model: Any, name: str) -> dict[str, Any]:

@@ -1,13 +1,17 @@
-"""What to do, given one classifier's results on one data set."""
+"""What to do, given an evaluation's results, and what to know before trusting them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import PurePath
 
 import numpy as np
 
+from mlbalance.core.messages import Message, counted, located
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE, THRESHOLDS, WEIGHTS
-from mlbalance.evaluation.metrics import METRICS, OF_CHOICES, sign
-from mlbalance.evaluation.results import Result, Verdict
-from mlbalance.evaluation.significance import LEVEL
+from mlbalance.evaluation.fold import NO_WEIGHTS
+from mlbalance.evaluation.inputs import Rows
+from mlbalance.evaluation.results import Evaluation, Result, Verdict
+from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
+from mlbalance.scoring.metrics import METRICS, OF_CHOICES, sign
 
 Case = Mapping[str, Result]  # by method
 Test = Callable[[str, str, str], float]  # the p-value between two methods on a metric
@@ -110,3 +114,60 @@ class _Judge:
         p_value = self.case[name].metrics[self.metric].p_value
         ahead = self.merit(name) > max(self.merit(NONE), self.merit(BLIND))
         return ahead and p_value is not None and p_value < LEVEL
+
+
+def notes(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
+    yield from _train_and_test(list(sets))
+    for name, rows in sets.items():
+        yield from (located(name, message) for message in _rare_labels(rows))
+    template = "{method} could not run: {error}"
+    yield from dict.fromkeys(
+        Message("method_failed", template, method=result.method, error=result.error)
+        for result in [*evaluation, *evaluation.baselines]
+        if result.error and result.error != NO_WEIGHTS
+    )
+    if evaluation.ranks and (cases := evaluation.ranks[0].cases) < FEWEST_FOR_WILCOXON:
+        yield Message(
+            "too_few_cases",
+            "Wilcoxon's test cannot reach p < {level} on {cases} cases; it needs at least six",
+            level=LEVEL,
+            cases=cases,
+        )
+    for test in evaluation.friedman:
+        if test.critical_difference > len(test.average_ranks) - 1:
+            yield Message(
+                "too_few_sets",
+                "on {sets} data sets no ranks can lie a critical difference apart; add more sets",
+                sets=test.datasets,
+            )
+            break
+
+
+def _rare_labels(rows: Rows) -> Iterator[Message]:
+    labels = rows.data.labels
+    absent = np.any([labels[test].counts == 0 for test in rows.tests], axis=0)
+    if absent.any():
+        folds = len(rows.tests) > 1
+        yield Message(
+            "rare_labels",
+            "{rare:,} of {labels} {are} too rare to score {where}. With no row there, a label "
+            "counts as 0 in F and average precision, and is left out of AUC{remedy}",
+            rare=int(absent.sum()),
+            labels=counted(labels.width, "label"),
+            are="is" if absent.sum() == 1 else "are",
+            where="in every fold" if folds else "in the test set",
+            remedy="; see the pooled values, or use fewer folds" if folds else "",
+        )
+
+
+def _train_and_test(names: list[str]) -> Iterator[Message]:
+    by_file = {PurePath(name).name.lower(): name for name in names}
+    for file, train in by_file.items():
+        if "train" in file and (test := by_file.get("test".join(file.rsplit("train", 1)))):
+            yield Message(
+                "train_and_test",
+                "{train} and {test} were each cross-validated as a set of its own; "
+                "to train on the first and test on the second, give the second as {--test}",
+                train=train,
+                test=test,
+            )

@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from mlbalance.core.errors import MLBalanceError, missing_extra, quoted
+from mlbalance.core.messages import MLBalanceError, missing_extra, quoted
 from mlbalance.evaluation.fold import Outcomes, Setup, run_fold
 from mlbalance.evaluation.inputs import Rows
 from mlbalance.evaluation.methods import Method

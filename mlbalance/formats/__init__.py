@@ -1,1 +1,7 @@
-"""Files in and out. `base` says what a format is, and `catalog` lists them."""
+"""Files in and out.
+
+reading     a path and its `options` become a `DataFile`, through the format that `registry` names
+writing     a DataFile and a Resampling become an `output_file`, and its `label_xml`
+arff, tables, libsvm    the formats
+originals, losses       what a conversion copies from its source, and what it cannot keep
+"""

@@ -11,8 +11,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
-from mlbalance.core.errors import DataError, data_error
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import DataError, Message, data_error
 
 STREAM = "-"
 LONGEST_LINE = 1 << 24

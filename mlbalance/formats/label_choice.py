@@ -6,8 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mlbalance.core.errors import DataError, listed, located, quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import DataError, Message, listed, located, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS, MISSING
 
 UNKNOWN = -1

@@ -1,15 +1,15 @@
 """Warnings of what an output's format cannot hold."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse
 
 import numpy as np
 
 from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import listed, located
-from mlbalance.core.messages import Message
-from mlbalance.formats.base import DataFile
+from mlbalance.core.messages import Message, listed, located
+from mlbalance.formats.data_file import DataFile
 
 
 def weights_lost(file: DataFile, format: str) -> Iterator[Message]:
@@ -46,15 +46,34 @@ def labels_renumbered(keep: Bools) -> Iterator[Message]:
         )
 
 
-def features_renamed(data: Dataset, renamed: list[str]) -> Iterator[Message]:
-    """An array's columns are named by their places, and nobody misses those names."""
-    is_array = data.feature_names == list(map(str, range(len(data.kinds))))
-    if renamed and not is_array:
-        template = (
-            "a feature cannot share its name with a label or another feature, "
-            "so the output has {names}"
-        )
-        yield Message("feature_renamed", template, names=listed(renamed))
+def distinct_feature_names(
+    data: Dataset,
+    names: list[str],
+    label_names: list[str],
+    alternatives: Callable[[str], Iterable[str]],
+) -> tuple[list[str], list[Message]]:
+    """A tag may be named like a column, and unnamed features and labels both count from 0.
+
+    A feature whose name is taken gets the first of its `alternatives` that is free.
+    """
+    if repeated := [name for name, count in Counter(label_names).items() if count > 1]:
+        raise data.error(f"several labels are named {listed(repeated)}; give each its own name")
+    used, reserved, found = set(label_names), set(names), []
+    for name in names:
+        if name in used:
+            name = next(
+                new for new in alternatives(name) if new not in used and new not in reserved
+            )
+        used.add(name)
+        found.append(name)
+    renamed = [new for old, new in zip(names, found, strict=True) if new != old]
+    # An array's columns are named by their places, and nobody misses those names.
+    if not renamed or names == list(map(str, range(len(names)))):
+        return found, []
+    template = (
+        "a feature cannot share its name with a label or another feature, so the output has {names}"
+    )
+    return found, [Message("feature_renamed", template, names=listed(renamed))]
 
 
 def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> Iterator[Message]:

@@ -1,16 +1,27 @@
-"""How to read a file: the same options as flags and as keywords."""
+"""The options for reading a file. Each is declared here alone, as a flag and as a keyword."""
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import filterfalse
 from typing import Any
 
-from mlbalance.core.errors import ParameterError
-from mlbalance.core.messages import Message
-from mlbalance.core.parameters import Rule, whole
+from mlbalance.core.messages import Message, ParameterError
+from mlbalance.core.parameters import (
+    ANYTHING,
+    COLUMN,
+    TEXT,
+    Configurable,
+    Parameter,
+    Rule,
+    parameter,
+    whole,
+)
 from mlbalance.core.schema import Kind
 from mlbalance.formats.label_choice import MEANINGS, plain_value
+from mlbalance.formats.registry import FORMAT, Format
+
+COLUMN_TYPES = {"number": Kind.NUMERIC, "category": Kind.NOMINAL, "passthrough": Kind.PASSTHROUGH}
 
 
 def _is_text_encoding(name: str) -> bool:
@@ -21,70 +32,150 @@ def _is_text_encoding(name: str) -> bool:
     return True
 
 
+def _is_column_type(text: str) -> bool:
+    spec, _, name = str(text).rpartition("=")
+    return bool(spec) and name.lower() in COLUMN_TYPES
+
+
+PATH = Rule("a file's path", lambda value: isinstance(value, str | os.PathLike))
 ENCODING = Rule("a text encoding, such as latin-1 or utf-16", _is_text_encoding, str, "NAME")
 LABEL_COUNT = Rule(
     "a whole number other than 0", lambda n: whole(-(2**63)).accepts(n) and n != 0, int, "N"
 )
-
-
-NAME = Rule("a column's name", lambda value: isinstance(value, str), str, "COLUMN")
 SEPARATOR = Rule(
     "some text with no quote mark or line break",
     lambda value: isinstance(value, str) and bool(value) and not set(value) & set('"\r\n'),
     lambda text: {"\\t": "\t", "tab": "\t"}.get(text, text),
 )
+# The rule of a repeatable option is for each of its values.
+COLUMNS = TEXT._replace(expected="a text or a list of texts", metavar="SPEC", repeatable=True)
 LABEL_VALUE = Rule(
     "TEXT=0, TEXT=1 or TEXT=?, such as -1=0",
     lambda value: isinstance(value, str) and value[-2:] in ("=0", "=1", "=?"),
+    metavar="TEXT=0|1|?",
+    repeatable=True,
 )
-
-
-COLUMN_TYPES = {"number": Kind.NUMERIC, "category": Kind.NOMINAL, "passthrough": Kind.PASSTHROUGH}
 COLUMN_TYPE = Rule(
     "SPEC=number, SPEC=category or SPEC=passthrough, such as zip=category",
-    lambda value: all(value.rpartition("=")) and value.rpartition("=")[2].lower() in COLUMN_TYPES,
+    _is_column_type,
+    metavar="SPEC=TYPE",
+    repeatable=True,
 )
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    labels: str | None = None
-    label_count: int | None = None
-    encoding: str | None = None
-    label_columns: Sequence[str] = ()
-    tags: str | None = None
-    tag_separator: str | None = None
-    label_value: Sequence[str] = ()
-    column_type: Sequence[str] = ()
-    no_header: bool = False
-    delimiter: str | None = None
-    format: str | None = None
+@dataclass(kw_only=True, eq=False)
+class ReadOptions(Configurable):
+    """An option that `needs` a trait means nothing for a format without it."""
+
+    labels: str | None = parameter(
+        None,
+        PATH._replace(metavar="FILE.xml"),
+        "Mulan's label XML, if it is not found.",
+        section="Labels",
+        alias="--label-xml",
+        needs="named columns",
+    )
+    label_count: int | None = parameter(
+        None,
+        LABEL_COUNT,
+        "The first N columns are labels; -N: the last.",
+        section="Labels",
+        needs="named columns",
+    )
+    label_columns: Sequence[str] = parameter(
+        (),
+        COLUMNS,
+        "Label columns: a name, a pattern such as 'NR-*', or FIRST..LAST. Repeatable.",
+        section="Labels",
+        needs="named columns",
+    )
+    tags: str | None = parameter(
+        None,
+        COLUMN,
+        "The one column that holds each row's labels.",
+        section="Labels",
+        needs="table",
+    )
+    tag_separator: str | None = parameter(
+        None, SEPARATOR, "What stands between two tags.", section="Labels", needs="table"
+    )
+    label_value: Sequence[str] = parameter(
+        (),
+        LABEL_VALUE,
+        "What another label value means: -1=0, or '=0' for a blank. Repeatable.",
+        section="Labels",
+        needs="named columns",
+    )
+    column_type: Sequence[str] = parameter(
+        (),
+        COLUMN_TYPE,
+        "Take these columns as number, category or passthrough. Repeatable.",
+        section="Input",
+        needs="table",
+    )
+    no_header: bool = parameter(
+        False,
+        ANYTHING._replace(expected="bool"),
+        "The first line is a row; columns are 1, 2, ...",
+        section="Input",
+        needs="delimited",
+    )
+    delimiter: str | None = parameter(
+        None, SEPARATOR, "What stands between two columns.", section="Input", needs="delimited"
+    )
+    format: str | None = parameter(
+        None, FORMAT, f"The input's format: {FORMAT.expected}.", section="Input"
+    )
+    encoding: str | None = parameter(
+        None, ENCODING, "The input's encoding, if not UTF-8.", section="Input"
+    )
+
     # The only features whose values the caller needs. A format may leave the others as zeros.
     only_features: Collection[str] | None = None
     # For a test file: by name, the types that the training file's columns have.
     first_file_types: Mapping[str, Kind] = field(default_factory=dict)
 
+    @classmethod
+    def for_users(cls) -> list[Parameter]:
+        return [option for option in cls.parameters() if option.flag]
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> "ReadOptions":
+        """In Python, a repeatable option may also be one text, or a dict for its NAME=VALUE."""
+        repeatable = {option.name: option.rule.repeatable for option in cls.for_users()}
+        if unknown := keywords.keys() - repeatable.keys():
+            raise TypeError(f"read() got an unexpected keyword argument {min(unknown)!r}")
+        values: dict[str, Any] = {
+            name: _as_texts(value) if repeatable[name] else value
+            for name, value in keywords.items()
+        }
+        return cls(**values)
+
     def given(self) -> dict[str, Any]:
         """The flags that were given, with their values."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        del values["only_features"], values["first_file_types"]
-        return {
-            f"--{name.replace('_', '-')}": value
-            for name, value in values.items()
-            if value or value == ""
-        }
+        values = {option.flag: getattr(self, option.name) for option in self.for_users()}
+        return {flag: value for flag, value in values.items() if value or value == ""}
 
-    def check(self) -> None:
+    def unsupported_by(self, format: Format) -> list[str]:
+        needs = {own.name: own.metadata.get("needs") for own in fields(self)}
+        return [
+            option.flag
+            for option in self.for_users()
+            if option.flag in self.given() and needs[option.name] not in (None, *format.traits)
+        ]
+
+    def check_params(self) -> None:
+        for option in self.for_users():
+            value = getattr(self, option.name)
+            for item in value if option.rule.repeatable else [] if value is None else [value]:
+                if not option.rule.accepts(item):
+                    template = f"{{{option.flag}}} must be {{expected}}, not {{item!r}}"
+                    values = {"expected": option.rule.expected, "item": item}
+                    raise ParameterError(Message("bad_value", template, **values))
         sources = "--labels", "--label-count", "--label-columns", "--tags"
         if len(given := [flag for flag in sources if flag in self.given()]) > 1:
             template = f"give {{{given[0]}}} or {{{given[1]}}}, not both"
             raise ParameterError(Message("two_sources", template))
-        for flag, rule in [("--label-value", LABEL_VALUE), ("--column-type", COLUMN_TYPE)]:
-            for text in filterfalse(rule.accepts, self.given().get(flag, ())):
-                template = f"{{{flag}}} must be {{expected}}, not {{text!r}}"
-                raise ParameterError(
-                    Message("bad_value", template, expected=rule.expected, text=text)
-                )
 
     @property
     def column_types(self) -> list[tuple[str, Kind]]:
@@ -94,3 +185,11 @@ class ReadOptions:
     @cached_property
     def label_meanings(self) -> dict[str, int]:
         return {plain_value(text[:-2]): MEANINGS[text[-1]] for text in self.label_value}
+
+
+def _as_texts(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return [f"{key}={'?' if meaning is None else meaning}" for key, meaning in value.items()]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

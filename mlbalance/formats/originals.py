@@ -32,8 +32,7 @@ from mlbalance.columns.column import Column
 from mlbalance.columns.inference import infer_type
 from mlbalance.core.arrays import map_cells, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import listed, quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, listed, quoted
 from mlbalance.core.schema import Kind
 
 DELIMITED = ("csv", "tsv")

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, Matrix, blocks, cells_per_row, to_dense
-from mlbalance.core.errors import missing_extra
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, missing_extra
 from mlbalance.core.parallel import cores, in_threads
 from mlbalance.core.progress import track
 from mlbalance.neighbors.exact import exact_nearest
@@ -36,7 +35,7 @@ SPARSE = "the rows are too sparse for an index"
 HARD = f"an index would be slower at a recall of {RECALL} on these rows"
 
 
-class Outcome(NamedTuple):
+class SearchRecord(NamedTuple):
     """Of one search. It has a reason if it was exact after all."""
 
     queries: int
@@ -50,7 +49,7 @@ class ApproximateSearch(Search):
     def __init__(self, metric: Metric, X: Matrix) -> None:
         self.check_installed()
         super().__init__(metric, X)
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[SearchRecord] = []
 
     @classmethod
     def check_installed(cls) -> None:
@@ -99,14 +98,14 @@ class ApproximateSearch(Search):
             recalls = self._recalls(sample, index.nearest(k, sample, breadth), true)
             # Two standard errors to spare, as the promise is for all rows and not for the sample.
             if recalls.mean() - 2 * recalls.std() / np.sqrt(len(sample)) >= RECALL:
-                self._outcomes.append(Outcome(len(queries), float(recalls.mean())))
+                self._outcomes.append(SearchRecord(len(queries), float(recalls.mean())))
                 return index.nearest(k, queries, breadth)
             breadth += breadth // 2
         del index
         return self._exactly(k, queries, rows, HARD)
 
     def _exactly(self, k: int, queries: Ints, among: Ints, reason: str) -> Ints:
-        self._outcomes.append(Outcome(len(queries), reason=reason))
+        self._outcomes.append(SearchRecord(len(queries), reason=reason))
         self._announce(len(queries) * len(among), reason)
         return super()._find(k, queries, among)
 
@@ -132,10 +131,8 @@ class Index:
         self.unit = np.sqrt(np.median(space.sketch.norms[rows])) or 1.0
         self.graph = faiss.IndexHNSWFlat(_width(space.sketch), LINKS)
         self.graph.hnsw.efConstruction = BUILDING_BREADTH
-        # Older releases link rows in the order in which threads happen to take their locks.
-        repeatable = tuple(map(int, faiss.__version__.split(".")[:3])) >= (1, 16, 1)
         parts = blocks(len(rows), 1, 1 << 14)
-        with _faiss_threads(cores() if repeatable else 1):
+        with _faiss_threads(cores()):
             for part in track(parts, "Indexing rows", len(parts)):
                 self.graph.add(self._vectors(self.rows[part]))
 

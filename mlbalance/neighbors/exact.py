@@ -13,12 +13,12 @@ from threadpoolctl import ThreadpoolController
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks, stored_values
 from mlbalance.core.parallel import cores, in_threads
 from mlbalance.core.progress import track
-from mlbalance.neighbors.scan import Scan, tiles_of
+from mlbalance.neighbors.scan import SPARSE_COST, Scan, tiles_of
 from mlbalance.neighbors.sketch import Sketch
 from mlbalance.neighbors.space import Space
 
 BLOCK_QUERIES = 256
-BLOCK_BYTES = 16 << 20  # of the scores of a block and a tile; a quarter of that if sparse
+BLOCK_BYTES = 16 << 20  # of the scores of a block and a tile
 
 
 def exact_nearest(space: Space, k: int, queries: Ints, among: Ints) -> Ints:
@@ -54,7 +54,7 @@ def _scan(
     tiles = tiles_of(sketch, among)
 
     longest, dtype = max(len(tile.rows) for tile in tiles), sketch.dense.dtype
-    room = BLOCK_BYTES if sketch.sparse is None else BLOCK_BYTES // 4
+    room = BLOCK_BYTES if sketch.sparse is None else BLOCK_BYTES // SPARSE_COST
     size = min(BLOCK_QUERIES, len(queries), room // (longest * dtype.itemsize))
     own = threading.local()  # fresh memory for each block would cost a tenth more
 

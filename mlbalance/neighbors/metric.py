@@ -18,8 +18,7 @@ from mlbalance.core.arrays import (
     to_dense,
 )
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import Kind
 
 LARGEST = 1e150  # the square of a larger difference overflows

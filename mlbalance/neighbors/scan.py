@@ -24,6 +24,7 @@ from mlbalance.core.arrays import (
 from mlbalance.neighbors.sketch import Sketch
 
 TILE_ROWS = 4096
+SPARSE_COST = 4  # dense tiles are this many times longer, as a sparse one needs more memory
 FIRST_TILE_ROWS = 1024  # enough to set the limits, and little is lost on a query that gives up
 MOST_LAYERS = 32
 MOST_HELD = 1 << 18  # pairs, or terms of a sparse product
@@ -75,7 +76,7 @@ def tiles_of(sketch: Sketch, rows: Ints) -> list[Tile]:
     in which the later lose their ties, and the rest are shuffled, in case the data is sorted.
     """
     # A sparse tile needs a second block of scores, but also has an entry for every column.
-    size = 4 * TILE_ROWS
+    size = SPARSE_COST * TILE_ROWS
     if sketch.sparse is not None:
         size = max(TILE_ROWS, min(sketch.sparse.shape[1] // 8, 1 << 15))
     tiles = []

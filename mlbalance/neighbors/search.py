@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, positions_within, uneven_blocks
-from mlbalance.core.errors import counted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, counted
 from mlbalance.core.progress import track
 from mlbalance.neighbors.exact import exact_nearest, expected_seconds
 from mlbalance.neighbors.metric import Metric

@@ -1,1 +1,1 @@
-"""The resampling methods, one in each file, and what they share."""
+"""The resamplers. `methods` has a file for each, `shared` their parts, and `registry` the list."""

@@ -1,7 +1,5 @@
 """What all resamplers share: their common parameters and their two ways in."""
 
-import inspect
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
@@ -11,8 +9,7 @@ import numpy as np
 from mlbalance import containers
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import DataError, MLBalanceWarning
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import DataError, Message, warn
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import (
     FEATURE_GROUPS,
@@ -21,6 +18,7 @@ from mlbalance.core.parameters import (
     SCALE,
     SEED,
     Configurable,
+    document_parameters,
     either_y,
     generator,
     parameter,
@@ -39,14 +37,7 @@ MOST_ROWS = 2**31 - 1  # rows are numbered in 32 bits
 
 def documented(method: type[Method]) -> type[Method]:
     """Put the declared parameters into the class's docstring, above its Examples."""
-    lines = ["Parameters", "----------"]
-    for each in method.parameters():
-        lines += [
-            f"{each.name} : {each.rule.expected}, default {each.default!r}",
-            f"    {each.help}",
-        ]
-    description, heading, examples = inspect.cleandoc(method.__doc__ or "").partition("Examples\n-")
-    method.__doc__ = f"{description.rstrip()}\n\n" + "\n".join(lines) + f"\n\n{heading}{examples}"
+    method.__doc__ = document_parameters(method.__doc__, method.parameters())
     return method
 
 
@@ -85,8 +76,7 @@ class Resampler(Configurable):
         """
         data, X, Y = self._take_in(X, either_y(Y, y))
         resampling = self.resample(data)
-        for message in resampling.warnings:
-            warnings.warn(message, MLBalanceWarning, stacklevel=2)
+        warn(resampling.warnings)
         self.provenance_: Provenance = resampling.provenance()
         self.sample_indices_: Ints = self.provenance_.source
         return containers.resampled_features(X, resampling), containers.resampled_labels(
@@ -141,7 +131,7 @@ class Resampler(Configurable):
 @dataclass(kw_only=True, eq=False)
 class Randomized(Resampler):
     random_state: int | np.random.Generator | np.random.RandomState | None = parameter(
-        0, SEED, "Seed of the random draws.", "--seed"
+        0, SEED, "Seed of the random draws.", "--seed", section="Run"
     )
 
     def _generator(self) -> np.random.Generator:
@@ -153,7 +143,10 @@ class UsesFeatures(Resampler):
     _needs_features = True
 
     ignore: Sequence[str | int] = parameter(
-        (), FEATURES, "Carry this feature along, but do not compare it. Repeatable."
+        (),
+        FEATURES,
+        "Carry this feature along, but do not compare it. Repeatable.",
+        section="Distance",
     )
     categorical_features: Sequence[Any] | None = parameter(
         None, FEATURE_GROUPS, "Treat these features as nominal.", flag=""
@@ -175,9 +168,14 @@ class UsesFeatures(Resampler):
 
 @dataclass(kw_only=True, eq=False)
 class UsesNeighbors(UsesFeatures):
-    scale: str = parameter("range", SCALE, "Divide each numeric feature by its range, or not.")
+    scale: str = parameter(
+        "range", SCALE, "Divide each numeric feature by its range, or not.", section="Distance"
+    )
     search: str = parameter(
-        "exact", SEARCH, "Find neighbours exactly, or faster on large dense data (needs faiss)."
+        "exact",
+        SEARCH,
+        "Find neighbours exactly, or faster on large dense data (needs faiss).",
+        section="Distance",
     )
 
     def check_params(self) -> None:
@@ -199,7 +197,9 @@ class UsesNeighbors(UsesFeatures):
 class Oversampler(Randomized):
     _effect = "adds"
 
-    max_rows: int = parameter(10_000_000, whole(1), "Refuse to make an output with more rows.")
+    max_rows: int = parameter(
+        10_000_000, whole(1), "Refuse to make an output with more rows.", section="Run"
+    )
 
     def _check_growth(self, data: Dataset, added: int) -> None:
         limit = min(self.max_rows, MOST_ROWS)

@@ -7,9 +7,8 @@ import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Bools, Floats, blocks, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import counted, listed
 from mlbalance.core.measures import ROUNDING
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, counted, listed
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 

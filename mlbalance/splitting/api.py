@@ -1,6 +1,5 @@
 """`mlbalance.split` and `mlbalance.MultiLabelKFold`"""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -10,11 +9,18 @@ import numpy as np
 from mlbalance import containers
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset, as_dataset
-from mlbalance.core.errors import DataError, MLBalanceWarning, ParameterError
+from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
 from mlbalance.splitting.groups import given_codes, group_codes
-from mlbalance.splitting.parts import STRATIFY, Parts
-from mlbalance.splitting.sizes import DEFAULT_TEST_SIZE, FOLDS, SIZE, fold_sizes, held_out_sizes
+from mlbalance.splitting.parts import (
+    DEFAULT_TEST_SIZE,
+    FOLDS,
+    SIZE,
+    STRATIFY,
+    Parts,
+    fold_sizes,
+    held_out_sizes,
+)
 
 
 def split(
@@ -131,6 +137,5 @@ def _parts(
     named = isinstance(groups, str) and data.feature_names
     codes = group_codes(data, groups) if named else given_codes(groups, len(data))
     parts = Parts.of(data, sizes, generator(seed), codes, by, cover)
-    for message in parts.warnings():
-        warnings.warn(message, MLBalanceWarning, stacklevel=3)
+    warn(parts.warnings(), depth=2)
     return parts

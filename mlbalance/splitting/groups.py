@@ -7,7 +7,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Ints, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import DataError, counted, quoted
+from mlbalance.core.messages import DataError, counted, quoted
 from mlbalance.core.schema import MISSING, Kind
 
 NO_GROUP = -1

@@ -1,21 +1,65 @@
-"""A data set split into named parts, and what is worth a warning about them."""
+"""The parts of a split: their names and sizes, their rows, and what is worth a warning."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import DataError, counted, listed
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
-from mlbalance.core.parameters import one_of
-from mlbalance.splitting.stratify import stratify
+from mlbalance.core.messages import DataError, Message, counted, listed
+from mlbalance.core.parameters import Rule, as_typed, number, one_of, whole
+from mlbalance.splitting.stratify import equal_sizes, stratify
+
+DEFAULT_TEST_SIZE = 0.25
+FOLDS = whole(2)
+SIZE = Rule(
+    "a share between 0 and 1, or a whole number of rows",
+    lambda value: whole(1).accepts(value) or number("", lambda share: 0 < share < 1).accepts(value),
+)
+# On a command line, 1 could mean one row or all of them.
+TYPED_SIZE = Rule(
+    f"{SIZE.expected} above 1",
+    lambda value: SIZE.accepts(value) and value != 1,
+    lambda text: int(text) if text.isdecimal() else float(text),
+    "S",
+)
 
 STRATIFY = one_of("labels", "pairs")
 SIZE_TOLERANCE = 0.1
+
+
+def fold_sizes(data: Dataset, folds: int) -> dict[str, int]:
+    _check_enough_rows(data, folds)
+    return {f"fold{at}": size for at, size in enumerate(equal_sizes(len(data), folds), 1)}
+
+
+def held_out_sizes(data: Dataset, test: float, validation: float | None) -> dict[str, int]:
+    """Each size is a count, or a share of all the rows, rounded up. Training gets the rest."""
+    asked = {"test": test} if validation is None else {"validation": validation, "test": test}
+    _check_enough_rows(data, 1 + len(asked))
+    sizes = {name: _rows(size, len(data)) for name, size in asked.items()}
+    if (held_out := sum(sizes.values())) >= len(data):
+        flags = "{--test-size}" if validation is None else "{--test-size} or {--validation-size}"
+        template = "holding out {asked:,} of {rows} leaves none to train on; lower " + flags
+        rows = counted(len(data), "row")
+        raise data.error(Message("no_training_rows", template, asked=held_out, rows=rows))
+    return {"train": len(data) - held_out} | sizes
+
+
+def _rows(size: float, rows: int) -> int:
+    if isinstance(size, Integral):
+        return int(size)
+    return min(math.ceil(as_typed(size) * rows), rows - 1)
+
+
+def _check_enough_rows(data: Dataset, parts: int) -> None:
+    if len(data) < parts:
+        raise data.error(f"{counted(len(data), 'row')} cannot fill {parts} parts; ask for fewer")
 
 
 @dataclass(frozen=True, eq=False)

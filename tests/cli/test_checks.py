@@ -8,7 +8,7 @@ import pytest
 
 from mlbalance.cli.app import mlbalance as app
 from mlbalance.cli.checks import MEASURES
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import arff_file, cli, process, snapshot
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from mlbalance.cli import options
+from mlbalance.cli import run
 from tests.support import COMMAND, cli, posix_only, process
 
 SIGNAL_ON_IMPORT = """
@@ -57,7 +57,7 @@ def test_on_windows_an_invalid_argument_is_a_closed_pipe(folder, monkeypatch, pl
         monkeypatch.setattr(sys, "platform", platform)
         raise OSError(errno.EINVAL, "Invalid argument")
 
-    monkeypatch.setattr(options, "show_json", fail)
+    monkeypatch.setattr(run, "show_json", fail)
     assert cli("stats", "in.arff", "--json").status == status
 
 

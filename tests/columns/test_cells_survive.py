@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mlbalance
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import cli
 
 ROWS = 36

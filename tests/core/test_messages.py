@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from mlbalance import SMOTE, DataError, Dataset, MLBalanceWarning
-from mlbalance.core.errors import data_error
-from mlbalance.core.messages import Message, with_flags
+from mlbalance.core.messages import Message, data_error, with_flags
 from tests.support import arff_file, cli, labels
 
 HINT = Message("hint", "{name}: set {-k}, {--max-rows:9} or {--strategy:UG}", name="{a} --seed b")

@@ -16,10 +16,10 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.evaluation.classifiers import Classifier
 from mlbalance.evaluation.inputs import held_out_rows
-from mlbalance.evaluation.predictions import Prediction
 from mlbalance.evaluation.significance import holm
 from mlbalance.neighbors import SEARCHES, Search
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
+from mlbalance.scoring.predictions import Prediction
 from mlbalance.splitting.stratify import equal_sizes, stratify
 from tests.strategies import datasets
 from tests.support import SAMPLES, labels

@@ -8,8 +8,8 @@ from sklearn import metrics
 
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.evaluation.baselines import best_cuts, blind
-from mlbalance.evaluation.metrics import OF_CHOICES, Ranking, judges, read_off, sign
-from mlbalance.evaluation.predictions import Prediction
+from mlbalance.scoring.metrics import OF_CHOICES, Ranking, judges, read_off, sign
+from mlbalance.scoring.predictions import Prediction
 from tests.strategies import datasets, seeds
 from tests.support import labels
 

@@ -3,10 +3,10 @@
 import pytest
 
 from mlbalance import Result
-from mlbalance.evaluation.metrics import METRICS
-from mlbalance.evaluation.ranking import friedman_tests, standings
+from mlbalance.evaluation.comparison import friedman_tests, standings
 from mlbalance.evaluation.results import Evaluation, Score
 from mlbalance.evaluation.verdict import verdict
+from mlbalance.scoring.metrics import METRICS
 
 CLEAR, UNCLEAR = 0.049, 0.051
 HIGHER = ["macro_f", "micro_f", "g_mean", "recall", "accuracy"]

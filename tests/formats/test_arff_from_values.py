@@ -10,8 +10,9 @@ from hypothesis import given
 
 import mlbalance
 from mlbalance.core.resampling import Resampling
-from mlbalance.formats.arff import adopting, codec
-from mlbalance.formats.base import DataFile
+from mlbalance.formats import arff as codec
+from mlbalance.formats.arff import conversion
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from tests.formats.awkward import awkward_file
 from tests.formats.test_other_readers import compare_in_weka, needs_weka
@@ -26,7 +27,7 @@ def written(path, file, resampling=None, weights=None):
 
 
 def adopted(data):
-    return codec.adopt(DataFile(data, "memory", None), "arff")
+    return codec.convert(DataFile(data, "memory", None), "arff")
 
 
 def awkward_data(folder, seed):
@@ -111,7 +112,7 @@ def test_an_ignored_column_keeps_its_type_and_its_values(tmp_path):
 
 
 def test_many_labels_make_the_rows_sparse(tmp_path):
-    Y = np.eye(2, adopting.MOST_DENSE_LABELS + 1)
+    Y = np.eye(2, conversion.MOST_DENSE_LABELS + 1)
     out = written(tmp_path / "out.arff", adopted(mlbalance.Dataset([[0.5], [0]], Y, ["x"])))
     assert data_lines(out) == ["{0 0.5,1 1}", "{2 1}"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import CASES, cases, cli
 
 GOOD, BAD = cases(ok=True), cases(ok=False)

@@ -12,10 +12,11 @@ import mlbalance
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind, Schema
-from mlbalance.formats.catalog import FORMATS, read_file
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.outputs import Outputs
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.formats.reading import read_file
+from mlbalance.formats.registry import FORMATS
+from mlbalance.formats.writing import Outputs
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import SAMPLES, cli, dense, process, snapshot
 
 EVERY = list(FORMATS)

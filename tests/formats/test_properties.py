@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mlbalance
-from mlbalance.formats.arff import body, codec
+from mlbalance.formats import arff as codec
+from mlbalance.formats.arff import body
 from mlbalance.formats.arff.tokens import quote, tokenize, unquote
 from mlbalance.formats.options import ReadOptions
 from tests.formats.awkward import awkward_file

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import mlbalance
 from mlbalance.evaluation.specs import parse_method
-from mlbalance.resamplers.catalog import RESAMPLERS
+from mlbalance.resamplers.registry import RESAMPLERS
 from tests.strategies import datasets
 from tests.support import CASES, SAMPLES, cli, data_lines, dense, labels
 

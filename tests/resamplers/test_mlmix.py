@@ -15,10 +15,9 @@ from mlbalance.core import parallel
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind
 from mlbalance.resamplers.shared import teacher as teacher_module
-from mlbalance.resamplers.shared.cuts import Tally
 from mlbalance.resamplers.shared.kernel import Kernel
 from mlbalance.resamplers.shared.mixer import telling_cells
-from mlbalance.resamplers.shared.teacher import PENALTY, Teacher
+from mlbalance.resamplers.shared.teacher import PENALTY, ScoreHistogram, Teacher
 from tests.support import SAMPLES, arff_file, cli, column, dense, labels
 
 
@@ -86,7 +85,7 @@ def test_left_out_labels_are_those_of_a_refit_without_the_row(make, landmarks, m
 
 
 def tally_of(scores, truth):
-    tally = Tally(1)
+    tally = ScoreHistogram(1)
     tally.add(column(*scores), LabelMatrix.from_dense(column(*truth) > 0))
     return tally
 

@@ -1,19 +1,20 @@
 """The classifiers that `evaluate` can train."""
 
-from mlbalance.evaluation.classifiers.base import Classifier, Task
-from mlbalance.evaluation.classifiers.mlknn import NeighborVote
-from mlbalance.evaluation.classifiers.mlloc import MLLOC
-from mlbalance.evaluation.classifiers.tram import TRAM
-from mlbalance.evaluation.classifiers.transformations import BR, CC, CLR, RAkEL
+from pkgutil import resolve_name
 
+from mlbalance.evaluation.classifiers.base import Classifier, Task
+
+_CLASSES = {
+    "mlknn": "mlknn:NeighborVote",
+    "tram": "tram:TRAM",
+    "mlloc": "mlloc:MLLOC",
+    "br": "transformations:BR",
+    "cc": "transformations:CC",
+    "clr": "transformations:CLR",
+    "rakel": "transformations:RAkEL",
+}
 CLASSIFIERS: dict[str, type[Classifier]] = {
-    "mlknn": NeighborVote,
-    "tram": TRAM,
-    "mlloc": MLLOC,
-    "br": BR,
-    "cc": CC,
-    "clr": CLR,
-    "rakel": RAkEL,
+    name: resolve_name(f"{__name__}.{place}") for name, place in _CLASSES.items()
 }
 
 __all__ = ["CLASSIFIERS", "Classifier", "Task"]

@@ -20,11 +20,11 @@ from mlbalance.core.arrays import (
     to_dense,
 )
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import missing_extra
+from mlbalance.core.messages import missing_extra
 from mlbalance.core.parameters import Configurable
-from mlbalance.evaluation.predictions import Prediction
 from mlbalance.neighbors import SEARCHES, Metric
 from mlbalance.neighbors.metric import MISSING_NOMINAL, indicators
+from mlbalance.scoring.predictions import Prediction
 
 Work = TypeVar("Work")
 

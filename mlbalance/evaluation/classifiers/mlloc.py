@@ -8,7 +8,7 @@ import scipy
 from mlbalance.core.arrays import Floats, Matrix
 from mlbalance.core.parameters import POSITIVE, parameter, whole
 from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn, beside
-from mlbalance.evaluation.predictions import Prediction
+from mlbalance.scoring.predictions import Prediction
 
 ROUNDS = 5
 CODE_STEPS = 20

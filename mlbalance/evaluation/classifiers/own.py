@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Matrix, to_dense
-from mlbalance.core.errors import DataError
+from mlbalance.core.messages import DataError
 from mlbalance.evaluation.classifiers.base import Classifier, Task
-from mlbalance.evaluation.predictions import Prediction
 from mlbalance.evaluation.user_code import blaming, fresh_copy, nested_parameters
+from mlbalance.scoring.predictions import Prediction
 
 Answer = tuple[Floats, Bools]  # scores and choices, with a column for each label
 
@@ -49,7 +49,7 @@ class OwnClassifier(Classifier):
     def _learn(self, task: Task, Y: Bools, balanced: bool) -> Answer:
         """Models do not reliably declare what they take, so each way is tried in turn."""
         train, test = task.features
-        refusals: list[Exception] = []
+        errors: dict[bool, Exception] = {}  # the last of each way: all labels at once, or singly
         # One weight for each row cannot balance several labels.
         for at_once in [False] if balanced else [True, False]:
             for dense in [False] if isinstance(train, np.ndarray) else [False, True]:
@@ -60,13 +60,15 @@ class OwnClassifier(Classifier):
                         for y in ([Y] if at_once else Y.T)
                     ]
                 except (ValueError, TypeError, IndexError) as error:
-                    refusals.append(error)
+                    errors[at_once] = error
                 else:
-                    return np.hstack([a[0] for a in answers]), np.hstack([a[1] for a in answers])
-        at_first, at_last = str(refusals[len(refusals) // 2 - 1]), str(refusals[-1])
-        if at_first == at_last:
-            raise refusals[-1]
-        raise ValueError(f"{at_last} (and on all labels at once: {at_first})") from refusals[-1]
+                    scores, choices = zip(*answers, strict=True)
+                    return np.hstack(scores), np.hstack(choices)
+        last_error = errors[False]
+        first_error = errors.get(True, last_error)
+        if str(first_error) == str(last_error):
+            raise last_error
+        raise ValueError(f"{last_error} (and on all labels at once: {first_error})") from last_error
 
     def _answer(self, train: Matrix, test: Matrix, y: Any, seed: int, balanced: bool) -> Answer:
         model, weights = fresh_copy(self.model, seed), {}

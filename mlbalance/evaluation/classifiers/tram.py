@@ -7,7 +7,7 @@ import scipy
 
 from mlbalance.core.parameters import parameter, whole
 from mlbalance.evaluation.classifiers.base import Classifier, Task
-from mlbalance.evaluation.predictions import Prediction
+from mlbalance.scoring.predictions import Prediction
 
 # Test rows that neighbour only each other would make the system singular. This small pull
 # towards the training set's mean gives them an answer, and moves no other.

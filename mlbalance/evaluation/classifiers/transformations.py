@@ -12,7 +12,7 @@ from mlbalance.core.arrays import Bools, Floats, Matrix
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.parameters import one_of, parameter
 from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn, beside
-from mlbalance.evaluation.predictions import Prediction
+from mlbalance.scoring.predictions import Prediction
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,1 +1,16 @@
-"""ARFF, with Mulan's label XML or MEKA's -C."""
+"""ARFF behind the interface of every format."""
+
+from mlbalance.formats.arff.reader import read
+from mlbalance.formats.arff.records import keep_labels
+from mlbalance.formats.arff.writer import write
+from mlbalance.formats.data_file import DataFile
+
+__all__ = ["convert", "keep_labels", "read", "write"]
+
+
+def convert(file: DataFile, format: str) -> DataFile:
+    from mlbalance.formats.arff import (
+        conversion,  # it needs Arrow, which ARFF alone never waits for
+    )
+
+    return conversion.convert(file, format)

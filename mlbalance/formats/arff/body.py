@@ -15,11 +15,11 @@ from mlbalance.core.arrays import (
     stored_values,
     take_columns,
 )
-from mlbalance.core.errors import data_error, quoted
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import data_error, quoted
 from mlbalance.formats.arff.bulk import BulkParser, Parsed
 from mlbalance.formats.arff.header import Attribute
-from mlbalance.formats.arff.layout import Layout
+from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.rows import Row, RowParser, split_tidy
 from mlbalance.formats.arff.tokens import LineError
 
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     lines: list[str]
 
 
-class Block(NamedTuple):
+class ParsedBlock(NamedTuple):
     """The rows in a batch."""
 
     lines: Ints  # each row's line number
@@ -63,7 +63,7 @@ class BodyParser:
         self.bulk = BulkParser(attributes)
         self.general = RowParser(attributes)
 
-    def parse(self, batch: Batch) -> Block:
+    def parse(self, batch: Batch) -> ParsedBlock:
         """Read in bulk what can be, and the other lines one by one."""
         texts = [_without_padding(line) for line in batch.lines]
         parts = self._in_bulk(texts)
@@ -75,7 +75,7 @@ class BodyParser:
         weights = [rows[at].weight if at in rows else "" for at in read.tolist()]
         labels, unknown = self._labels(take_columns(values, self.layout.labels), numbers, texts)
         features = take_columns(values, self.layout.features)
-        return Block(numbers, texts, weights, features, labels, unknown)
+        return ParsedBlock(numbers, texts, weights, features, labels, unknown)
 
     def _in_bulk(self, texts: list[str]) -> list[Parsed]:
         braced = np.array([text[:1] == "{" and text[-1] == "}" for text in texts])

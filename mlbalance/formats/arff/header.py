@@ -1,14 +1,18 @@
-"""The part of an ARFF file above its rows."""
+"""The part of an ARFF file above its rows.
+
+MEKA keeps a label count in the relation's name: `Music: -C 6` for the first six, -C -6 for the
+last. Each Weka filter appends its class, with no space: `Music: -C 6-weka.filters.AllFilter`.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from mlbalance.core.errors import data_error, printable, quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, data_error, printable, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.tokens import QUOTED, LineError, quote, tokenize, unquote
+from mlbalance.formats.registry import FORMAT
 from mlbalance.version import __version__
 
 SIGNATURE = "% Written by mlbalance"
@@ -24,6 +28,16 @@ KINDS = {
 _KEYWORD = re.compile(rf"""[\x00-\x20,]*+({QUOTED}|[^\x00-\x20,{{}}%'"]*+)[\x00-\x20,]*+""")
 # Unlike Weka, we let a bare name hold a quote mark, as one in Mulan's delicious does.
 _NAME = re.compile(rf"{QUOTED}|[^\x00-\x20,{{}}%]+")
+
+_COUNTS = [
+    re.compile(rf"(?<!\S){flag}\s+([+-]?[0-9]{{1,18}})(?=\s|\Z|-[mw]eka\.)")
+    for flag in ("-C", "-c")
+]
+_ATTRIBUTE_FILTER = re.compile(r"[mw]eka\.filters\.\w+\.attribute\.(\w+)")
+_KEEP_POSITIONS = {
+    *("Center", "Discretize", "MathExpression", "Normalize", "NumericCleaner", "NumericToBinary"),
+    *("NumericToNominal", "PKIDiscretize", "ReplaceMissingValues", "Standardize"),
+}
 
 
 @dataclass(frozen=True)
@@ -114,10 +128,12 @@ def _parse_relation(keyword: str, rest: str, line: str) -> str:
     if keyword != "@relation":
         template = (
             "expected @relation, found {found}; if the file is not ARFF, give its {--format} "
-            "(csv, tsv, json, jsonl, parquet or libsvm), and if it is, its "
+            "({formats}), and if it is, its "
             "{--encoding} or the suffix of its compression"
         )
-        raise LineError(Message("not_arff", template, found=quoted(line, 40)))
+        raise LineError(
+            Message("not_arff", template, found=quoted(line, 40), formats=FORMAT.expected)
+        )
     if words := [unquote(token) for token in tokenize(rest) if token != ","]:
         return " ".join(words)
     raise LineError("@relation has no name; add one")
@@ -170,3 +186,29 @@ def _parse_nominal(name: str, tokens: list[str], line: int) -> Attribute:
 
 def _weight(tokens: list[str]) -> str:
     return " " + "".join(tokens[-3:]) if tokens[-3::2] == ["{", "}"] and len(tokens) > 2 else ""
+
+
+def label_count(relation: str) -> int | None:
+    span = _span_of_count(relation)
+    return None if span is None else int(relation[span])
+
+
+def with_label_count(relation: str, count: int) -> str:
+    span = _span_of_count(relation)
+    return relation if span is None else f"{relation[: span.start]}{count}{relation[span.stop :]}"
+
+
+def rearranging_filters(relation: str) -> list[str]:
+    """The filters run since the count was written that may have added or moved attributes."""
+    span = _span_of_count(relation)
+    since = _ATTRIBUTE_FILTER.findall(relation[span.stop :]) if span else []
+    return [name for name in since if name not in _KEEP_POSITIONS]
+
+
+def _span_of_count(relation: str) -> slice | None:
+    name, _, options = relation.partition(":")
+    offset = len(name) + 1
+    for count in _COUNTS:
+        if match := count.search(options):
+            return slice(offset + match.start(1), offset + match.end(1))
+    return None

@@ -1,31 +1,34 @@
-"""Which attributes are the labels. docs/formats.md gives the order of the lookup."""
+"""Which attributes are the labels, and how their cells are coded. docs/formats.md has the order."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from mlbalance.core.errors import DataError, data_error, listed
-from mlbalance.core.messages import Message, with_flags
-from mlbalance.formats.arff import meka
-from mlbalance.formats.arff.header import Header
-from mlbalance.formats.arff.label_xml import LabelXml, read_label_xml
-from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, stem, xml_beside
+import numpy as np
+
+from mlbalance.core.arrays import Ints
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError, Message, data_error, listed, quoted, with_flags
+from mlbalance.core.schema import LABEL_SPELLINGS, Kind
+from mlbalance.formats.arff.header import Attribute, Header, label_count, rearranging_filters
+from mlbalance.formats.files import COMPRESSORS, STREAM, display_name
 from mlbalance.formats.label_choice import columns_named, no_such_name
+from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
 
 OPTIONS = Message("label_options", "name the label file with {--labels}, or give {--label-count}")
 
 
-class Labels(NamedTuple):
+class FoundAttributes(NamedTuple):
     parents: dict[str, str | None]  # every label, with its parent if it has one
     source: str  # for the report
     xml: Path | None = None
     warnings: tuple[Message, ...] = ()
 
 
-def find_labels(header: Header, path: str, xml: Path | None, count: int | None) -> Labels:
+def find_labels(header: Header, path: str, xml: Path | None, count: int | None) -> FoundAttributes:
     origin = display_name(path)
     if count is not None:
         option = Message("label_count", "{--label-count} {count}", count=count)
@@ -33,7 +36,7 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     if xml := xml or (None if path == STREAM else xml_by_name(Path(path))):
         return _by_xml(header, read_label_xml(xml), origin)
     fitting = [] if path == STREAM else _fitting_xml(header, Path(path).parent)
-    if count := meka.label_count(header.relation):
+    if count := label_count(header.relation):
         labels = _by_count(header, count, f"-C {count} in the relation's name", origin)
         return labels._replace(warnings=tuple(islice(_doubts(header, labels, fitting), 1)))
     if len(fitting) == 1:
@@ -47,16 +50,16 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     raise data_error(origin, Message("no_labels", template, tried=tried, remedy=OPTIONS))
 
 
-def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> Labels:
+def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAttributes:
     names = [attribute.name for attribute in header.attributes]
     chosen = {spec: columns_named(spec, names) for spec in specs}
     if absent := [spec for spec, columns in chosen.items() if not columns]:
         raise data_error(origin, no_such_name("attribute", absent[0], names))
     columns = sorted(set().union(*chosen.values()))
-    return Labels(dict.fromkeys(names[at] for at in columns), "--label-columns")
+    return FoundAttributes(dict.fromkeys(names[at] for at in columns), "--label-columns")
 
 
-def _doubts(header: Header, counted: Labels, fitting: list[LabelXml]) -> Iterator[Message]:
+def _doubts(header: Header, counted: FoundAttributes, fitting: list[LabelXml]) -> Iterator[Message]:
     """Reasons to think that -C is out of date."""
     for other in fitting:
         if other.parents.keys() != counted.parents.keys():
@@ -67,7 +70,7 @@ def _doubts(header: Header, counted: Labels, fitting: list[LabelXml]) -> Iterato
                 source=counted.source,
                 xml=other.path,
             )
-    if filters := meka.rearranging_filters(header.relation):
+    if filters := rearranging_filters(header.relation):
         yield Message(
             "stale_label_count",
             "the labels come from {source}, but Weka's filter {filter} has run since, and may "
@@ -79,16 +82,18 @@ def _doubts(header: Header, counted: Labels, fitting: list[LabelXml]) -> Iterato
         )
 
 
-def _by_count(header: Header, count: int, source: str, origin: str) -> Labels:
+def _by_count(header: Header, count: int, source: str, origin: str) -> FoundAttributes:
     names = [attribute.name for attribute in header.attributes]
     if abs(count) > len(names):
         template = "{source} asks for more labels than the {width} attributes; {remedy}"
         values = {"source": source, "width": len(names), "remedy": OPTIONS}
         raise data_error(origin, Message("too_many_labels", template, **values))
-    return Labels(dict.fromkeys(names[:count] if count > 0 else names[count:]), with_flags(source))
+    return FoundAttributes(
+        dict.fromkeys(names[:count] if count > 0 else names[count:]), with_flags(source)
+    )
 
 
-def _by_xml(header: Header, xml: LabelXml, origin: str) -> Labels:
+def _by_xml(header: Header, xml: LabelXml, origin: str) -> FoundAttributes:
     names = {attribute.name for attribute in header.attributes}
     if absent := [name for name in xml.parents if name not in names]:
         template = (
@@ -99,19 +104,7 @@ def _by_xml(header: Header, xml: LabelXml, origin: str) -> Labels:
             template += ", or give the ARFF file's {--encoding}"
         message = Message("label_not_found", template, file=origin, names=listed(absent))
         raise data_error(xml.path, message, xml.lines[absent[0]])
-    return Labels(xml.parents, str(xml.path), xml.path)
-
-
-def xml_by_name(path: Path) -> Path | None:
-    return next((name for name in xml_names(path) if name.is_file()), None)
-
-
-def xml_names(path: Path) -> Iterator[Path]:
-    """For a-b_c.arff: a-b_c.xml, a-b.xml and a.xml."""
-    yield xml_beside(path)
-    name = stem(path)
-    for separator in reversed(list(re.finditer(r"(?<=.)[-_]", name))):
-        yield path.parent / f"{name[: separator.start()]}.xml"
+    return FoundAttributes(xml.parents, str(xml.path), xml.path)
 
 
 def _fitting_xml(header: Header, folder: Path) -> list[LabelXml]:
@@ -129,3 +122,38 @@ def _fitting_xml(header: Header, folder: Path) -> list[LabelXml]:
 
 def _has_own_arff(xml: Path) -> bool:
     return any(xml.with_suffix(f".arff{suffix}").exists() for suffix in ("", *COMPRESSORS))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    features: Ints  # the column of each
+    labels: Ints
+    inverted: Ints  # the labels declared like {1,0}, where code 0 means "has the label"
+
+    @classmethod
+    def of(cls, header: Header, label_names: Container[str], origin: str) -> Self:
+        is_label = np.array([attribute.name in label_names for attribute in header.attributes])
+        labels = np.flatnonzero(is_label)
+        inverted = [_is_inverted(header.attributes[column], origin) for column in labels]
+        return cls(np.flatnonzero(~is_label), labels, np.flatnonzero(inverted))
+
+    def flipped(self, cells: LabelMatrix) -> LabelMatrix:
+        """From the cells with code 1 to the labels that are set, or back."""
+        if not len(self.inverted):
+            return cells
+        starts = np.arange(len(cells) + 1) * len(self.inverted)
+        return cells ^ LabelMatrix(starts, np.tile(self.inverted, len(cells)), cells.width)
+
+
+def _is_inverted(label: Attribute, origin: str) -> bool:
+    """A value's text says what it means, never its position in the declaration."""
+    if label.kind in (Kind.NUMERIC, Kind.INTEGER):
+        return False
+    texts = tuple(value.lower() for value in label.values)
+    if texts in LABEL_SPELLINGS or texts[::-1] in LABEL_SPELLINGS:
+        return texts not in LABEL_SPELLINGS
+    found = f"has the values {listed(label.values)}" if label.values else f"is a {label.type}"
+    if len(texts) > 2:
+        found += ", so this is multi-target data, not multi-label"
+    remedy = "a label must be {0,1}, {false,true}, {no,yes}, or numeric with only 0 and 1"
+    raise data_error(origin, f"label {quoted(label.name)} {found}; {remedy}", label.line)

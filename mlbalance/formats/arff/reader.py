@@ -11,20 +11,18 @@ import scipy
 
 from mlbalance.core.arrays import Floats, Matrix, keep_freed_memory, stack_rows, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import ParameterError, counted, data_error, quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, ParameterError, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
-from mlbalance.formats.arff.body import Block, BodyParser, batches
+from mlbalance.formats.arff.body import BodyParser, ParsedBlock, batches
 from mlbalance.formats.arff.header import Header, read_header
-from mlbalance.formats.arff.labels import Labels, find_labels, labels_by_name
-from mlbalance.formats.arff.layout import Layout
-from mlbalance.formats.arff.records import CarriedTexts, Records, long_numbers
+from mlbalance.formats.arff.labels import FoundAttributes, Layout, find_labels, labels_by_name
+from mlbalance.formats.arff.records import ArffRecords, long_numbers, string_features
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.arff.tokens import parse_number
-from mlbalance.formats.base import DataFile
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import display_name, open_lines
 from mlbalance.formats.label_choice import UNKNOWN
 from mlbalance.formats.options import ReadOptions
@@ -84,10 +82,10 @@ def _with_meaning_of_missing(data: Dataset, options: ReadOptions) -> Dataset:
     return data.with_parts(labels=labels, unknown=None)
 
 
-def _records(header: Header, layout: Layout, blocks: list[Block]) -> Records:
+def _records(header: Header, layout: Layout, blocks: list[ParsedBlock]) -> ArffRecords:
     texts = [text for block in blocks for text in block.texts]
     weights = [weight for block in blocks for weight in block.weights]
-    return Records(
+    return ArffRecords(
         header,
         layout,
         kinds=np.array([header.attributes[column].kind for column in layout.features], int),
@@ -107,7 +105,9 @@ def _is_sparse(texts: list[str], header: Header) -> bool:
     return bool(carried) and any(carried - split_tidy(text).keys() for text in sparse)
 
 
-def _dataset(records: Records, labels: Labels, blocks: list[Block], origin: str) -> Dataset:
+def _dataset(
+    records: ArffRecords, labels: FoundAttributes, blocks: list[ParsedBlock], origin: str
+) -> Dataset:
     attributes = records.header.attributes
     features = [attributes[column] for column in records.layout.features]
     names = [attributes[column].name for column in records.layout.labels]
@@ -126,7 +126,7 @@ def _dataset(records: Records, labels: Labels, blocks: list[Block], origin: str)
         LabelMatrix.stack([block.labels for block in blocks]),
         schema,
         unknown=LabelMatrix.stack([block.unknown for block in blocks]),
-        texts=CarriedTexts(records, len(lines)),
+        texts=string_features(records, len(lines)),
         origin=origin,
         lines=lines,
         originals=partial(long_numbers, records, len(lines)),

@@ -1,26 +1,28 @@
 """What the writer needs of its input: the header, and each row as ARFF text."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlbalance.core.arrays import Ints, Texts, blocks
+from mlbalance.core.arrays import Bools, Ints, Texts, blocks
+from mlbalance.core.dataset import LazyTexts
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.header import Header
-from mlbalance.formats.arff.layout import Layout
+from mlbalance.formats.arff.header import Header, label_count, with_label_count
+from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.arff.tokens import MISSING, unquote
+from mlbalance.formats.data_file import DataFile
 
 if TYPE_CHECKING:
     from mlbalance.columns.column import Column
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class ArffRecords:
     header: Header
     layout: Layout
     kinds: Ints  # of the features, as their cells are spelt
@@ -30,43 +32,26 @@ class Records:
     weights: list[str]  # as they follow each row, such as ",{2}"; empty if no row has one
 
 
-class CarriedTexts(Mapping[int, Texts]):
-    """The strings and dates, by feature. Most runs never ask, so they are decoded on first use."""
+def string_features(records: ArffRecords, rows: int) -> LazyTexts:
+    """A missing one is None, as is one that a sparse row omits: readers disagree on that."""
+    features = np.flatnonzero(records.kinds == Kind.PASSTHROUGH).tolist()
 
-    def __init__(self, records: Records, rows: int) -> None:
-        self.records, self.rows = records, rows
-        self.features: list[int] = np.flatnonzero(records.kinds == Kind.PASSTHROUGH).tolist()
-
-    def __getitem__(self, feature: int) -> Texts:
-        return self._decoded[feature]
-
-    def __contains__(self, feature: object) -> bool:
-        return feature in self.features
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.features)
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)  # another process needs the texts, and not the whole file
-
-    @cached_property
-    def _decoded(self) -> dict[int, Texts]:
-        """A missing one is None, as is one that a sparse row omits: readers disagree on that."""
-        decoded = {feature: np.full(self.rows, None) for feature in self.features}
-        columns = self.records.layout.features[self.features].tolist()
-        for part in blocks(self.rows if decoded else 0, self.records.text_length):
-            texts = self.records.texts(np.arange(part.start, part.stop))
-            for row, cells in enumerate(map(split_tidy, texts), part.start):
-                for values, column in zip(decoded.values(), columns, strict=True):
+    @cache
+    def decoded() -> dict[int, Texts]:
+        found = {feature: np.full(rows, None) for feature in features}
+        columns = records.layout.features[features].tolist()
+        for block in blocks(rows, records.text_length):
+            texts = records.texts(np.arange(block.start, block.stop))
+            for row, cells in enumerate(map(split_tidy, texts), block.start):
+                for values, column in zip(found.values(), columns, strict=True):
                     if (token := cells.get(column, MISSING)) != MISSING:
                         values[row] = unquote(token)
-        return decoded
+        return found
+
+    return LazyTexts(features, lambda feature: decoded()[feature])
 
 
-def long_numbers(records: Records, rows: int) -> list["Column"]:
+def long_numbers(records: ArffRecords, rows: int) -> list["Column"]:
     """The numeric attributes that X does not hold whole, such as an id of twenty digits."""
     from mlbalance.columns import number_text
     from mlbalance.columns.cells import from_texts, matches
@@ -93,3 +78,29 @@ def long_numbers(records: Records, rows: int) -> list["Column"]:
             kind = Kind(records.kinds[feature])
             found.append(Column(name, numbers, position=feature, first_feature=feature, kind=kind))
     return found
+
+
+def keep_labels(file: DataFile, keep: Bools) -> DataFile:
+    """`file.data` has lost the other labels already, and here its records follow."""
+    old: ArffRecords = file.records
+    stays = np.ones(len(old.header.attributes), bool)
+    stays[old.layout.labels] = keep
+    new_column = {column: at for at, column in enumerate(np.flatnonzero(stays).tolist())}
+
+    def shortened(text: str) -> str:
+        cells = {new_column[at]: cell for at, cell in split_tidy(text).items() if at in new_column}
+        if text[0] != "{":
+            return ",".join(cells.values())
+        return "{" + ",".join(f"{at} {cell}" for at, cell in cells.items()) + "}"
+
+    def texts(rows: Ints) -> list[str]:
+        return [shortened(text) for text in old.texts(rows)]
+
+    relation = old.header.relation
+    if count := label_count(relation):
+        remaining = int(stays[:count].sum()) if count > 0 else -int(stays[count:].sum())
+        relation = with_label_count(relation, remaining)
+    attributes = [old.header.attributes[column] for column in new_column]
+    header = replace(old.header, relation=relation, attributes=attributes)
+    layout = Layout.of(header, set(file.data.label_names), file.data.origin)
+    return replace(file, records=replace(old, header=header, layout=layout, texts=texts))

@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from mlbalance.core.errors import counted, listed, quoted
+from mlbalance.core.messages import counted, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.header import Attribute
 from mlbalance.formats.arff.tokens import (

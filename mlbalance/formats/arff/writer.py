@@ -10,10 +10,10 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.records import Records
+from mlbalance.formats.arff.formatter import Speller, Values, number_tokens
+from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.rows import split_tidy
-from mlbalance.formats.arff.speller import Speller, Values, number_tokens
-from mlbalance.formats.base import DataFile
+from mlbalance.formats.data_file import DataFile
 
 THREADS = 2  # joining text holds the interpreter's lock, so more would only queue
 KEPT_CHARACTERS = 1 << 20  # in a block
@@ -24,7 +24,7 @@ def write(
     file: DataFile, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[bytes]:
     """The bytes of the resampled file, in pieces of bounded size."""
-    records: Records = file.records
+    records: ArffRecords = file.records
     yield _encode(records.header.text(description))
 
     writer = RowWriter(records, resampling, weights)
@@ -42,7 +42,9 @@ def write(
 class RowWriter:
     """The lines of a run of kept rows, or of new ones."""
 
-    def __init__(self, records: Records, resampling: Resampling, weights: Floats | None) -> None:
+    def __init__(
+        self, records: ArffRecords, resampling: Resampling, weights: Floats | None
+    ) -> None:
         self.records, self.resampling = records, resampling
         # An ignored feature is copied from the source's text, as a string is.
         kinds = records.kinds.copy()

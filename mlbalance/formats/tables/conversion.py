@@ -1,7 +1,6 @@
 """Rows from another format, as typed Arrow columns, which each table format then writes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -25,20 +24,20 @@ from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import MISSING, Kind
-from mlbalance.formats.base import DataFile
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.losses import (
-    features_renamed,
+    distinct_feature_names,
     hierarchy_lost,
     labels_without_rows,
     weights_lost,
 )
 from mlbalance.formats.originals import DELIMITED, Originals
-from mlbalance.formats.parts import parts
+from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables.edits import weight_name
 from mlbalance.formats.tables.label_columns import LabelColumns
-from mlbalance.formats.tables.reading import Records
-from mlbalance.formats.tables.table import free_name
+from mlbalance.formats.tables.table import free_name, numbered_names
 from mlbalance.formats.tables.tags import Tags
+from mlbalance.formats.tables.to_dataset import TableRecords
 
 MOST_LABEL_COLUMNS = 1_000  # with more, the labels become one column of tags
 BLOCK_CELLS = 1 << 19
@@ -49,7 +48,7 @@ _FLAG_TYPES = {frozenset(["0", "1"]): pa.int64(), frozenset(["false", "true"]): 
 _NOT_PLAIN = r"""[|;,]|^([\[{(<'"]|c\()"""  # in a tag, these suggest another notation
 
 
-class Block(NamedTuple):
+class BlockValues(NamedTuple):
     origins: Ints
     X: Floats
     origins_X: Floats | None  # for rows whose features may differ from their origins'
@@ -59,66 +58,47 @@ class Block(NamedTuple):
 
 class OutputColumn(NamedTuple):
     name: str
-    cells: Callable[[Block], Cells]
+    cells: Callable[[BlockValues], Cells]
 
 
-@dataclass(frozen=True, eq=False)
-class Converted:
-    """Stands where the records of a file would."""
-
-    columns: list[OutputColumn]
-    cells_per_row: int
-
-    def tables(self, resampling: Resampling, weights: Floats | None) -> Iterator[pa.Table]:
-        names = [column.name for column in self.columns]
-        for part in parts(resampling, max(BLOCK_CELLS // self.cells_per_row, 1)):
-            X = np.asfortranarray(to_dense(part.features()))
-            origins_X = to_dense(resampling.data.X[part.origins]) if part.synthetic.any() else None
-            block = Block(part.origins, X, origins_X, part.labels(), part.unknown())
-            table = pa.table([column.cells(block) for column in self.columns], names)
-            if weights is not None:
-                table = table.append_column(weight_name(names), pa.array(weights[part.origins]))
-            yield table
-
-
-def convert(file: DataFile, format: str) -> DataFile:
-    data, records = file.data, file.records if isinstance(file.records, Records) else None
+def as_table(
+    file: DataFile, format: str, encode: Callable[[Iterator[pa.Table]], Iterator[bytes]]
+) -> DataFile:
+    """`encode` turns the output's rows, a table at a time, into the format's bytes."""
+    data, records = file.data, file.records if isinstance(file.records, TableRecords) else None
     shape = records and records.labels
     are_tags = isinstance(shape, Tags) and shape.states is None
     are_tags |= file.format == "libsvm"
     are_tags |= data.labels.width > MOST_LABEL_COLUMNS and not data.unknown.sizes.any()
     originals = Originals(data, format)
     originals.check_kinds(warn=records is None)
-    taken = {column.name for column in originals.columns}
+    feature_names = [column.name for column in originals.columns]
     if are_tags:
         name = records.names[shape.column] if records and isinstance(shape, Tags) else None
         numbered = file.format == "libsvm" or (isinstance(shape, Tags) and shape.are_numbers)
         cells = _tag_cells(data, format not in DELIMITED, numbered)
-        labels = [OutputColumn(name or free_name(TAGS, taken), cells)]
+        labels = [OutputColumn(name or free_name(TAGS, feature_names), cells)]
     else:
         labels = [
             OutputColumn(name, partial(_label_cells, label))
             for label, name in enumerate(data.label_names)
         ]
 
-    used = {column.name for column in labels}
-    if len(used) < len(labels):
-        raise data.error("several labels have one name; give each its own")
-    placed, renamed = [], []
-    taken |= used
-    for column in originals.columns:
-        name = column.name
-        if name in used:
-            renamed.append(name := free_name(f"feature_{name}", taken))
-            taken.add(name)
-        used.add(name)
-        position = column.position if shape else 0
-        placed.append((position, OutputColumn(name, _feature_cells(data, column))))
+    names, warnings = distinct_feature_names(
+        data,
+        feature_names,
+        [column.name for column in labels],
+        lambda name: numbered_names(f"feature_{name}"),
+    )
+    placed = [
+        (column.position if shape else 0, OutputColumn(name, _feature_cells(data, column)))
+        for name, column in zip(names, originals.columns, strict=True)
+    ]
     places = shape.columns if shape else [0]
     placed += [(places[min(label, len(places) - 1)], each) for label, each in enumerate(labels)]
     columns = [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 
-    warnings = [*weights_lost(file, format), *features_renamed(data, renamed)]
+    warnings[:0] = weights_lost(file, format)
     warnings += hierarchy_lost(data, format, in_xml=not are_tags)
     warnings += labels_without_rows(data, "a column of tags") if are_tags else []
     text_bytes = sum(
@@ -129,15 +109,32 @@ def convert(file: DataFile, format: str) -> DataFile:
     cells_per_row = len(data.kinds) + len(labels) + text_bytes // len(data) // TEXT_BYTES_PER_CELL
     return file.converted(
         format,
-        Converted(columns, cells_per_row),
+        None,
         [*warnings, *originals.warnings],
         originals.notes,
         wants_label_xml=not are_tags
         and (file.wants_label_xml or not isinstance(shape, LabelColumns)),
+        writer=lambda _file, rows, _description, weights: encode(
+            _tables(columns, cells_per_row, rows, weights)
+        ),
     )
 
 
-def _feature_cells(data: Dataset, column: Column) -> Callable[[Block], Cells]:
+def _tables(
+    columns: list[OutputColumn], cells_per_row: int, resampling: Resampling, weights: Floats | None
+) -> Iterator[pa.Table]:
+    names = [column.name for column in columns]
+    for block in row_blocks(resampling, max(BLOCK_CELLS // cells_per_row, 1)):
+        X = np.asfortranarray(to_dense(block.features()))
+        origins_X = to_dense(resampling.data.X[block.origins]) if block.synthetic.any() else None
+        values = BlockValues(block.origins, X, origins_X, block.labels(), block.unknown())
+        table = pa.table([column.cells(values) for column in columns], names)
+        if weights is not None:
+            table = table.append_column(weight_name(names), pa.array(weights[block.origins]))
+        yield table
+
+
+def _feature_cells(data: Dataset, column: Column) -> Callable[[BlockValues], Cells]:
     if column.cells is not None:
         return partial(_original_cells, column, column.cells)
     feature = column.first_feature
@@ -150,7 +147,7 @@ def _feature_cells(data: Dataset, column: Column) -> Callable[[Block], Cells]:
     return lambda block: _numbers(block.X[:, feature], pa.int64() if are_whole else pa.float64())
 
 
-def _original_cells(column: Column, originals: Cells, block: Block) -> Cells:
+def _original_cells(column: Column, originals: Cells, block: BlockValues) -> Cells:
     cells = originals.take(block.origins)
     if block.origins_X is None:
         return cells
@@ -166,14 +163,14 @@ def _fit_integers(values: Floats) -> bool:
     return bool((are_exact | np.isnan(values)).all())
 
 
-def _label_cells(label: int, block: Block) -> Cells:
+def _label_cells(label: int, block: BlockValues) -> Cells:
     values, unknown = np.zeros(len(block.origins), np.int8), np.zeros(len(block.origins), bool)
     values[block.labels.rows_with(label)] = 1
     unknown[block.unknown.rows_with(label)] = True
     return pa.array(values, mask=unknown)
 
 
-def _tag_cells(data: Dataset, has_lists: bool, numbered: bool) -> Callable[[Block], Cells]:
+def _tag_cells(data: Dataset, has_lists: bool, numbered: bool) -> Callable[[BlockValues], Cells]:
     """A list; or in a delimited file, text with | between the tags if that has one reading."""
     names = from_texts(data.label_names)
     spaces_mislead = data.labels.sizes.max() < 2 and matches(names, " ").any()
@@ -184,7 +181,7 @@ def _tag_cells(data: Dataset, has_lists: bool, numbered: bool) -> Callable[[Bloc
     elif not is_plain:
         names = from_texts([json_text(name) for name in data.label_names])
 
-    def cells(block: Block) -> Cells:
+    def cells(block: BlockValues) -> Cells:
         lists = pa.ListArray.from_arrays(block.labels.starts, names.take(block.labels.label))
         if has_lists:
             return lists

@@ -10,36 +10,34 @@ import pyarrow as pa
 from mlbalance.columns.cells import replaced
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Bools, Ints, to_dense
-from mlbalance.core.errors import DataError, quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import DataError, Message, quoted
 from mlbalance.core.resampling import Resampling
-from mlbalance.formats.base import DataFile
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.losses import labels_renumbered
-from mlbalance.formats.parts import Part, parts
+from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables.label_columns import Edit
-from mlbalance.formats.tables.reading import Records
 from mlbalance.formats.tables.table import Table, free_name
-from mlbalance.formats.tables.tag_reading import is_label_value, read_tags
-from mlbalance.formats.tables.tags import Tags
+from mlbalance.formats.tables.tags import Tags, is_label_value, read_tags
+from mlbalance.formats.tables.to_dataset import TableRecords
 
 WEIGHT = "weight"
 
 
 class Changes:
-    """How the rows of a part differ from their origins."""
+    """How the rows of a block differ from their origins."""
 
-    def __init__(self, file: DataFile, part: Part) -> None:
-        self.file, self.part = file, part
-        self.records: Records = file.records
-        self.labels = part.labels()
+    def __init__(self, file: DataFile, block: RowBlock) -> None:
+        self.file, self.part = file, block
+        self.records: TableRecords = file.records
+        self.labels = block.labels()
         self.changed = LabelMatrix.empty(self.labels.shape)
-        self.synthetic = part.synthetic
-        if part.new is not None:
-            self.changed = self.labels ^ file.data.labels[part.origins]
+        self.synthetic = block.synthetic
+        if block.new is not None:
+            self.changed = self.labels ^ file.data.labels[block.origins]
         self.relabelled: Bools = self.changed.sizes > 0
         if self.records.stale is not None:
-            self.relabelled |= self.records.stale[part.origins]
+            self.relabelled |= self.records.stale[block.origins]
 
     @property
     def touched(self) -> Bools:
@@ -47,7 +45,7 @@ class Changes:
         return self.synthetic | self.relabelled | bool(self.records.dropped)
 
     def edits(self, cells: pa.Table, rows: Ints) -> Iterator[Edit]:
-        """`cells` holds the origins of these rows of the part, and the edits count within it."""
+        """`cells` holds the origins of these rows of the block, and the edits count within it."""
         if len(relabelled := np.flatnonzero(self.relabelled[rows])):
             shape = self.records.labels
             yield from shape.edits(cells, self.labels[rows], self.changed[rows], relabelled)
@@ -69,7 +67,7 @@ class Changes:
 
 
 def keep_labels(file: DataFile, keep: Bools) -> DataFile:
-    records: Records = file.records
+    records: TableRecords = file.records
     labels = records.labels.keeping(keep)
     dropped = frozenset(records.labels.columns) - set(labels.columns)
     names_all = isinstance(labels, Tags) and labels.states is not None
@@ -89,8 +87,8 @@ def lists_misread(file: DataFile, resampling: Resampling) -> Iterator[Message]:
     if not (len(shape.names) == 2 if shape.is_vector else all(map(is_label_value, present))):
         return
     written = []
-    for part in parts(resampling, len(resampling)):
-        changes, cells = Changes(file, part), shape.cells.take(part.origins)
+    for block in row_blocks(resampling, len(resampling)):
+        changes, cells = Changes(file, block), shape.cells.take(block.origins)
         if len(rows := np.flatnonzero(changes.relabelled)):
             new = shape.edited(cells.take(rows), changes.labels[rows], changes.changed[rows])
             cells = replaced(cells, rows, new)

@@ -6,17 +6,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
 from mlbalance.columns.cells import HALF_CHARACTER
-from mlbalance.core.errors import DataError, data_error
+from mlbalance.core.messages import DataError, data_error
 from mlbalance.formats.files import LONGEST_LINE, refuse_binary
 from mlbalance.formats.tables.table import repeated_name
 
 DEEPEST = 100
-READ_AHEAD = 1 << 20
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 
@@ -27,7 +26,7 @@ class Record(NamedTuple):
     values: dict[str, Any]
 
 
-class Typed(str):
+class RawJson(str):
     """JSON text that is written as it stands, so that 1.50 stays 1.50."""
 
 
@@ -39,77 +38,65 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class Scanner:
-    """Finds the objects in one array or in a run of them, reading a bounded way ahead."""
+    """Finds the objects in one array, or in a run of them, each with its line and its own text."""
 
-    def __init__(self, file: IO[str], origin: str) -> None:
-        self.file, self.origin = file, origin
+    def __init__(self, text: str, origin: str) -> None:
+        refuse_binary(text[:64], origin)
+        self.text, self.origin, self.position, self.line = text, origin, 0, 1
         self.decoder = json.JSONDecoder(object_pairs_hook=_unique_keys)
-        self.text, self.at, self.line = "", 0, 1
         self.is_array = self._next_character() == "["
-        refuse_binary(self.text[:64], origin)
 
     def __iter__(self) -> Iterator[Record]:
         if self.is_array:
-            self._pass(self.at + 1)
+            self._advance_to(self.position + 1)
         while (character := self._next_character()) not in ("", "]" if self.is_array else ""):
             if character != "{":
                 raise self._error('expected a record such as {"text": ..., "labels": [...]}')
             yield self._record()
             if self.is_array and (character := self._next_character()) == ",":
-                self._pass(self.at + 1)
+                self._advance_to(self.position + 1)
             elif self.is_array and character == "{":
                 raise self._error("expected a comma between two records")
         if self.is_array:
             if not character:
                 raise self._error("the array has no closing ]; check that the file is whole")
-            self._pass(self.at + 1)
+            self._advance_to(self.position + 1)
             if self._next_character():
                 raise self._error("text follows the array's closing ]; put all records in one")
 
     def _record(self) -> Record:
-        while True:
-            try:
-                values, end = self.decoder.raw_decode(self.text, self.at)
-                break
-            except json.JSONDecodeError as error:
-                # Only a fault at the very end, or an open string, can be cured by reading on.
-                cut = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")
-                if cut and len(self.text) - self.at > LONGEST_LINE:
-                    raise self._too_long() from None
-                if not (cut and self._read()):
-                    raise self._malformed(error) from None
-            except RecursionError:
-                raise self._too_deep() from None
-            except KeyError as error:
-                raise self._error(f"the key {error} is repeated; rename one") from None
-            except ValueError:
-                raise self._error("a number is longer than the limit of 4,300 digits") from None
-        record = Record(self.line, self.text[self.at : end], values)
+        try:
+            values, end = self.decoder.raw_decode(self.text, self.position)
+        except json.JSONDecodeError as error:
+            is_endless = (
+                error.msg.startswith("Unterminated") and len(self.text) - error.pos > LONGEST_LINE
+            )
+            raise self._too_long() if is_endless else self._malformed(error) from None
+        except RecursionError:
+            raise self._too_deep() from None
+        except KeyError as error:
+            raise self._error(f"the key {error} is repeated; rename one") from None
+        except ValueError:
+            raise self._error("a number is longer than the limit of 4,300 digits") from None
+        record = Record(self.line, self.text[self.position : end], values)
         if len(record.text) > LONGEST_LINE:
             raise self._too_long()
         if record.text.count("{") + record.text.count("[") > DEEPEST and _is_too_deep(values):
             raise self._too_deep()
-        self._pass(end)
+        self._advance_to(end)
         return record
 
     def _next_character(self) -> str:
-        while True:
-            self._pass(_SPACE.match(self.text, self.at).end())  # type: ignore[union-attr]
-            if self.at < len(self.text) or not self._read():
-                return self.text[self.at : self.at + 1]
+        self._advance_to(_SPACE.match(self.text, self.position).end())  # type: ignore[union-attr]
+        return self.text[self.position : self.position + 1]
 
-    def _pass(self, end: int) -> None:
-        self.line += self.text.count("\n", self.at, end)
-        self.at = end
-
-    def _read(self) -> bool:
-        if more := self.file.read(max(READ_AHEAD, len(self.text) - self.at)):
-            self.text, self.at = self.text[self.at :] + more, 0
-        return bool(more)
+    def _advance_to(self, end: int) -> None:
+        self.line += self.text.count("\n", self.position, end)
+        self.position = end
 
     def _malformed(self, error: json.JSONDecodeError) -> DataError:
         start, fault = self.line, error.msg.removesuffix(" at").removesuffix(" starting")
-        self._pass(error.pos)
+        self._advance_to(error.pos)
         where = f"column {error.colno}" + (
             f", in the record from line {start}" * (start < self.line)
         )
@@ -136,11 +123,13 @@ def _is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-load_as_typed = json.JSONDecoder(parse_float=Typed, parse_int=Typed, parse_constant=Typed).decode
+load_as_typed = json.JSONDecoder(
+    parse_float=RawJson, parse_int=RawJson, parse_constant=RawJson
+).decode
 
 
 _load_finite = json.JSONDecoder(
-    parse_float=Typed, parse_int=Typed, parse_constant=lambda _: None
+    parse_float=RawJson, parse_int=RawJson, parse_constant=lambda _: None
 ).decode
 
 
@@ -173,7 +162,7 @@ class Style(NamedTuple):
         return cls(comma, colon, ascii_only, inner[len(margin) :], margin)
 
     def dump(self, value: Any, depth: int = 0) -> str:
-        if isinstance(value, Typed):
+        if isinstance(value, RawJson):
             return value
         if isinstance(value, float):
             return repr(value) if math.isfinite(value) else "null"

@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import Cells, decoded, distinct, from_texts, is_number
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.errors import quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS
 from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
 from mlbalance.formats.tables.table import Table

@@ -1,22 +1,51 @@
-"""Which columns are the labels. docs/tables.md gives the order of the lookup."""
+"""Which columns are the labels. They are never guessed: an error shows the likely ones instead."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from mlbalance.columns.cells import decoded, is_list, is_text
-from mlbalance.core.errors import counted, data_error, listed, quoted
-from mlbalance.core.messages import Message
-from mlbalance.formats.arff.label_xml import LabelXml, read_label_xml
-from mlbalance.formats.arff.labels import xml_by_name
+from mlbalance.columns.cells import (
+    TEXT,
+    Cells,
+    decoded,
+    distinct,
+    is_list,
+    is_number,
+    is_text,
+    matches,
+)
+from mlbalance.columns.column import Column
+from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.formats.files import STREAM
-from mlbalance.formats.label_choice import columns_named, no_such_name
+from mlbalance.formats.label_choice import (
+    LabelsUnnamed,
+    columns_named,
+    meaning_of,
+    no_such_name,
+    plain_value,
+)
+from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables.hints import labels_unnamed, title_hint
 from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
 from mlbalance.formats.tables.table import Table
-from mlbalance.formats.tables.tag_reading import read_tags
+from mlbalance.formats.tables.tag_notation import SEPARATORS
+from mlbalance.formats.tables.tags import read_tags
+
+ROWS_SEEN = 2_000
+MOST_RUNS = 6
+LONGEST_TAG = 40  # characters, on average
+MOST_TAGS = 12  # in a row, on average
+
+# Other values that label columns are known to hold, and what they likely mean.
+_LIKELY = {"-1": 0, "n": 0, "f": 0, "b'0'": 0, "y": 1, "t": 1, "x": 1, "b'1'": 1}
+_LABEL_WORD = re.compile("label|tag|genre|topic|categor|class|intent|target|term|finding", re.I)
 
 
 def with_declared_types(table: Table, options: ReadOptions) -> Table:
@@ -131,3 +160,135 @@ def _no_such_column(table: Table, spec: str) -> Exception:
         template += " (if the file is not UTF-8, give its {--encoding})"
     fault = no_such_name("column", spec, table.names)
     return table.error(Message("no_such_column", template, fault=fault))
+
+
+class Guess(NamedTuple):
+    score: float
+    columns: list[int]
+    options: list[tuple[str, str]]  # beside the one that names the columns
+    are_tags: bool
+    name_is_data: bool  # so the file seems to have no header
+
+
+def labels_unnamed(table: Table) -> DataError:
+    guesses = sorted([*_label_columns(table), *_tag_columns(table)], key=lambda each: -each.score)
+    if not guesses:
+        found = f"none of {listed(table.names)} looks like 0/1 labels or like tags"
+        if len(table.names) == 1 and table.header_line:
+            found += " (if that is a title above the header, remove it)"
+        return LabelsUnnamed.of(table.origin, found, [])
+    best = guesses[0]
+    headless = best.name_is_data and table.header_line is not None
+    names = [str(at + 1) for at in range(len(table.names))] if headless else table.names
+    options = [("--no-header", "")] * headless + _naming(best, names) + best.options
+    likely = "; or ".join(_described(guess, names) for guess in guesses[:3])
+    return LabelsUnnamed.of(table.origin, f"likely: {likely}", options)
+
+
+def _naming(guess: Guess, names: list[str]) -> list[tuple[str, str]]:
+    if guess.are_tags:
+        return [("--tags", names[guess.columns[0]])]
+    ends = (dict.fromkeys([names[run[0]], names[run[-1]]]) for run in _runs(guess.columns))
+    return [("--label-columns", "..".join(each)) for each in ends]
+
+
+def _described(guess: Guess, names: list[str]) -> str:
+    chosen = listed([names[at] for at in guess.columns], 5)
+    if guess.are_tags:
+        return f"the tags in column {chosen}"
+    return f"{counted(len(guess.columns), '0/1 column')}, {chosen}"
+
+
+def _runs(columns: list[int]) -> list[list[int]]:
+    runs = groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
+    return [[column for _, column in run] for _, run in runs]
+
+
+def _label_columns(table: Table) -> Iterator[Guess]:
+    values = {}
+    for at in range(len(table.names)):
+        cells = table.sample(at)
+        if not pa.types.is_nested(cells.type) and _are_label_values(distinct(cells[:64])[0]):
+            texts, _ = distinct(cells)
+            if _are_label_values(texts) and (any(texts) or at - 1 in values):
+                values[at] = set(map(plain_value, texts))
+    runs = [
+        run
+        for run in _runs(list(values))
+        if any(meaning_of(text, _LIKELY) == 1 for at in run for text in values[at])
+    ]
+    # A lone 0/1 column beside a block of them is more often a feature.
+    runs = [run for run in runs if len(run) > 1] or runs
+    if columns := [at for run in sorted(sorted(runs, key=len)[-MOST_RUNS:]) for at in run]:
+        seen = set().union(*(values[at] for at in columns))
+        # Where there is no 0, its part is played by -1, or else by a blank.
+        noes = {text for text in seen if meaning_of(text, _LIKELY) == 0}
+        meanings = {text: str(to) for text, to in _LIKELY.items() if text in seen}
+        meanings |= {"-1": "?"} if "-1" in noes and len(noes) > 1 else {}
+        meanings |= {"": "0"} if "" in seen and not noes else {}
+        options = [("--label-value", f"{text}={to}") for text, to in meanings.items()]
+        headless = _are_label_values([table.names[at] for at in columns]) and len(columns) > 1
+        yield Guess(min(len(columns), 5) - 0.5, columns, options, False, headless)
+
+
+def _are_label_values(texts: list[str]) -> bool:
+    return all(meaning_of(text, _LIKELY) is not None for text in texts)
+
+
+def _tag_columns(table: Table) -> Iterator[Guess]:
+    for at, name in enumerate(table.names):
+        cells = decoded(table.sample(at)[:ROWS_SEEN])
+        is_named = bool(_LABEL_WORD.search(name))
+        if is_list(cells.type) and pa.types.is_floating(cells.type.value_type) and not is_named:
+            continue
+        if is_number(cells.type) or cells.type == pa.bool_() or _are_plain_values(cells):
+            continue
+        if (reading := _first_reading(name, cells)) is None:
+            continue
+        separator, found = reading
+        sizes, counts, spaced = found.labels.sizes, found.labels.counts, separator == " "
+        # Tags recur, and prose has more words to a row, and more that occur only once.
+        recurring = 1 - np.count_nonzero(counts == 1) / max(counts.sum(), 1)
+        looks_so = sizes.max() > 1 and sizes.mean() < MOST_TAGS and recurring > 0.5 + 0.45 * spaced
+        if (is_named or looks_so) and np.mean(list(map(len, found.names))) <= LONGEST_TAG:
+            parts = re.split(f"[{SEPARATORS}{' ' * spaced}]", name)
+            is_data = all(part.strip() in found.names for part in parts)
+            score = 2 * recurring + 2 * is_named + (sizes.max() > 1) - spaced
+            options = [("--tag-separator", separator)] if separator else []
+            yield Guess(score, [at], options, True, is_data)
+
+
+def _are_plain_values(cells: Cells) -> bool:
+    """Numbers or 0/1 labels, written as text."""
+    if not is_text(cells.type):
+        return False
+    return bool(
+        matches(
+            cells.drop_null().cast(TEXT),
+            r"^ *([-+]?[\d.]*(e[-+]?\d+)?|true|false|yes|no|na|[yntfx]|b'[01]') *$",
+        ).all()
+    )
+
+
+def _first_reading(name: str, cells: Cells) -> tuple[str | None, FoundLabels] | None:
+    """As tags, with the separator that has to be given for that, if any."""
+    head = Table.of_one(Column(name), cells)
+    for separator in (None, *SEPARATORS, " "):
+        with suppress(DataError):
+            found = read_tags(head, 0, separator, {})
+            if separator is None or found.labels.sizes.max() > 1:
+                return separator, found
+    return None
+
+
+def title_hint(table: Table, name: str) -> str:
+    """For a column that was not found: a reason, if the header seems to be the wrong line."""
+    if table.header_line is None or table.lines is None:
+        return ""
+    for at in range(len(table.names)):
+        texts, of_row = distinct(table.sample(at)[:10])
+        for row, place in enumerate(of_row):
+            if name in map(str.strip, re.split("[,;\t]", texts[place])):
+                line = table.lines[row]
+                return f"{quoted(name)} is on line {line}: remove the title above the header"
+    return ""

@@ -17,20 +17,20 @@ import pyarrow.parquet as pq
 from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Floats, Ints, blocks
-from mlbalance.core.errors import data_error, quoted
+from mlbalance.core.messages import data_error, quoted
 from mlbalance.core.resampling import Resampling
-from mlbalance.formats.base import DataFile
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.parts import parts
+from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables import parquet_metadata
-from mlbalance.formats.tables.conversion import Converted, convert
+from mlbalance.formats.tables.conversion import as_table
 from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
 from mlbalance.formats.tables.parquet_stream import OnDisk, explained, load, opened, plain_batches
-from mlbalance.formats.tables.reading import data_file
 from mlbalance.formats.tables.table import Table, repeated_name
+from mlbalance.formats.tables.to_dataset import data_file
 
-__all__ = ["adopt", "keep_labels", "read", "write"]
+__all__ = ["convert", "keep_labels", "read", "write"]
 
 MAGIC = b"PAR1"
 LARGEST_LOADED = 1 << 25  # bytes in memory, where no feature is needed
@@ -52,7 +52,7 @@ class InMemory:
 
 
 @dataclass(frozen=True, eq=False)
-class Store:
+class ParquetRows:
     rows: InMemory | OnDisk
     schema: pa.Schema
     compression: str
@@ -95,7 +95,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
             index=parquet_metadata.range_index(schema, count),
             class_counts=parquet_metadata.class_counts(schema),
         )
-        store = Store(rows, schema, codec if codec in CODECS else "NONE", row_bytes, table.index)
+        store = ParquetRows(
+            rows, schema, codec if codec in CODECS else "NONE", row_bytes, table.index
+        )
         found = replace(data_file(table, store, path, options), check_output=lists_misread)
     if is_loaded:
         return found
@@ -103,15 +105,13 @@ def read(path: str, options: ReadOptions) -> DataFile:
     return replace(found, reread=cache(lambda: read(path, replace(options, only_features=None))))
 
 
-def adopt(file: DataFile, format: str) -> DataFile:
-    return convert(file, format)
+def convert(file: DataFile, format: str) -> DataFile:
+    return as_table(file, format, lambda tables: _chunks(tables, "SNAPPY"))
 
 
 def write(
     file: DataFile, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[bytes]:
-    if isinstance(file.records, Converted):
-        return _chunks(file.records.tables(resampling, weights), "SNAPPY")
     return _chunks(_own_tables(file, resampling, weights), file.records.store.compression)
 
 
@@ -134,7 +134,7 @@ def _one_array(cells: pa.ChunkedArray, stored: pa.Field) -> Cells:
     return whole.cast(JSON) if isinstance(stored.type, pa.JsonType) else whole
 
 
-def _output_field(store: Store, field: pa.Field) -> pa.Field:
+def _output_field(store: ParquetRows, field: pa.Field) -> pa.Field:
     """The input's own, unless its row groups have more categories together than it can number."""
     if not re.search(r"indices=u?int(8|16)", str(field.type)):
         return field
@@ -148,14 +148,14 @@ def _output_field(store: Store, field: pa.Field) -> pa.Field:
 def _own_tables(
     file: DataFile, resampling: Resampling, weights: Floats | None
 ) -> Iterator[pa.Table]:
-    store: Store = file.records.store
+    store: ParquetRows = file.records.store
     size = max(BLOCK_BYTES // store.row_bytes, 1)
     origins = chain(
         *(store.rows.tables(rows, size) for rows in (resampling.kept, resampling.source))
     )
     stored = [_output_field(store, store.schema.field(column)) for column in file.records.columns]
     rows_move = not np.array_equal(resampling.origins, np.arange(len(file.data)))
-    for part in parts(resampling, size):
+    for part in row_blocks(resampling, size):
         cells = next(origins)
         table = Changes(file, part).applied(cells, np.arange(len(cells)))
         # Dropping a label can change its column's type.

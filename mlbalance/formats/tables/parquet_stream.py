@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from mlbalance.columns.cells import plain_type
 from mlbalance.core.arrays import Ints
-from mlbalance.core.errors import MLBalanceError, data_error
+from mlbalance.core.messages import MLBalanceError, data_error
 
 COLUMN_BATCH_ROWS = 1 << 18
 READ_BUFFER = 1 << 16  # for each column; without one, Arrow loads a whole row group at once

@@ -9,8 +9,7 @@ import numpy as np
 from mlbalance.columns.cells import matches
 from mlbalance.core.arrays import to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import listed, located, quoted
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, listed, located, quoted
 from mlbalance.formats.tables.table import Table
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")

@@ -1,16 +1,16 @@
 """What each format's parser gives: named columns, whose types are not yet inferred."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, count
 from typing import TypeAlias
 
 from mlbalance.columns.cells import Cells
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints
-from mlbalance.core.errors import DataError, data_error, located
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import DataError, Message, data_error, located
 
 MOST_COLUMNS = 100_000
 
@@ -54,13 +54,13 @@ class Table:
 
 
 def repeated_name(names: list[str]) -> str | None:
-    return next((name for name, count in Counter(names).items() if count > 1), None)
+    return next((name for name, times in Counter(names).items() if times > 1), None)
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    return chain([name], (f"{name}_{number}" for number in count(2)))
 
 
 def free_name(name: str, taken: Container[str]) -> str:
     """For a column that we add."""
-    number = 2
-    found = name
-    while found in taken:
-        found, number = f"{name}_{number}", number + 1
-    return found
+    return next(free for free in numbered_names(name) if free not in taken)

@@ -1,25 +1,50 @@
-"""How one column holds each row's labels, so that a new row can hold them alike."""
+"""Labels in one column: as tags, as objects of name to 0 or 1, or as lists of 0 and 1."""
 
+import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlbalance.columns.cells import (
+    JSON,
+    TEXT,
     Cells,
+    decoded,
+    distinct,
     from_texts,
+    is_list,
+    is_number,
+    is_text,
+    json_text,
     to_texts,
 )
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.errors import DataError
-from mlbalance.core.labels import LabelMatrix
-from mlbalance.formats.tables.label_columns import Edit
-from mlbalance.formats.tables.tag_cells import Notation
+from mlbalance.core.labels import NO_LABEL, Complement, LabelMatrix
+from mlbalance.core.messages import DataError, Message, quoted
+from mlbalance.core.schema import Kind, class_count, tag_order
+from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
+from mlbalance.formats.tables.label_columns import Edit, FoundLabels, not_a_label_value, spelling
+from mlbalance.formats.tables.table import Table
+from mlbalance.formats.tables.tag_notation import (
+    Ambiguous,
+    Notation,
+    missing_word,
+    notation_of,
+    with_blanks,
+)
 
 AS_IT_IS = Notation(lambda value: value, lambda value: value)
+
+LONGEST_TAG = 1_000  # characters
+_AS_JSON = Notation(lambda text: json.loads(text or "null"), json_text)
 
 
 @dataclass(frozen=True)
@@ -137,3 +162,203 @@ def tag_name(tag: Any) -> str:
     if tag is None or tag != tag:
         return ""
     return str(int(tag) if isinstance(tag, float) and tag.is_integer() else tag).strip()
+
+
+def read_tags(
+    table: Table, at: int, separator: str | None, given: Mapping[str, int]
+) -> FoundLabels:
+    cells, name = decoded(table.cells(at)), quoted(table.names[at])
+    found = _from_typed_lists(table.columns[at], cells) if is_list(cells.type) else None
+    found = found or _from_values(table, at, *_parse(table, at, cells, separator, given), given)
+    if not found.names:
+        raise table.error(f"column {name} holds no tag in any row; name another column")
+    if UNKNOWN in given.values() and isinstance(found.shape, Tags) and found.shape.states is None:
+        template = "a tag cannot be unknown; with tags, {--label-value} takes only =0 and =1"
+        raise table.error(Message("label_value", template))
+    if len(longest := max(found.names, key=len)) > LONGEST_TAG:
+        message = f"the tag {quoted(longest, 40)} is longer than the limit of {LONGEST_TAG:,}"
+        row = int(found.labels.rows_with(found.names.index(longest))[:1].sum())
+        raise table.error(f"{message} characters; check that column {name} holds the tags", row)
+    shape = found.shape
+    assert isinstance(shape, Tags)
+    if shape.states is None:
+        declared = table.class_counts.get(table.names[at]) if shape.are_numbers else None
+        found = found._replace(class_count=declared or class_count(found.names))
+    if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
+        found = found._replace(shape=replace(shape, cells=cells))
+    return found
+
+
+def _from_typed_lists(column: Column, lists: Cells) -> FoundLabels | None:
+    """Plain tags, without a Python object for each: a Parquet file may have millions."""
+    items = decoded(lists.flatten())
+    if not (is_text(items.type) or pa.types.is_integer(items.type)):
+        return None
+    found = items.dictionary_encode("encode")
+    tags = to_texts(found.dictionary) if is_text(items.type) else found.dictionary.to_pylist()
+    sizes = np.asarray(pc.list_value_length(lists).fill_null(0))
+    may_be_vectors = all(map(is_label_value, tags)) and len(np.unique(sizes[sizes > 0])) == 1
+    if may_be_vectors or column.declared == Kind.NUMERIC:
+        return None  # perhaps a 0 or 1 for each label
+    return _from_tags(column.position, AS_IT_IS, tags, np.asarray(found.indices), sizes)
+
+
+def _from_values(
+    table: Table,
+    at: int,
+    notation: Notation,
+    values: list[Any],
+    of_row: Ints,
+    given: Mapping[str, int],
+) -> FoundLabels:
+    def refuse(place: int, message: str) -> Exception:
+        return table.error(message, int(np.argmax(of_row == place)))
+
+    name = quoted(table.names[at])
+    filled = [value for value in values if value]
+    declared = table.columns[at].declared
+    is_vector = declared == Kind.NUMERIC or (declared != Kind.NOMINAL and _are_vectors(filled))
+    as_objects = is_vector or (bool(filled) and isinstance(filled[0], dict))
+    for place, value in enumerate(values):
+        if is_vector and value and not (isinstance(value, list) and len(value) == len(filled[0])):
+            fault = f"column {name} holds {quoted(json_text(value), 40)}"
+            raise refuse(place, f"{fault}; give every row a list with a 0 or 1 for each label")
+        items = value.values() if isinstance(value, dict) else as_list(value)
+        if any(isinstance(item, list | dict | tuple | set) for item in items) or (
+            value and not is_vector and isinstance(value, dict) != as_objects
+        ):
+            remedy = "give every row a flat list of tags, or an object of name to 0 or 1"
+            raise refuse(place, f"column {name} holds {quoted(json_text(value), 40)}; {remedy}")
+    if as_objects:
+        objects = [dict(enumerate(each or []) if is_vector else each or {}) for each in values]
+        found = _from_objects(Tags(at, notation, [], [], None, is_vector), objects, given, refuse)
+    else:
+        lists = [as_list(value) for value in values]
+        # Keyed by their text too, as 1.10 equals 1.1, and True equals 1.
+        code: dict[tuple[Any, str], int] = {}
+        codes = [code.setdefault((tag, str(tag)), len(code)) for tag in chain.from_iterable(lists)]
+        sizes = np.array([len(each) for each in lists])
+        found = _from_tags(at, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes)
+    return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
+
+
+def _parse(
+    table: Table, at: int, cells: Cells, separator: str | None, given: Mapping[str, int]
+) -> tuple[Notation, list[Any], Ints]:
+    """The notation, the values of the different cells, and which of them each row has."""
+    name = quoted(table.names[at])
+    if is_list(cells.type) and (is_number(item := cells.type.value_type) or item == pa.bool_()):
+        keys = pc.binary_join(cells.cast(pa.large_list(TEXT)), pa.scalar(",", TEXT))
+        if keys.null_count == cells.null_count:  # a null within a list makes its key null
+            of_row = np.asarray(keys.dictionary_encode("encode").indices)
+            return (
+                AS_IT_IS,
+                cell_values(cells.take(np.unique(of_row, return_index=True)[1])),
+                of_row,
+            )
+    if pa.types.is_nested(cells.type) or is_number(cells.type):
+        return AS_IT_IS, cell_values(cells), np.arange(len(cells))
+    texts, of_row = distinct(cells)
+    try:
+        notation = _AS_JSON if cells.type == JSON else _text_notation(texts, separator, given)
+    except Ambiguous as readings:
+        first, second = readings.args[:2]
+        row = int(np.argmax(np.array([first in text.strip() for text in texts])[of_row]))
+        template = (
+            "cannot tell what separates the tags in column {column}, as in {cell}; add "
+            f"{{--tag-separator:{first}}}, or {{--tag-separator:{second}}} "
+            f"if a tag may hold {first!r}"
+        )
+        message = Message("tag_separator", template, column=name, cell=quoted(texts[of_row[row]]))
+        raise table.error(message, row) from None
+    values = []
+    for place, text in enumerate(texts):
+        try:
+            values.append(notation.parse(text))
+        except (ValueError, RecursionError):
+            fault = f"{quoted(text, 40)} in column {name} is not a list, as the other cells are"
+            remedy = "check that it is whole, with its brackets and quotes closed"
+            raise table.error(f"{fault}; {remedy}", int(np.argmax(of_row == place))) from None
+    return notation, values, of_row
+
+
+def _text_notation(texts: list[str], separator: str | None, given: Mapping[str, int]) -> Notation:
+    """Of a whole cell, --label-value can say that it holds no tag, or that it is one."""
+    said = {text: given.get(plain_value(text)) for text in texts} if given else {}
+    blanks = [text for text in said if said[text] == 0 and text.strip()]
+    notation = notation_of([text for text in texts if text not in blanks], separator)
+    blanks += [word for word in missing_word(texts, notation) if said.get(word) is None]
+    return with_blanks(notation, blanks)
+
+
+def _from_tags(
+    at: int, notation: Notation, tags: list[Any], codes: Ints, sizes: Ints
+) -> FoundLabels:
+    """`codes` point into the different tags, row after row, and `sizes` say how many a row has."""
+    name_of = tag_names(tags)
+    pairs = zip(tags, name_of, strict=True)
+    item_of = {name: name if isinstance(tag, str) else tag for tag, name in pairs if name}
+    names = tag_order(item_of)
+    place = {name: at for at, name in enumerate(names)}
+    label_of = np.array([place.get(name, NO_LABEL) for name in name_of], np.int32)
+    labels = LabelMatrix.from_tags(sizes, label_of[codes], len(names))
+    shape = Tags(at, notation, names, [item_of[name] for name in names])
+    return FoundLabels(shape, names, labels, LabelMatrix.empty(labels.shape), note=notation.note)
+
+
+def _from_objects(
+    shape: Tags, objects: list[dict[Any, Any]], given: Mapping[str, int], refuse: Any
+) -> FoundLabels:
+    keys = list(dict.fromkeys(chain.from_iterable(objects)))
+    states = list(chain.from_iterable(each.values() for each in objects))
+    text_of = {state: "" if state is None else str(state) for state in dict.fromkeys(states)}
+    meaning = {state: meaning_of(text, given) for state, text in text_of.items()}
+    if None in meaning.values():
+        for place, each in enumerate(objects):
+            for key, state in each.items():
+                if meaning[state] is None:
+                    raise refuse(place, not_a_label_value(str(key), text_of[state]))
+    # Objects that list only what is present omit a 0. Among full ones, an absent key is a blank.
+    omits_zeros = not shape.is_vector and 0 not in meaning.values()
+    if omits_zeros:
+        by_name = {str(key): key for key in keys}
+        keys = [by_name[name] for name in tag_order(by_name)]
+    number = {key: at for at, key in enumerate(keys)}
+    size = len(objects), len(keys)
+    row = np.repeat(np.arange(len(objects)), [len(each) for each in objects])
+    label = np.array([number[key] for key in chain.from_iterable(objects)], np.int64)
+    values = np.array([meaning[state] for state in states])
+    cells = {m: LabelMatrix.from_pairs(row[values == m], label[values == m], size) for m in (1, -1)}
+    if not omits_zeros and (blank := meaning_of("", given)):
+        others = LabelMatrix.from_pairs(row[values != blank], label[values != blank], size)
+        absent = Complement(others, np.array([bool(each) for each in objects]))
+        cells[blank] = absent if blank == UNKNOWN else absent.listed
+    counts = Counter(text_of[state] for state in states)
+    state_of = {text: state for state, text in text_of.items()}
+    no, yes = spelling(counts, counts, given)
+    kind = type(next((state for state in states if state is not None), 0))
+    kind = float if issubclass(kind, float) else kind
+    pair = (
+        state_of.get(no, no if kind is str else kind(0)),
+        state_of.get(yes, yes if kind is str else kind(1)),
+    )
+    names = [str(key) for key in keys]
+    shape = replace(shape, names=names, items=keys, states=pair, omits_zeros=omits_zeros)
+    note = "as a 0 or 1 for each label"
+    return FoundLabels(shape, names, cells[1], cells[UNKNOWN], note=note)
+
+
+def _are_vectors(values: Sequence[Any]) -> bool:
+    """Lists of one length with a value for each label. As tags they would make no sense."""
+    if not all(isinstance(each, list) and len(each) == len(values[0]) > 1 for each in values):
+        return False
+    if not all(map(is_label_value, chain.from_iterable(values))):
+        return False
+    return any(each != values[0] or len(set(each)) < len(each) for each in values)
+
+
+def is_label_value(item: Any) -> bool:
+    """-1 and fractions count, so that they are refused, and not taken for tags."""
+    if isinstance(item, str):
+        return plain_value(item) in ("0", "1", "-1", "true", "false")
+    return item is None or (isinstance(item, int | float) and not abs(item) > 1)

@@ -7,10 +7,9 @@ import numpy as np
 
 from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import counted, listed
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.measures import ROUNDING, scumble_of_each
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, counted, listed
 from mlbalance.core.parameters import one_of, parameter
 from mlbalance.core.resampling import Resampling
 from mlbalance.resamplers.base import Resampler, documented

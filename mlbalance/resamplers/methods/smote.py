@@ -7,9 +7,8 @@ import numpy as np
 
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import ParameterError, counted, listed
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, ParameterError, counted, listed
 from mlbalance.core.parameters import PERCENT_MORE, POSITIVE, as_typed, one_of, parameter
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.synthesis import Interpolator

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Ints, Matrix, to_dense, with_columns
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import ParameterError, listed
+from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 from mlbalance.core.synthesis import RowMaker

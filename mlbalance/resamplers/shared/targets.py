@@ -10,9 +10,8 @@ import numpy as np
 
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.errors import ParameterError, counted, listed, quoted
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, ParameterError, counted, listed, quoted
 from mlbalance.core.parameters import Rule, parameter
 from mlbalance.core.resampling import Resampling
 from mlbalance.resamplers.base import Oversampler

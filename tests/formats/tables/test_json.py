@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mlbalance
-from mlbalance.formats.tables import json_text
 from tests.formats.tables.support import kinds_of, rewritten, saved, tags_of
 from tests.support import cli
 
@@ -28,9 +27,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("read_ahead", [1, 1 << 20])
-def test_any_layout_under_either_name(tmp_path, monkeypatch, layout, name, read_ahead):
-    monkeypatch.setattr(json_text, "READ_AHEAD", read_ahead)
+def test_any_layout_under_either_name(tmp_path, layout, name):
     data = mlbalance.read(saved(tmp_path, LAYOUTS[layout], name))
     assert data.feature_names == ["x", "meta", "text"]
     np.testing.assert_array_equal(data.X[:, 0], [1.5, 2, np.nan, 4])

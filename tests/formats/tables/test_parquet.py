@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import mlbalance
-from mlbalance.formats.catalog import read_file
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.reading import read_file
 from mlbalance.formats.tables import parquet
 from tests.formats.tables.support import kinds_of, rewritten, tags_of
 from tests.support import cli, process

@@ -1,0 +1,65 @@
+"""`mlbalance auto`: a resampler's command, with the evaluation behind its choice."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from mlbalance.auto import Auto, Choice
+from mlbalance.cli import evaluation_report
+from mlbalance.cli.commands.evaluate import find_own_classes
+from mlbalance.cli.commands.resample import Addition, resample, resampler_command
+from mlbalance.cli.documents import evaluation_document
+from mlbalance.cli.evaluation_report import command_for
+from mlbalance.cli.options import scheduler_option
+from mlbalance.cli.run import Run
+from mlbalance.core.messages import printable
+from mlbalance.core.parallel import cores
+from mlbalance.core.resampling import Resampling
+from mlbalance.formats.data_file import DataFile
+
+
+def _choose_and_resample(
+    run: Run, name: str, auto: Auto, scheduler: str | None, **values: Any
+) -> None:
+    find_own_classes([auto.classifier, *auto.methods])
+    auto.set_params(scheduler=scheduler, n_jobs=cores())
+
+    def grounds(file: DataFile, choice: Resampling) -> Addition:
+        assert isinstance(choice, Choice)
+        to = ["--to", values["to"]] if values["to"] else []
+        target = [values["out"], *to] if values["out"] not in (None, os.devnull) else []
+        unused = [str(each) for each in (*auto.ignore, auto.group) if each is not None]
+        command = command_for(choice.method, run, file, values["source"], unused, target) or None
+        evaluation = evaluation_document(choice.evaluation) | {"instances": choice.judged_rows}
+        document = {"chosen": choice.chosen, "command": command, "evaluation": evaluation}
+        return Addition(document, lambda console: _report(console, auto, choice, command))
+
+    resample(run, name, auto, **values, addition=grounds)
+
+
+def _report(
+    console: Console, auto: Auto, choice: Choice, command: str | None
+) -> Iterator[RenderableType]:
+    evaluation, scheme = (
+        choice.evaluation,
+        evaluation_report.folding(auto.folds, auto.repeats, auto.group),
+    )
+    if choice.judged_rows < len(choice.data.complete):
+        scheme += f", on a sample of {choice.judged_rows:,} rows"
+    metrics = list(dict.fromkeys([auto.metric, *evaluation_report.COLUMNS]))[
+        : len(evaluation_report.COLUMNS)
+    ]
+    yield from evaluation_report.score_tables(
+        console, evaluation, metrics, scheme, "corrected t-test"
+    )
+    yield ""
+    (case,) = evaluation.cases().values()
+    yield from evaluation_report.verdict_lines(console, case, evaluation.verdicts[0])
+    if command:
+        yield from ["This gives the same rows:", printable(f"  {command}")]
+    yield ""
+
+
+auto = scheduler_option(resampler_command("auto", Auto, _choose_and_resample))

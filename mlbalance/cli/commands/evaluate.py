@@ -1,0 +1,232 @@
+"""`mlbalance evaluate`"""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from click.core import ParameterSource
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import evaluation_plots, evaluation_report
+from mlbalance.cli.documents import evaluation_document
+from mlbalance.cli.evaluation_report import command_for
+from mlbalance.cli.exports import exporter
+from mlbalance.cli.options import Command, option, ruled_option, scheduler_option, seed_option
+from mlbalance.cli.plots import plot_format
+from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.terminal import notes
+from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError, printable
+from mlbalance.core.parallel import cores
+from mlbalance.core.parameters import FEATURES, SCALE, whole
+from mlbalance.evaluation import crossval
+from mlbalance.evaluation.classifiers import CLASSIFIERS
+from mlbalance.evaluation.crossval import DECIDING_METRIC, DEFAULT_METHODS, METRIC
+from mlbalance.evaluation.specs import as_classifier, as_method
+from mlbalance.neighbors import SEARCH
+from mlbalance.scoring.metrics import METRICS
+
+EXAMPLES = """\b
+Examples:
+  mlbalance evaluate yeast.arff
+  mlbalance evaluate birds-train.arff --test birds-test.arff --export table.tex
+  mlbalance evaluate yeast.arff --method remedial+mlsmote:k=3 --method mine.Resampler \\
+      --classifier br:base=logistic --classifier sklearn.svm.SVC:C=10"""
+SPEC = "NAME[:OPTION=VALUE,...]"
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
+@option(
+    "--method",
+    "methods",
+    metavar=SPEC,
+    multiple=True,
+    default=DEFAULT_METHODS,
+    help="A resampler to compare with none: one of ours, a chain A+B, or your own "
+    "package.module.Class. Repeatable (default: smote capped at 100%, mlenn and lprus).",
+)
+@option(
+    "--classifier",
+    "classifiers",
+    metavar=SPEC,
+    multiple=True,
+    default=["mlknn"],
+    help=f"One of {', '.join(CLASSIFIERS)} (default: mlknn), some with base=tree, logistic or "
+    "forest; or a scikit-learn classifier as package.module.Class. Repeatable.",
+)
+@option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    help=f"A column of the table; the first decides the verdict. One of {', '.join(METRICS)}. "
+    f"Repeatable (default: {', '.join(evaluation_report.COLUMNS)}).",
+)
+@option("--no-baselines", is_flag=True, help="Leave out blind, thresholds and weights.")
+@option(
+    "--test",
+    "tests",
+    metavar="FILE",
+    multiple=True,
+    help="Train on DATASET and score this file, instead of folds. Once for each DATASET.",
+)
+@option("--group", metavar="COLUMN", help="Keep rows with the same value in one fold.")
+@ruled_option("--folds", "folds", whole(2), "Number of folds.", 10)
+@ruled_option("--repeats", "repeats", whole(1), "Times to repeat, with other folds.", 1)
+@ruled_option(
+    "--scale",
+    "scale",
+    SCALE,
+    "Divide each numeric feature by its range, or not.",
+    "range",
+    "Distance",
+)
+@ruled_option("--search", "search", SEARCH, "How to find neighbours.", "exact", "Distance")
+@ruled_option(
+    "--ignore", "ignore", FEATURES, "Do not use this feature. Repeatable.", section="Distance"
+)
+@seed_option
+@option(
+    "--export",
+    section="Output",
+    metavar="FILE",
+    help="Write the results as tidy .csv or a .tex table.",
+)
+@option(
+    "--plot",
+    section="Report",
+    metavar="FILE",
+    help="Draw each label's F or, for several sets, the methods' ranks.",
+)
+@scheduler_option
+@with_run
+def evaluate(
+    run: Run,
+    datasets: tuple[str, ...],
+    methods: tuple[str, ...],
+    classifiers: tuple[str, ...],
+    metrics: Sequence[str],
+    no_baselines: bool,
+    tests: tuple[str, ...],
+    seed: int,
+    export: str | None,
+    plot: str | None,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Find out whether resampling helps a classifier on your data.
+
+    Every method gets the same stratified folds and resamples only the training rows. Beside them
+    stand a predictor that ignores the features, tuned thresholds and class weights. The report
+    ends with what to do.
+    """
+    # A slip in typing should show before any file is read.
+    find_own_classes([*methods, *classifiers])
+    defaults = {"random_state": seed, "scale": options["scale"], "search": options["search"]}
+    steps = {text: as_method(text, **defaults) for text in methods}
+    for text in classifiers:
+        as_classifier(text)
+    asked = list(dict.fromkeys(METRIC.parse("--metric", each) for each in metrics))
+    metrics = asked or evaluation_report.COLUMNS
+    to_text = None if export is None else exporter(export)
+    kind = None if plot is None else plot_format(plot)
+    _check_tests(datasets, tests)
+
+    with run.files(*datasets, *tests) as outputs:
+        table, picture = (None if each is None else outputs.add(each) for each in (export, plot))
+        files = {path: run.read(path) for path in dict.fromkeys(datasets)}
+        unused = [*options["ignore"], options["group"]]
+        held_out = {
+            path: run.read(test, first_file_types=files[path].column_types(but=unused))
+            for path, test in zip(datasets, tests, strict=False)
+        }
+        inputs = [*files.values(), *held_out.values()]
+        with noting() as noted, notes(False):  # every fold would repeat what a search logs
+            evaluation = crossval.evaluate(
+                {path: files[path].data for path in datasets},
+                methods=methods,
+                classifiers=classifiers,
+                metrics=asked or [DECIDING_METRIC],
+                baselines=not no_baselines,
+                test={path: file.data for path, file in held_out.items()} or None,
+                random_state=seed,
+                n_jobs=cores(),
+                scheduler=scheduler,
+                **options,
+            )
+        found = list(dict.fromkeys(warning for file in inputs for warning in file.warnings))
+        found += [*noted, *evaluation.notes]
+        parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
+        if tests:
+            parameters |= {"folds": None, "repeats": None}
+        document = evaluation_document(evaluation) | {"parameters": parameters}
+        if table or picture:
+            run.gate(found, document)
+        if table and to_text:
+            table.write([to_text(evaluation, metrics).encode()])
+        if picture and kind and len(set(datasets)) == 1:
+            picture.write([evaluation_plots.draw_labels(kind, evaluation, files[datasets[0]].data)])
+        elif picture and kind and evaluation.friedman:
+            picture.write([evaluation_plots.draw_ranks(kind, evaluation.friedman)])
+        elif picture:
+            raise ParameterError("--plot needs two methods that ran on every set, to rank them")
+
+    def report(console: Console) -> Iterator[RenderableType]:
+        test = "paired bootstrap" if tests else "corrected t-test"
+        yield from evaluation_report.score_tables(
+            console, evaluation, metrics, _scheme(tests, options), test
+        )
+        yield from evaluation_report.rank_tables(console, evaluation, metrics)
+        cases = evaluation.cases()
+        for verdict in evaluation.verdicts:
+            path, classifier = verdict.dataset, verdict.classifier
+            where = f"on {path} under {classifier}" if len(cases) > 1 else ""
+            yield ""
+            yield from evaluation_report.verdict_lines(
+                console, cases[path, classifier], verdict, where
+            )
+            if verdict.method and (
+                command := command_for(steps[verdict.method], run, files[path], path, unused)
+            ):
+                yield from ["To apply it (to training data only):", printable(f"  {command}")]
+
+    run.report(document, report, found)
+
+
+def find_own_classes(specs: Sequence[str]) -> None:
+    """Let an import path name a module in the current folder, as it can under `python -m`."""
+    if "" not in sys.path and any("." in spec for spec in specs):
+        sys.path.append("")
+
+
+@contextmanager
+def noting() -> Iterator[list[Message]]:
+    """After the block, the list holds our warnings from it, for the report."""
+    noted: list[Message] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", MLBalanceWarning)
+        yield noted
+    found = [each.message.args[0] for each in caught if isinstance(each.message, MLBalanceWarning)]
+    noted += dict.fromkeys(each for each in found if isinstance(each, Message))
+
+
+def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:
+    if not tests:
+        return
+    if not len(tests) == len(datasets) == len(set(datasets)):
+        raise ParameterError("give --test once for each DATASET, in the same order")
+    if any(train == test for train, test in zip(datasets, tests, strict=True)):
+        raise ParameterError("--test names the training file itself; give rows held out from it")
+    source = click.get_current_context().get_parameter_source
+    for name in ("folds", "repeats"):
+        if source(name) != ParameterSource.DEFAULT:
+            raise ParameterError(f"give --test or --{name}, not both: a test file has no folds")
+
+
+def _scheme(tests: Sequence[str], options: dict[str, Any]) -> str:
+    if tests:
+        return f"tested on {tests[0] if len(tests) == 1 else 'its test file'}"
+    return evaluation_report.folding(options["folds"], options["repeats"], options["group"])

@@ -1,0 +1,146 @@
+"""One command for each resampler, made from its class."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+from click.core import ParameterSource
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import plots
+from mlbalance.cli.documents import resampling_document
+from mlbalance.cli.options import (
+    Command,
+    all_option,
+    command_words,
+    decorated,
+    option,
+    parameter_option,
+    plot_option,
+    to_option,
+)
+from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.tables import balance_report, heading
+from mlbalance.cli.terminal import notes
+from mlbalance.core.messages import Message, ParameterError, counted, printable, with_flags
+from mlbalance.core.resampling import Resampling, provenance_csv
+from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.writing import Outputs
+from mlbalance.resamplers.base import Resampler
+
+NOT_WRITTEN = Message(
+    "dry_run",
+    "{--dry-run} writes no plot and no provenance; for those alone, give {nowhere} as OUT",
+    nowhere=os.devnull,
+)
+
+
+class Addition(NamedTuple):
+    """What a command adds to a resampler's JSON, and above the last lines of its report."""
+
+    document: dict[str, Any]
+    tables: Callable[[Console], Iterable[RenderableType]]
+
+
+def resampler_command(
+    name: str, method: type[Resampler], action: Callable[..., None] | None = None
+) -> click.Command:
+    parameters = [each for each in method.parameters() if each.flag]
+
+    def command(run: Run, **values: Any) -> None:
+        source_of = click.get_current_context().get_parameter_source
+        settings = {each.name: values.pop(each.name) for each in parameters}
+        typed = [name for name in settings if source_of(name) != ParameterSource.DEFAULT]
+        resampler = method(**{name: settings[name] for name in typed})
+        (action or resample)(run, name, resampler, **values)
+
+    options = [
+        click.argument("source", metavar="IN"),
+        click.argument("out", metavar="OUT", required=False),
+        *map(parameter_option, parameters),
+        option("--dry-run", section="Run", is_flag=True, help="Only report; OUT may be left out."),
+        option(
+            "--provenance",
+            section="Output",
+            metavar="FILE.csv",
+            help="Write where each row came from.",
+        ),
+        to_option,
+        plot_option,
+        all_option,
+        with_run,
+    ]
+    example = f"\b\nExample:\n  mlbalance {name} {method._example} in.arff out.arff"
+    description = (method.__doc__ or "").partition("Parameters\n-")[0]
+    return click.command(name, Command, help=description, epilog=example)(
+        decorated(command, options)
+    )
+
+
+def resample(
+    run: Run,
+    name: str,
+    resampler: Resampler,
+    source: str,
+    out: str | None,
+    dry_run: bool,
+    provenance: str | None,
+    to: str | None,
+    plot: str | None,
+    show_all: bool,
+    addition: Callable[[DataFile, Resampling], Addition] | None = None,
+) -> None:
+    if out is None and not dry_run:
+        raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
+    resampler.check_params()
+    kind = None if plot is None else plots.plot_format(plot)
+    with run.files(source) as outputs:
+        output, csv, picture = (
+            None if each is None or dry_run else outputs.add(each)
+            for each in (out, provenance, plot)
+        )
+        file = run.read(source, only_features=None if resampler._needs_features else ())
+        rows = output and outputs.for_rows(output, file, to)
+        with notes(not (run.as_json and outputs.use_stdout)):  # stderr then holds the JSON
+            resampling = resampler.resample(file.data)
+        states = [file.data.measures, resampling.measures]
+        warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
+        warnings += rows.warnings(resampling) if rows else []
+        warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
+        more = addition(file, resampling) if addition else Addition({}, lambda console: [])
+        document = resampling_document(name, resampler, resampling) | more.document
+        if not dry_run:
+            run.gate(warnings, document)
+        if csv:
+            csv.write(provenance_csv(resampling))
+        if picture and kind:
+            method = " ".join([name, *command_words(resampler, with_defaults=False)])
+            title = f"{Path(file.data.origin).name}: {method}"
+            picture.write([plots.draw(kind, title, file.data.label_names, states)])
+        if rows:
+            method = " ".join([name, *command_words(resampler, with_defaults=True)])
+            rows.write(resampling, method)
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        yield from [heading(file), ""]
+        yield from balance_report(console, file, states, show_all)
+        yield ""
+        yield from more.tables(console)
+        yield from (printable(with_flags(fact)) for fact in resampling.facts)
+        yield from map(printable, outputs.notes)
+        yield printable(f"{name} {_changes(resampling)}. {_written(outputs)}.")
+
+    run.report(document, tables, warnings)
+
+
+def _changes(resampling: Resampling) -> str:
+    changes = {"added": resampling.added, "removed": resampling.removed}
+    made = [f"{verb} {counted(count, 'row')}" for verb, count in changes.items() if count]
+    return " and ".join(made) or "changed nothing"
+
+
+def _written(outputs: Outputs) -> str:
+    names = ["standard output" if each.is_stdout else each.name for each in outputs.outputs]
+    return f"Wrote {', '.join(names)}" if names else "This dry run wrote nothing"

@@ -1,0 +1,210 @@
+"""`mlbalance stats`, on one file or on several side by side."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from mlbalance.cli import plots
+from mlbalance.cli.checks import Check, Requirement
+from mlbalance.cli.documents import shared_keys, stats_document
+from mlbalance.cli.options import Command, all_option, option, plot_option
+from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.tables import (
+    GAP,
+    Cell,
+    balance_report,
+    heading,
+    label_table,
+    measure_rows,
+    table,
+)
+from mlbalance.core.arrays import Floats, blocks
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.measures import Measures
+from mlbalance.core.messages import Message, ParameterError, counted, listed, located, printable
+from mlbalance.formats.files import STREAM
+
+EXAMPLES = """\b
+Examples:
+  mlbalance stats emotions.arff
+  mlbalance stats --require "mean_ir<=10" --require "min_count>=5" train.arff test.arff
+"""
+
+NAME_WIDTH = 14  # what a table's first column needs
+NUMBER_WIDTH = 9
+
+
+class Summary(NamedTuple):
+    """What is kept of each file, so that only one is in memory at a time."""
+
+    name: str
+    heading: str
+    label_names: list[str]
+    measures: Measures
+
+
+class FileComparison(NamedTuple):
+    """Labels are matched by name. One that a file lacks has no rows there."""
+
+    files: list[Summary]
+    label_names: list[str]  # those whose shares differ most come first
+    shares: Floats  # of each file's rows: a line for each label
+
+    @classmethod
+    def of(cls, files: list[Summary]) -> "FileComparison":
+        names = list(dict.fromkeys(name for file in files for name in file.label_names))
+        line_of = {name: line for line, name in enumerate(names)}
+        shares = np.zeros((len(names), len(files)))
+        for at, file in enumerate(files):
+            lines = [line_of[name] for name in file.label_names]
+            shares[lines, at] = file.measures.counts / file.measures.instances
+        order = np.argsort(-np.ptp(shares, axis=1), kind="stable")
+        return cls(files, [names[line] for line in order], shares[order])
+
+    def differences(self) -> list[dict[str, object]]:
+        return [
+            {"name": name, "shares": shares, "difference": max(shares) - min(shares)}
+            for name, shares in zip(self.label_names, self.shares.tolist(), strict=True)
+        ]
+
+    def warnings(self) -> Iterator[Message]:
+        common = set.intersection(*(set(file.label_names) for file in self.files))
+        if odd := [name for name in self.label_names if name not in common]:
+            template = (
+                "some file lacks {labels} of another: {names}; "
+                "MeanIR and the other measures are of each file's own labels"
+            )
+            labels = counted(len(odd), "label")
+            yield Message("labels_differ", template, labels=labels, names=listed(odd))
+
+    def titles(self) -> list[str]:
+        """The shortest names that tell the files apart."""
+        paths = [Path(file.name) for file in self.files]
+        for names in [path.name for path in paths], [str(path) for path in paths]:
+            if len(set(names)) == len(names):
+                return [printable(name) for name in names]
+        return [f"[{at}] {printable(file.name)}" for at, file in enumerate(self.files, 1)]
+
+    def tables(self, console: Console, show_all: bool) -> Iterator[RenderableType]:
+        titles, room = self.titles(), console.width - NAME_WIDTH - len("Difference") - GAP
+        numbered = sum(max(cell_len(each), NUMBER_WIDTH) + GAP for each in titles) > room
+        if numbered:
+            titles = [f"[{at}]" for at in range(1, len(titles) + 1)]
+        for title, file in zip(titles, self.files, strict=True):
+            yield f"{title} {file.heading}" if numbered else file.heading
+        columns = blocks(len(titles), NUMBER_WIDTH + GAP, room)
+        for some in columns:
+            rows = measure_rows([file.measures for file in self.files[some]])
+            yield ""
+            yield table(console, ["Measure", *titles[some]], rows)
+        shown = self.shares
+        if len(columns) > 1:
+            titles, shown = ["Least", "Greatest"], np.sort(shown)[:, [0, -1]]
+        labels: list[list[Cell]] = [
+            [name, *(f"{share:.2%}" for share in line), f"{100 * (max(line) - min(line)):.2f}"]
+            for name, line in zip(self.label_names, shown.tolist(), strict=True)
+        ]
+        yield ""
+        yield from label_table(console, ["Label", *titles, "Difference"], labels, show_all)
+        yield Text("Each label's share of the rows, and the difference in percentage points", "dim")
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
+@option(
+    "--require",
+    "rules",
+    section="Report",
+    metavar="RULE",
+    multiple=True,
+    help='Exit with 3 unless each file meets a rule such as "mean_ir<=10". Repeatable.',
+)
+@plot_option
+@all_option
+@with_run
+def stats(
+    run: Run,
+    datasets: tuple[str, ...],
+    rules: tuple[str, ...],
+    plot: str | None,
+    show_all: bool,
+) -> None:
+    """Measure how imbalanced a data set is, or compare several.
+
+    A label's IRLbl is the largest label count divided by its own, and MeanIR is their mean, so 1
+    is perfect balance. SCUMBLE, from 0 to 1, says how much rare and common labels share rows,
+    which makes them hard to balance.
+
+    A rule compares a number, by <, <=, >, >= or ==, with one of instances, features, labels,
+    labelsets, cardinality, density, mean_ir, max_ir, cvir, scumble, missing_labels and min_count
+    (the rows of the rarest label).
+    """
+    requirements = [Requirement.parse(rule) for rule in rules]
+    if datasets.count(STREAM) > 1:
+        raise ParameterError("standard input can be read only once; give - once")
+    kind = None if plot is None else plots.plot_format(plot)
+    summaries, documents, checks, warnings = [], [], [], []
+    with run.files(*datasets) as outputs:
+        picture = None if plot is None else outputs.add(plot)
+        for name in datasets:
+            file = run.read(name, only_features=())
+            data = file.data
+            own = {"file": name} | stats_document(data, data.measures)
+            own_checks = [each.check(own) for each in requirements]
+            own_warnings = [*file.warnings, *_empty_labels(data)]
+            documents.append(own | _checks_key(own_checks) | shared_keys(own_warnings))
+            summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
+            checks += own_checks
+            warnings += own_warnings
+
+        comparison = FileComparison.of(summaries) if len(datasets) > 1 else None
+        document: dict[str, Any] = documents[0]
+        if comparison:
+            warnings += comparison.warnings()
+            document = {"datasets": documents, "differences": comparison.differences()}
+            document |= _checks_key(checks)
+        if picture and kind:
+            run.gate(warnings, document)
+            picture.write([_draw(kind, data, comparison)])
+
+    failures = [each.failure() for each in checks if not each.holds]
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        if comparison:
+            yield from comparison.tables(console, show_all)
+        else:
+            yield from [heading(file), ""]
+            yield from balance_report(console, file, [data.measures], show_all)
+        if checks and not failures:
+            yield from ["", printable(f"Every requirement holds: {', '.join(rules)}.")]
+
+    run.report(document, tables, warnings, failures=failures)
+
+
+def _checks_key(checks: list[Check]) -> dict[str, Any]:
+    return {"checks": [each.document() for each in checks]}
+
+
+def _empty_labels(data: Dataset) -> Iterator[Message]:
+    if len(empty := np.flatnonzero(data.labels.counts == 0)):
+        message = Message(
+            "empty_labels",
+            "{labels} with no rows: {names}; MeanIR leaves {them} out, which flatters it; "
+            "add rows, or drop {them} with `mlbalance convert --min-count 1` before any split",
+            labels=counted(len(empty), "label"),
+            names=listed([data.label_names[label] for label in empty]),
+            them="it" if len(empty) == 1 else "them",
+        )
+        yield located(data.origin, message)
+
+
+def _draw(kind: str, data: Dataset, comparison: FileComparison | None) -> bytes:
+    if comparison is None:
+        return plots.draw(kind, Path(data.origin).name, data.label_names, [data.measures])
+    return plots.draw_shares(kind, comparison.titles(), comparison.label_names, comparison.shares)

@@ -1,0 +1,93 @@
+"""`mlbalance weights`"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import click
+import numpy as np
+from rich.console import Console, RenderableType
+
+from mlbalance.cli.documents import or_null
+from mlbalance.cli.options import Command, all_option, as_text, ruled_option, to_option
+from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.tables import Cell, heading, label_table
+from mlbalance.core.messages import Message, counted, printable
+from mlbalance.core.resampling import Resampling
+from mlbalance.core.weighting import DEFAULT_POWER, POWER, weigh, weight_warnings
+
+EXAMPLES = """\b
+Examples:
+  mlbalance weights --json train.arff
+  mlbalance weights train.arff weighted.arff"""
+
+NAME_TAKEN = Message(
+    "weight_column_taken",
+    "the input has a column 'weight', which is kept and not multiplied in; the new weights are in "
+    "the last column, under a numbered name such as 'weight_2'",
+)
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="[OUT]", required=False)
+@ruled_option(
+    "--power", "power", POWER, "A row weighs its largest IRLbl to this power.", DEFAULT_POWER
+)
+@to_option
+@all_option
+@with_run
+def weights(
+    run: Run, source: str, target: str | None, power: float, to: str | None, show_all: bool
+) -> None:
+    """Weigh rare labels more, in place of resampling.
+
+    Prints each label's pos_weight, as PyTorch's BCEWithLogitsLoss takes it: known negatives over
+    positives. With OUT, also writes the same rows with a weight each: as Weka reads them in ARFF,
+    and as a last column in a table. The rows' weights have mean 1, and include any that an ARFF
+    file had. Use the labels' weights or the rows', not both.
+    """
+    with run.files(source) as outputs:
+        output = None if target is None else outputs.add(target)
+        file = run.read(source, only_features=())
+        data = file.data
+        found = weigh(data, power, file.weights)
+        warnings = [*file.warnings, *weight_warnings(data, found)]
+        columns = data.label_names, data.labels.counts.tolist(), found.labels.tolist()
+        low, high = float(found.rows.min()), float(found.rows.max())
+        document = {
+            "parameters": {"power": power},
+            "labels": [
+                {"name": name, "count": count, "pos_weight": or_null(weight)}
+                for name, count, weight in zip(*columns, strict=True)
+            ],
+            "rows": {"min": low, "max": high},
+        }
+        if output:
+            # The file's own weights are part of the new ones, so no format loses them.
+            rows = outputs.for_rows(output, replace(file, weights=None), to)
+            warnings += outputs.warnings
+            if rows.file.format != "arff" and "weight" in data.feature_names + data.label_names:
+                warnings.append(NAME_TAKEN)
+            run.gate(warnings, document)
+            rows.write(Resampling.unchanged(data), f"weights --power {as_text(power)}", found.rows)
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        lines: list[list[Cell]] = [
+            [data.label_names[at], f"{data.labels.counts[at]:,}", _shown(found.labels[at])]
+            for at in np.argsort(-data.labels.counts, kind="stable")
+        ]
+        yield from [heading(file), ""]
+        yield from label_table(console, ["Label", "Rows", "pos_weight"], lines, show_all)
+        yield ""
+        own = "" if file.weights is None else ", which include the input's own,"
+        yield f"The rows' weights{own} run from {_shown(low)} to {_shown(high)}."
+        names = ", ".join(each.title for each in outputs.outputs)
+        wrote = f"Wrote {counted(len(data), 'weighted row')} to {names}."
+        yield from map(printable, outputs.notes)
+        yield printable(wrote) if output else "To write the rows with them, give OUT."
+
+    run.report(document, tables, warnings)
+
+
+def _shown(weight: float) -> str:
+    return "-" if np.isnan(weight) else f"{weight:,.3f}"

@@ -1,1 +1,0 @@
-"""The ways in which `evaluate` and `auto` show an evaluation."""

@@ -1,0 +1,372 @@
+"""Multi-label LIBSVM: `3,17 1:0.5 9:1`, with or without a first line `rows features labels`.
+
+A kept row is written as it was typed. The format has only numbers, also for the labels' names.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from mlbalance.core.arrays import (
+    NO_ROW,
+    Bools,
+    Floats,
+    Ints,
+    Matrix,
+    Sparse,
+    cells_per_row,
+    map_cells,
+    stored_rows,
+    stored_values,
+    to_dense,
+    uneven_blocks,
+)
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
+from mlbalance.core.progress import track
+from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
+from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.files import display_name, encoded, read_lines
+from mlbalance.formats.label_choice import meaning_of
+from mlbalance.formats.losses import (
+    hierarchy_lost,
+    labels_renumbered,
+    labels_without_rows,
+    weights_lost,
+)
+from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.row_blocks import RowBlock, row_blocks
+
+MOST_NAMES = 1 << 22  # of features, and of labels
+BLOCK_CELLS = 1 << 17
+
+_COUNTS = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})\s*", re.A)
+_LABEL = r"\+?\d{1,18}+(?:\.0++)?+(?![\d:])"
+_BETWEEN_LABELS = re.compile(r",|\.0+")
+_PAIR = r"\d{1,15}+:[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+|nan|inf(?:inity)?+)(?![^\s#])"
+ROW = re.compile(
+    rf"\s*+(?P<labels>{_LABEL}(?:\s*+,\s*+{_LABEL})*+,?+)?+(?P<pairs>(?:\s*+{_PAIR})*+)\s*+"
+    r"(?P<comment>#.*)?",
+    re.I | re.A,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LibsvmRecords:
+    lines: list[str]  # as typed; none for a converted file
+    numbers: list[str]  # each label's
+    first_index: int = 1
+    counts: tuple[int, int] | None = None  # of features and labels, on the first line
+    encode: Callable[[Matrix], Matrix] = lambda X: X
+    relabel_all: bool = False
+
+
+class _ParsedLines(NamedTuple):
+    lines: list[str]
+    numbers: Ints  # in the file
+    labels: list[str]
+    pairs: list[str]
+
+
+def read(path: str, options: ReadOptions) -> DataFile:
+    origin = display_name(path)
+    lines = [line.rstrip("\r\n") for line in read_lines(path, options.encoding)]
+    first = next((at for at, line in enumerate(lines) if line.strip()[:1] not in "#"), None)
+    if first is None:
+        raise data_error(origin, "the file is empty; add rows such as `3,17 1:0.5 9:1`")
+    header = _COUNTS.fullmatch(lines[first])
+    count, *counts = map(int, header.groups()) if header else (None,)
+    rows = _parse_lines(lines, first + 1 if header else 0, count, origin)
+    if count not in (None, len(rows.lines)) or not rows.lines:
+        message = f"this line promises {count:,} rows, but {len(rows.lines):,} follow"
+        raise data_error(origin, f"{message}; check that the file is whole", first + 1)
+    if max(counts, default=0) > MOST_NAMES:
+        message = f"there are more features or labels than the limit of {MOST_NAMES:,}"
+        raise data_error(origin, f"{message}; number only those that occur", first + 1)
+    X, first_index = _read_features(rows, counts[0] if header else None, origin)
+    labels, names = _read_labels(rows, counts[1] if header else None, origin)
+    fractional = np.bincount(X.indices[np.abs(X.data - np.rint(X.data)) > 0], minlength=X.shape[1])
+    kinds = np.where(fractional > 0, Kind.NUMERIC, Kind.INTEGER)
+    features = [str(at + first_index) for at in range(X.shape[1])]
+    counts_from_one = names == [str(number + 1) for number in range(len(names))]  # as many files do
+    classes = None if counts_from_one else class_count(names)
+    schema = Schema(
+        features,
+        kinds,
+        names,
+        np.full(len(names), NO_PARENT),
+        class_count=classes,
+        numbered_features=True,
+    )
+    data = Dataset.of(X, labels, schema, origin=origin, lines=rows.numbers)
+    records = LibsvmRecords(
+        rows.lines, names, first_index, (counts[0], counts[1]) if header else None
+    )
+    return DataFile(data, "libsvm", records, label_source="the numbers that start each line")
+
+
+def _parse_lines(lines: list[str], start: int, promised: int | None, origin: str) -> _ParsedLines:
+    # A row with no label and no feature is a blank line, which only the count can vouch for.
+    blanks_are_rows = promised == len(lines) - start
+    texts, numbers, labels, pairs = [], [], [], []
+    for number, line in enumerate(lines[start:], start + 1):
+        match = ROW.match(line)
+        assert match
+        if match.end() < len(line):
+            word = line[max(line.rfind(" ", 0, match.end() + 1), 0) :].split()[0]
+            message = (
+                f"cannot read {quoted(word, 40)}; a row is its labels' numbers with commas "
+                "between, then index:value pairs, as in `3,17 1:0.5 9:1`"
+            )
+            raise data_error(origin, message, number)
+        if match["labels"] or match["pairs"] or blanks_are_rows:
+            texts.append(line)
+            numbers.append(number)
+            labels.append(_BETWEEN_LABELS.sub(" ", match["labels"] or ""))
+            pairs.append(match["pairs"])
+    return _ParsedLines(texts, np.array(numbers, int), labels, pairs)
+
+
+def _read_features(rows: _ParsedLines, declared: int | None, origin: str) -> tuple[Sparse, int]:
+    sizes = np.array([text.count(":") for text in rows.pairs])
+    indices, values = [], []
+    for part in track(uneven_blocks(sizes, BLOCK_CELLS), "Reading", None):
+        numbers = np.array(" ".join(rows.pairs[part]).replace(":", " ").split(), float)
+        indices.append(numbers[::2].astype(np.int64))
+        values.append(numbers[1::2].copy())
+    index, starts = np.concatenate(indices), np.append(0, np.cumsum(sizes))
+    limit = MOST_NAMES if declared is None else declared
+    _refuse_beyond(rows, starts, index, limit, "feature", declared is not None, origin)
+    first_index = int(declared is None and not (index == 0).any())
+    width = int(index.max(initial=0)) + 1 - first_index if declared is None else declared
+    stored = np.concatenate(values), (index - first_index).astype(np.int32), starts
+    if len(index) < 2**31:  # scikit-learn's trees and linear models take only 32-bit indices
+        stored = *stored[:2], starts.astype(np.int32)
+    X = scipy.sparse.csr_array(stored, (len(sizes), width))
+    X.sort_indices()
+    row = stored_rows(X)
+    if len(repeats := np.flatnonzero((np.diff(X.indices) == 0) & (np.diff(row) == 0))):
+        message = f"index {X.indices[repeats[0]] + first_index} is repeated; list each index once"
+        raise data_error(origin, message, rows.numbers[row[repeats[0]]])
+    X.eliminate_zeros()
+    return X, first_index
+
+
+def _read_labels(
+    rows: _ParsedLines, declared: int | None, origin: str
+) -> tuple[LabelMatrix, list[str]]:
+    sizes = [len(text.split()) for text in rows.labels]
+    numbers = np.array(" ".join(rows.labels).split(), np.int64)
+    if declared is None:
+        names, numbers = np.unique(numbers, return_inverse=True)
+    else:
+        names, starts = np.arange(declared), np.append(0, np.cumsum(sizes))
+        _refuse_beyond(rows, starts, numbers, declared, "label", True, origin)
+    if not len(names):
+        raise data_error(origin, "no row has a label; start each line with its labels' numbers")
+    return LabelMatrix.from_tags(np.array(sizes), numbers, len(names)), list(
+        map(str, names.tolist())
+    )
+
+
+def _refuse_beyond(
+    rows: _ParsedLines,
+    starts: Ints,
+    numbers: Ints,
+    limit: int,
+    noun: str,
+    declared: bool,
+    origin: str,
+) -> None:
+    if len(beyond := np.flatnonzero(numbers >= limit)):
+        reason = f"the limit of {limit:,}; number only those that occur"
+        if declared:
+            reason = f"the first line's {counted(limit, noun)}, which count from 0; correct either"
+        line = rows.numbers[np.searchsorted(starts, beyond[0], side="right") - 1]
+        raise data_error(origin, f"{noun} {numbers[beyond[0]]} is beyond {reason}", line)
+
+
+def write(
+    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
+) -> Iterator[bytes]:
+    if weights is not None:
+        raise DataError("LIBSVM has no place for a row's weight; write another format")
+    records: LibsvmRecords = file.records
+    if records.counts:
+        yield encoded([" ".join(map(str, [len(resampling), *records.counts]))])
+    for number, block in enumerate(
+        row_blocks(resampling, BLOCK_CELLS // cells_per_row(file.data.X) + 1)
+    ):
+        lines = _own_lines(file, block) if records.lines else _lines(records, block)
+        if not number and not records.counts:
+            lines[0] = _with_zeros(lines[0], _ends_not_shown(file, resampling))
+        yield encoded(lines)
+
+
+def _ends_not_shown(file: DataFile, resampling: Resampling) -> list[int]:
+    """Readers take the first and last index from the rows, and would shift or cut columns."""
+    records: LibsvmRecords = file.records
+    X = file.data.X
+    if not records.lines:
+        first_row = records.encode(X[resampling.origins[:1]])
+        return [records.first_index + first_row.shape[1] - 1] if first_row.shape[1] else []
+    if len(resampling.kept) == X.shape[0] or not X.shape[1]:
+        return []
+    copies = resampling.source[resampling.partner == NO_ROW]
+    unchanged = np.append(resampling.kept, copies)
+    ends = {X.shape[1] - 1} | ({0} if records.first_index == 0 else set())
+    return [end + records.first_index for end in ends if not X[:, [end]][unchanged].size]
+
+
+def _with_zeros(line: str, indices: list[int]) -> str:
+    row = ROW.match(line)
+    assert row
+    pairs = {int(pair.partition(":")[0]): pair for pair in row["pairs"].split()}
+    if pairs.keys() >= set(indices):
+        return line
+    pairs = {index: f"{index}:0" for index in indices} | pairs
+    words = [row["labels"] or "", *(pairs[index] for index in sorted(pairs)), row["comment"] or ""]
+    return " ".join(words).rstrip()
+
+
+def keep_labels(file: DataFile, keep: Bools) -> DataFile:
+    """The other labels keep their numbers, unless a first line says how many there are."""
+    records = replace(file.records, numbers=file.data.label_names, relabel_all=True)
+    if not records.counts:
+        return replace(file, records=records)
+    count = len(records.numbers)
+    records = replace(
+        records, numbers=list(map(str, range(count))), counts=(records.counts[0], count)
+    )
+    return replace(file, records=records, rewriting_warnings=tuple(labels_renumbered(keep)))
+
+
+def _own_lines(file: DataFile, block: RowBlock) -> list[str]:
+    records: LibsvmRecords = file.records
+    lines = [records.lines[row] for row in block.origins.tolist()]
+    labels = block.labels()
+    relabelled = ((labels ^ file.data.labels[block.origins]).sizes > 0) | records.relabel_all
+    synthetic = block.synthetic
+    made = _pairs(records, block.features()) if synthetic.any() else []
+    for row in np.flatnonzero(relabelled | synthetic).tolist():
+        old = ROW.match(lines[row])
+        assert old
+        pairs = made[row] if synthetic[row] else old["pairs"].strip()
+        names = [records.numbers[label] for label in labels.labels_of(row)]
+        lines[row] = _line(records, names, pairs) + (f" {old['comment']}" if old["comment"] else "")
+    return lines
+
+
+def _lines(records: LibsvmRecords, block: RowBlock) -> list[str]:
+    labels = block.labels()
+    names = [records.numbers[label] for label in labels.label.tolist()]
+    pairs = _pairs(records, records.encode(block.features()))
+    ends = pairwise(labels.starts.tolist())
+    return [_line(records, names[a:b], text) for (a, b), text in zip(ends, pairs, strict=True)]
+
+
+def _line(records: LibsvmRecords, labels: list[str], pairs: str) -> str:
+    """A row with nothing in it spells a zero, as a blank line would be skipped."""
+    return f"{','.join(labels)} {pairs or ('' if labels else f'{records.first_index}:0')}".rstrip()
+
+
+def _pairs(records: LibsvmRecords, values: Matrix) -> list[str]:
+    X = scipy.sparse.csr_array(values)
+    X.sort_indices()
+    X.eliminate_zeros()
+    indices = (X.indices + records.first_index).tolist()
+    cells = [
+        f"{at}:{value!r}".removesuffix(".0")
+        for at, value in zip(indices, X.data.tolist(), strict=True)
+    ]
+    rows = [cells[start:stop] for start, stop in pairwise(X.indptr.tolist())]
+    return [" ".join(row) for row in rows]
+
+
+def convert(file: DataFile, format: str) -> DataFile:
+    from mlbalance.formats.originals import Originals  # it needs Arrow, and LIBSVM alone does not
+
+    data = file.data
+    _refuse_gaps(data)
+    texts = [at for at in range(len(data.kinds)) if at in data.texts]
+    has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
+    numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
+    warnings = [*weights_lost(file, format), *hierarchy_lost(data, format, in_xml=False)]
+    originals = Originals(data, format)
+    warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
+    lost = [data.feature_names[feature] for feature in texts]
+    lost += [each.name for each in originals.columns if each.first_feature == len(data.kinds)]
+    if not has_numbers:
+        template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
+        warnings.append(Message("names_lost", template, names=listed(data.label_names)))
+    if lost:
+        template = "LIBSVM cannot hold text, so the output lacks {names}; another format keeps it"
+        warnings.append(Message("text_lost", template, names=listed(lost)))
+    tables = {
+        at: _numbers_for(data.categories[name])
+        for at, name in enumerate(data.feature_names)
+        if data.categories.get(name) and at not in data.texts
+    }
+    tables = {
+        at: table
+        for at, table in tables.items()
+        if table.tolist() != [[0], [1]] or _are_words(data, at)
+    }
+    if tables:
+        warnings.append(
+            Message(
+                "nominal_as_numbers",
+                "LIBSVM has only numbers, so {names} became one 0/1 feature for each value, "
+                "or a single one if there are two",
+                names=listed([data.feature_names[at] for at in tables]),
+            )
+        )
+    records = LibsvmRecords([], numbers, encode=partial(_encode, tables, set(texts)))
+    return file.converted(format, records, warnings)
+
+
+def _are_words(data: Dataset, feature: int) -> bool:
+    return list(data.categories[data.feature_names[feature]]) != ["0", "1"]
+
+
+def _numbers_for(categories: Sequence[str]) -> Floats:
+    """For each code, the values that stand for it."""
+    if len(categories) > 2:
+        return np.eye(len(categories))
+    meanings = [meaning_of(text, {}) for text in categories]
+    return np.array(meanings if set(meanings) == {0, 1} else [0, 1], float)[:, None]
+
+
+def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
+    pieces, start = [], 0
+    for at in [*sorted({*tables, *texts}), X.shape[1]]:
+        pieces.append(scipy.sparse.csr_array(X[:, start:at]))
+        if at in tables:
+            codes = to_dense(X[:, [at]])[:, 0].astype(int)
+            pieces.append(scipy.sparse.csr_array(tables[at][codes]))
+        start = at + 1
+    return scipy.sparse.hstack(pieces, format="csr")
+
+
+def _refuse_gaps(data: Dataset) -> None:
+    """What LIBSVM leaves out is read as 0."""
+    if len(incomplete := np.flatnonzero(data.unknown.sizes)):
+        template = (
+            "label {name} is unknown, which LIBSVM would turn into 0; "
+            "say what it means with {--label-value}, or write another format"
+        )
+        name = quoted(data.label_names[data.unknown[incomplete[:1]].label[0]])
+        raise data.error(Message("unknown_label", template, name=name), incomplete[0])
+    if np.isnan(stored_values(data.X)).any():
+        rows, columns = map_cells(data.X, lambda values, _: np.isnan(values)).nonzero()[:2]
+        fault = f"{quoted(data.feature_names[columns[0]])} is missing"
+        message = f"{fault}, which LIBSVM would turn into 0; fill it in, or write another format"
+        raise data.error(message, rows[0])

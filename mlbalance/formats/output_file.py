@@ -1,0 +1,170 @@
+"""Where an output goes, and how a run's finished files are put in place: all of them, or none."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO
+
+from mlbalance.core.messages import MLBalanceError
+from mlbalance.formats.files import STREAM, compressed
+
+STDOUT = 1
+MOST_LINKS = 40  # as in Linux
+
+
+class Output:
+    """A regular file is written under a temporary name beside it; a pipe or device directly."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.descriptor = STDOUT if name == STREAM else _descriptor_behind(name)
+        self.target = Path(os.path.realpath(name))  # a link stays, and what it names is replaced
+        self.temporary: Path | None = None
+
+    @property
+    def is_stdout(self) -> bool:
+        return self.descriptor == STDOUT
+
+    @property
+    def title(self) -> str:
+        return "standard output" if self.is_stdout else self.name
+
+    @property
+    def place(self) -> str | int:
+        """What to give `same_file`."""
+        return self.name if self.descriptor is None else self.descriptor
+
+    def reserve(self) -> None:
+        """Prove, before any long work, that it can be written."""
+        with self.explained():
+            if self.descriptor is not None:
+                os.fstat(self.descriptor)
+                return
+            path = Path(self.name)
+            if path.is_dir() or self.name.endswith(("/", os.sep)):
+                raise MLBalanceError(f"cannot write {self.name}: it is a folder; name a file")
+            mode = None
+            with suppress(FileNotFoundError):
+                mode = path.stat().st_mode
+            if mode is not None and not os.access(path, os.W_OK):
+                raise PermissionError(0, "it is write-protected")
+            if mode is None or stat.S_ISREG(mode):
+                self.temporary = hidden_beside(self.target, ".tmp")
+                self.temporary.touch(exist_ok=False)
+                if mode is not None:
+                    self.temporary.chmod(stat.S_IMODE(mode))
+
+    def write(self, chunks: Iterable[bytes]) -> None:
+        with self.explained(), self._open() as raw:
+            with compressed(raw, self.name, "wb") as file:
+                for chunk in chunks:
+                    file.write(chunk)
+            raw.flush()
+            if self.temporary:
+                os.fsync(raw.fileno())
+
+    def discard(self) -> None:
+        if self.temporary:
+            with suppress(OSError):
+                self.temporary.unlink()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn the system's error into ours, unless it only means that the reader has left."""
+        try:
+            yield
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) or self._is_closed_windows_pipe(error):
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from None
+            remedy = "check that its folder exists, is writable and has room"
+            raise MLBalanceError(f"cannot write {self.title}: {error.strerror}; {remedy}") from None
+
+    def _is_closed_windows_pipe(self, error: OSError) -> bool:
+        return sys.platform == "win32" and self.is_stdout and error.errno == errno.EINVAL
+
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        if self.is_stdout:
+            return nullcontext(sys.stdout.buffer)
+        if self.descriptor is not None:  # opening /dev/stderr by name would empty a log behind it
+            return os.fdopen(self.descriptor, "wb", closefd=False)
+        return (self.temporary or Path(self.name)).open("wb")
+
+
+def hidden_beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".mlbalance-{os.urandom(6).hex()}{suffix}")
+
+
+def same_file(first: str | Path | int, second: str | Path | int) -> bool:
+    """Whether two names or descriptors are one regular file, by whatever path or link."""
+    try:
+        one, other = os.stat(first), os.stat(second)  # noqa: PTH116
+    except OSError:
+        return False
+    return stat.S_ISREG(one.st_mode) and os.path.samestat(one, other)
+
+
+def _descriptor_behind(name: str) -> int | None:
+    """The open descriptor that a name such as /dev/stderr or /dev/fd/3 stands for."""
+    descriptors = os.path.realpath("/dev/fd")
+    path = Path(name)
+    for _ in range(MOST_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == descriptors:
+            return int(path.name)
+        try:
+            path = path.parent / path.readlink()
+        except OSError:
+            break
+    return STDOUT if name == "/dev/stdout" else None  # Windows has no /dev
+
+
+def replace_together(outputs: Sequence[Output]) -> None:
+    """Each rename is atomic but the series is not, so the old files are kept until it is done."""
+    old: dict[Output, Path] = {}
+    replaced: list[Output] = []
+    try:
+        for output in outputs[:-1]:  # nothing can fail after the last
+            if output.target.exists():
+                old[output] = hidden_beside(output.target, ".old")
+                with output.explained():
+                    _keep(output.target, old[output])
+        for output in outputs:
+            assert output.temporary
+            with output.explained():
+                output.temporary.replace(output.target)
+            replaced.append(output)
+    except BaseException as error:
+        if len(replaced) < len(outputs) and (stuck := _undo(replaced, old)):
+            raise MLBalanceError(f"{error}. {' '.join(stuck)}") from None
+        raise
+    finally:
+        for path in old.values():
+            with suppress(OSError):
+                path.unlink()
+
+
+def _keep(path: Path, second_name: Path) -> None:
+    try:
+        os.link(path, second_name)
+    except OSError:  # not every file system has hard links
+        shutil.copy2(path, second_name)
+
+
+def _undo(replaced: list[Output], old: dict[Output, Path]) -> list[str]:
+    """Put things back, and say what could not be. Those old files leave `old`, to be spared."""
+    stuck = []
+    for output in replaced:
+        kept = old.pop(output, None)
+        try:
+            if kept:
+                kept.replace(output.target)
+            else:
+                output.target.unlink()
+        except OSError:
+            remedy = f"rename {kept} to it" if kept else "remove it"
+            stuck.append(f"{output.name} is already the new file; to undo that, {remedy}.")
+    return stuck

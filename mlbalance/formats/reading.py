@@ -1,0 +1,113 @@
+"""Reading a file in any format: `read_file` for the commands, and `mlbalance.read`."""
+
+import inspect
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.messages import Message, ParameterError, data_error, located, quoted, warn
+from mlbalance.core.parameters import document_parameters
+from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.files import STREAM, display_name, open_bytes
+from mlbalance.formats.options import PATH, ReadOptions
+from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+MANY_UNKNOWN = 0.1  # of the rows
+
+_ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
+
+
+def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
+    """Read ARFF, CSV, TSV, JSON, JSON Lines, Parquet or LIBSVM, which may be compressed.
+
+    The keywords are the command's options. One that is repeatable takes a text, a list of texts,
+    or a dict in place of NAME=VALUE, such as `label_value={-1: 0, "maybe": "?"}`.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> mlbalance.read("sample_data/reviews.csv", tags="topics")
+    <Dataset: 400 rows, 6 features, 6 labels>
+    """
+    PATH.check("path", path)
+    file = read_file(
+        os.fspath(path),
+        ReadOptions.from_keywords(options | {"labels": options.get("labels") or None}),
+    )
+    warn(file.warnings)
+    return file.data
+
+
+def _show_keywords(function: Any) -> None:
+    """So that `help` and editors list them, though they are declared elsewhere."""
+    options, signature = ReadOptions.for_users(), inspect.signature(function)
+    keywords = [
+        inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        for option in options
+    ]
+    function.__signature__ = signature.replace(parameters=[signature.parameters["path"], *keywords])
+    function.__doc__ = document_parameters(function.__doc__, options)
+
+
+_show_keywords(read)
+
+
+def read_file(path: str, options: ReadOptions) -> DataFile:
+    options.check_params()
+    format = FORMATS[options.format] if options.format else _input_format(path, options)
+    file = format.codec.read(path, replace(options, format=format.name))
+    unused = [
+        Message("option_unused", f"{{{flag}}} means nothing for {{file}}", file=file.data.origin)
+        for flag in options.unsupported_by(format)
+    ]
+    notes = file.notes
+    if options.label_value and "--label-value" not in options.unsupported_by(format):
+        notes += (f"Rows kept in {format.name} stay as typed, and need the same --label-value.",)
+    return replace(file, notes=notes, warnings=(*file.warnings, *unused, *_unknown_warnings(file)))
+
+
+def _input_format(path: str, options: ReadOptions) -> Format:
+    arff, named = FORMATS["arff"], format_of(path)
+    if Path(path).suffix.lower() in WORKBOOKS:
+        raise data_error(path, "a workbook cannot be read; save its sheet as CSV")
+    if named:
+        return arff if named is not arff and _is_arff(path) else named
+    if options.delimiter:
+        return FORMATS["csv"]
+    if options.unsupported_by(arff):
+        template = "the name does not say its format; give {--format}: {choices}"
+        message = Message("no_format", template, choices=FORMAT.expected)
+        raise ParameterError(located(display_name(path), message))
+    return arff
+
+
+def _is_arff(path: str) -> bool:
+    """The first release wrote ARFF under any name, and those files still open."""
+    if path == STREAM or not Path(path).is_file():
+        return False
+    with open_bytes(path) as file:
+        return bool(_ARFF_START.match(file.read(1 << 16)))
+
+
+def _unknown_warnings(file: DataFile) -> Iterator[Message]:
+    data = file.data
+    if (rows := np.count_nonzero(data.unknown.sizes)) >= MANY_UNKNOWN * len(data):
+        template = (
+            "{rows:,} of the {total:,} rows ({share:.0%}) have an unknown label, so no resampler "
+            "uses or removes them; if {text} means no, add {--label-value} {value}"
+        )
+        text = file.unknown_text.strip()
+        values = {"text": quoted(text) if text else "a blank", "value": quoted(f"{text}=0")}
+        counts = {"rows": rows, "total": len(data), "share": rows / len(data)}
+        yield located(data.origin, Message("unknown_labels", template, **counts, **values))

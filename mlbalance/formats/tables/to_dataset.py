@@ -1,0 +1,219 @@
+"""A Table becomes a Dataset: first its labels are found, and every other column is a feature."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mlbalance.columns.cells import is_text, matches, to_texts
+from mlbalance.columns.column import Column
+from mlbalance.columns.inference import Inferred, NotANumber, infer_type
+from mlbalance.columns.number_text import NUMBER
+from mlbalance.core.arrays import Bools, Floats, Matrix, blocks
+from mlbalance.core.dataset import Dataset, LazyTexts
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import Message, listed, quoted, with_flags
+from mlbalance.core.parallel import in_threads
+from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.tables import slips
+from mlbalance.formats.tables.label_columns import FoundLabels, LabelShape
+from mlbalance.formats.tables.label_lookup import find_labels, with_declared_types
+from mlbalance.formats.tables.table import CellLoader, Table
+from mlbalance.formats.tables.tags import AS_IT_IS, Tags
+
+THREADS = 3
+KIND_NAMES = {
+    "Numeric": (Kind.NUMERIC, Kind.INTEGER),
+    "Nominal": (Kind.NOMINAL,),
+    "Carried along, not compared": (Kind.PASSTHROUGH,),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TableRecords:
+    store: Any  # the rows as the format's own module keeps them
+    names: list[str]
+    features: list[Column]
+    labels: LabelShape
+    as_read: LabelMatrix
+    dropped: frozenset[int] = frozenset()  # columns
+    stale: Bools | None = None  # the rows whose cells still hold a label that was dropped
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """Those that an output has."""
+        return [position for position in range(len(self.names)) if position not in self.dropped]
+
+
+def data_file(table: Table, store: Any, path: str, options: ReadOptions) -> DataFile:
+    assert options.format
+    if not table.rows:
+        raise table.error("there are no rows; add some")
+    table = with_declared_types(table, options)
+    found, source, xml = find_labels(table, path, options)
+    if (found.unknown.sizes == found.unknown.width).all():
+        raise table.error("every label is blank; there is nothing to balance")
+    label_columns = set(found.shape.columns)
+    others = [column for column in table.columns if column.position not in label_columns]
+    features, X, texts = _read_features(table, others, options)
+    parents = xml.parents if xml else {}
+    index = [replace(table.index, first_feature=X.shape[1])] if table.index else []
+    data = Dataset.of(
+        X,
+        found.labels,
+        _schema(features, found, parents),
+        unknown=found.unknown,
+        texts=texts,
+        origin=table.origin,
+        lines=table.lines,
+        originals=partial(_with_cells, features, index, table.reload),
+    )
+    warnings = [*_warnings(table, found, features), *slips.labels_repeated(data)]
+    notes = list(_notes(table, features))
+    if options.only_features is not None:  # then no result depends on what a column is taken as
+        notes += [with_flags(each) for each in warnings if each.code == "ambiguous_column"]
+        warnings = [each for each in warnings if each.code != "ambiguous_column"]
+    return DataFile(
+        data,
+        options.format,
+        TableRecords(store, table.names, features, found.shape, found.labels),
+        label_source=", ".join(filter(None, [source, found.note])),
+        label_xml=xml and xml.path,
+        label_order=tuple(parents),
+        wants_label_xml=xml is not None,
+        unknown_text=found.unknown_text,
+        tag_types=_tag_types(table, found.shape),
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )
+
+
+def _read_features(
+    table: Table, columns: list[Column], options: ReadOptions
+) -> tuple[list[Column], Matrix, LazyTexts]:
+    def is_loaded(column: Column) -> bool:
+        return table.first_rows is None or column.name in (options.only_features or ())
+
+    def infer(column: Column) -> Inferred:
+        cells = (table.cells if is_loaded(column) else table.sample)(column.position)
+        try:
+            return infer_type(replace(column, cells=cells))
+        except NotANumber as fault:
+            row, cell = fault.args
+            raise table.error(_not_a_number(column.name, cell, options), row) from None
+
+    features, values, texts, first = [], {}, {}, 0
+    for column, own in in_threads(infer, columns, THREADS if table.first_rows is None else 1):
+        if is_loaded(column) and own is not None:
+            values[first] = own
+        elif is_loaded(column):
+            texts[first] = column.cells
+        features.append(replace(column, cells=None, first_feature=first))
+        first = features[-1].features.stop
+    assemble = _dense if table.first_rows is None else _sparse
+    return (
+        features,
+        assemble(values, (table.rows, first)),
+        LazyTexts(texts, lambda feature: np.array(to_texts(texts[feature]), object)),
+    )
+
+
+def _not_a_number(name: str, cell: str, options: ReadOptions) -> Message:
+    reason = "in the training rows" if name in options.first_file_types else "by {--column-type}"
+    template = (
+        "column {column} is a number " + reason + ", but {cell} is none; "
+        "correct it, or give {--column-type} {spec} or =passthrough"
+    )
+    values = {"column": quoted(name), "cell": quoted(cell, 40), "spec": quoted(f"{name}=category")}
+    return Message("not_a_number", template, **values)
+
+
+def _with_cells(columns: list[Column], index: list[Column], reload: CellLoader) -> list[Column]:
+    cells = reload()
+    return [*(replace(column, cells=cells(column.position)) for column in columns), *index]
+
+
+def _schema(
+    features: list[Column], found: FoundLabels, parents: Mapping[str, str | None]
+) -> Schema:
+    label_named: dict[str | None, int] = {name: label for label, name in enumerate(found.names)}
+    return Schema(
+        feature_names=[name for column in features for name in column.feature_names],
+        kinds=np.array([column.kind for column in features for _ in column.feature_names], int),
+        label_names=found.names,
+        parents=np.array([label_named.get(parents.get(name), NO_PARENT) for name in found.names]),
+        categories={col.name: col.categories for col in features if col.kind == Kind.NOMINAL},
+        embeddings=tuple(
+            (column.name, range(column.first_feature, column.features.stop))
+            for column in features
+            if column.length
+        ),
+        class_count=found.class_count,
+    )
+
+
+def _tag_types(table: Table, shape: LabelShape) -> dict[str, Kind]:
+    if not isinstance(shape, Tags):
+        return {}
+    return {table.names[shape.column]: Kind.NUMERIC if shape.is_vector else Kind.NOMINAL}
+
+
+def _dense(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
+    X = np.zeros(shape)
+    for rows in blocks(len(X), 1, 2048):  # so that the rows being filled stay in the cache
+        for first, own in values.items():
+            X[rows, first : first + own.shape[1]] = own[rows]
+    return X
+
+
+def _sparse(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
+    """The features that were not loaded cost nothing."""
+    X = scipy.sparse.csr_array(shape)
+    for first, own in values.items():
+        row, column = np.nonzero(own)
+        X += scipy.sparse.csr_array((own[row, column], (row, first + column)), shape)
+    return X
+
+
+def _warnings(table: Table, found: FoundLabels, features: list[Column]) -> Iterator[Message]:
+    if isinstance(found.shape, Tags):
+        name = table.names[found.shape.column]
+        yield from slips.similar_values(table, name, found.names)
+        if found.shape.notation is not AS_IT_IS:
+            yield from slips.tags_cut(table, name, found.names)
+    for column in features:
+        if column.warning:
+            yield table.at(*column.warning)
+        if column.declared is None:
+            yield from slips.similar_values(table, column.name, column.categories)
+    yield from slips.row_of_totals(table)
+
+
+def _notes(table: Table, features: list[Column]) -> Iterator[str]:
+    if table.first_rows is not None:
+        yield "The features stay on disk."
+        return
+    for title, kinds in KIND_NAMES.items():
+        names = [
+            f"{column.name} ({column.length:,} numbers)" if column.length else column.name
+            for column in features
+            if column.kind in kinds
+        ]
+        if names:
+            yield f"{title}: {listed(names)}"
+    if names := [column.name for column in features if _is_quoted_number(table, column)]:
+        yield f"Stored as text, so not numbers unless --column-type says so: {listed(names)}"
+
+
+def _is_quoted_number(table: Table, column: Column) -> bool:
+    if column.untyped or column.declared is not None:
+        return False
+    if not is_text(table.cells(column.position).type):
+        return False
+    texts = table.cells(column.position)[:64].drop_null()
+    return len(texts) > 0 and bool(matches(texts, rf"{NUMBER}|^\[[-+\d\s.,e]+\]$").all())

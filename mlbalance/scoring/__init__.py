@@ -1,0 +1,1 @@
+"""How well predicted labels and scores match the truth."""
