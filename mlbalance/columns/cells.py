@@ -54,9 +54,11 @@ def from_objects(values: list[Any]) -> Cells:
     """A DataFrame's Python objects: lists of numbers as such, others nested as JSON, or as text."""
     if all(isinstance(value, Hashable) for value in values):
         return from_texts([None if value is None else str(value) for value in values])
-    with suppress(ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
-        if is_list((lists := pa.array(values)).type) and is_number(lists.type.value_type):
-            return lists
+    if all(isinstance(value, list | tuple | np.ndarray | None) for value in values):
+        with suppress(ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
+            item = (lists := pa.array(values)).type.value_type
+            if pa.types.is_integer(item) or pa.types.is_floating(item):
+                return lists
     return from_texts([None if value is None else json_text(value) for value in values]).cast(JSON)
 
 
@@ -77,16 +79,16 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_decimal(type_):  # Arrow would write 0E-10
         return from_texts([None if cell is None else f"{cell:f}" for cell in cells.to_pylist()])
     if pa.types.is_nested(type_):
-        cells = cells.cast(with_leaves(type_, _text_if_nanoseconds))
+        cells = cells.cast(with_leaves(type_, _text_if_beyond_python))
         return from_texts([None if each is None else json_text(each) for each in cells.to_pylist()])
     if "binary" in str(type_) or isinstance(type_, pa.BaseExtensionType):
         return from_texts([None if each is None else _scalar(each) for each in cells.to_pylist()])
     return cells.cast(TEXT)
 
 
-def _text_if_nanoseconds(type_: pa.DataType) -> pa.DataType:
-    """Python's own times end at microseconds."""
-    return TEXT if getattr(type_, "unit", "") == "ns" else type_
+def _text_if_beyond_python(type_: pa.DataType) -> pa.DataType:
+    """Python's own times end at microseconds, and its dates with the year 9999."""
+    return TEXT if getattr(type_, "unit", "") == "ns" or pa.types.is_date(type_) else type_
 
 
 def with_leaves(type_: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -121,6 +123,10 @@ def plain_type(type_: pa.DataType) -> pa.DataType:
         return TEXT if is_text(leaf) else leaf
 
     return with_leaves(type_, plain)
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([field.with_type(plain_type(field.type)) for field in schema])
 
 
 def json_text(value: Any) -> str:

@@ -76,7 +76,8 @@ class Column:
 
     def _numbers(self, values: Floats, type_: pa.DataType) -> Cells:
         if self.kind == Kind.INTEGER:
-            return whole_number_texts(values).cast(type_)
+            texts = whole_number_texts(values)
+            return (texts.cast(pa.int64()) if pa.types.is_duration(type_) else texts).cast(type_)
         if pa.types.is_decimal(type_):
             return pa.array(np.round(values, type_.scale), from_pandas=True).cast(type_)
         if is_number(type_):

@@ -48,6 +48,7 @@ ROW_NUMBER_NAME = re.compile(
     r"|(.*[ _])?(no\.?|number|code|key|idx)"
     r"|f?name|file(_?name)?|image|isbn|sku|(pm|[cpqsu])id"
 )
+VERSION_NAME = re.compile(r"(?i)(^|[^a-z])(version|ver|release)$")  # whose 1.10 follows 1.9
 _DATE_OR_PATH = (
     r"^\d{4}[-/]\d\d?[-/]\d|^\d\d?[-/.]\d\d?[-/.]\d\d|^\w+://"
     r"|[/\\].*\.\w{2,4}$|\.(jpe?g|png|tiff?|gif|dcm|wav|mp[34]|txt|pdf)$"
@@ -134,6 +135,8 @@ def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
         return found if are_lists else _nearly_numbers(column, numbers)
     if number_text.are_codes(numbers, found.values):
         return Inferred(column) if are_lists else None
+    if VERSION_NAME.search(column.name) and matches(numbers, r"\.\d+0$").any():
+        return None
     if _different(numbers, _few(numbers)) and (pair := number_text.merged_pair(numbers)):
         row = int(np.argmax(matches(cells, pair[1].replace(".", "[.,]"))))
         return _ambiguous(column, row, f"has both {pair[0]} and {pair[1]}, which may be codes")

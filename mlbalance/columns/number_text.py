@@ -17,6 +17,9 @@ NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 _COMMA_NUMBER = r"^ *([-+]?\d+(,\d+)?(e[-+]?\d+)?|NA|NaN|\?)? *$"
 _THOUSANDS = r"^ *[-+]?[1-9]\d?\d?[,.]\d{3} *$"
 TOO_MANY_DIGITS = r"[1-9](\.?\d){17}"  # a program needs at most 17 to print a float
+_SIXTEEN_DIGITS = re.compile(r"[1-9](\.?\d){15}")
+SAMPLE = 64
+RARE_SLIPS = 0.01  # of a column's different values
 
 _UNROUNDED = Context(MAX_PREC)
 
@@ -43,7 +46,9 @@ def tidied(texts: Cells, decimal_comma: bool = False) -> Cells:
 
 def parse_lists(texts: Cells) -> Cells | None:
     """Text such as [0.1, 0.2], or NumPy's [0.1 0.2], as lists of numbers."""
-    if not matches(texts.drop_null(), r"(?s)^\[[^x]*\]$").all():  # Arrow would read 0x1A too
+    if not matches(texts.drop_null(), r"^\[[^x\[\]]*\]$").all():  # Arrow would read 0x1A too
+        return None
+    if matches(texts, r"[\[,]\s*,").any():  # an empty item, whose neighbours would shift
         return None
     lists = _split_lists(texts)
     for item_type in (pa.int64(), pa.float64()):
@@ -72,6 +77,8 @@ def are_whole(values: Floats) -> bool:
 
 def are_codes(numbers: Cells, values: Floats) -> bool:
     """Whether some are written as no quantity is: 01234, 038.9, the dialling code +44, or 12e3."""
+    if np.isinf(values).any() and matches(numbers, r"e\+?\d{3}").any():  # 1e999 is no infinity
+        return True
     if not are_whole(values):
         suspects = pc.and_not(pc.starts_with(numbers, "0"), pc.starts_with(numbers, "0."))
         return bool(matches(numbers.filter(suspects), r"^0\d").any())
@@ -81,13 +88,11 @@ def are_codes(numbers: Cells, values: Floats) -> bool:
 
 def merged_pair(numbers: Cells) -> tuple[str, str] | None:
     """Two cells that differ only in final zeros, as the versions 1.1 and 1.10 do."""
-    point = np.asarray(pc.find_substring(numbers, ".").fill_null(-1))
-    decimals = (np.asarray(pc.binary_length(numbers).fill_null(0)) - point - 1)[point >= 0]
-    ends_in_zero = np.asarray(pc.ends_with(numbers, "0").fill_null(False))[point >= 0]
-    # A program writes as many decimals for every number, or else no needless zero.
-    if not (ends_in_zero & (decimals > 1)).any() or decimals.min() == decimals.max():
+    if not _out_of_style(numbers):
         return None
     fractions = numbers.filter(matches(numbers, r"^\d+\.\d+$")).unique()
+    if _out_of_style(fractions) <= RARE_SLIPS * len(fractions):  # a price that was typed by hand
+        return None
     stems = pc.ascii_rtrim(fractions, "0").dictionary_encode()
     stem_of = np.asarray(stems.indices)
     if len(stems.dictionary) == len(fractions):
@@ -96,20 +101,44 @@ def merged_pair(numbers: Cells) -> tuple[str, str] | None:
     return first, second
 
 
-def too_long_for_floats(numbers: Cells) -> str | None:
-    """A number that has more digits than a float holds, if there is one.
+def _out_of_style(numbers: Cells) -> int:
+    """How many break a program's style: as many decimals in each, or else no needless zero."""
+    point = np.asarray(pc.find_substring(numbers, ".").fill_null(-1))
+    decimals = (np.asarray(pc.binary_length(numbers).fill_null(0)) - point - 1)[point >= 0]
+    ends_in_zero = np.asarray(pc.ends_with(numbers, "0").fill_null(False))[point >= 0]
+    with_other_decimals = len(decimals) - np.bincount(decimals, minlength=1).max()
+    return int(min(with_other_decimals, np.count_nonzero(ends_in_zero & (decimals > 1))))
 
-    NumPy's savetxt prints 19 digits, but they are a float's own, and so nothing is lost.
-    """
+
+def too_long_for_floats(numbers: Cells) -> str | None:
+    """A number that has more digits than a float holds, if there is one."""
     longer = numbers.filter(pc.greater(pc.binary_length(numbers), 15))
-    pattern = rf"^[^e]*{TOO_MANY_DIGITS}|^[-+]?\d{{16,}}(\.0*)?$"
-    for text in to_texts(longer.filter(matches(longer, pattern))):
-        exact, value = Decimal(text), float(text)
-        digits = len(exact.normalize(_UNROUNDED).as_tuple().digits)
-        is_long_integer = abs(value) >= EXACT_INTEGERS and text.lstrip("+-").isdecimal()
-        if is_long_integer or Decimal(f"{value:.{digits - 1}e}") != exact:
-            return str(text)
-    return None
+    suspects = longer.filter(matches(longer, rf"^[^e]*{TOO_MANY_DIGITS}|^[-+]?\d{{16,}}(\.0*)?$"))
+    if found := next(filter(_is_rounded, to_texts(suspects)), None):
+        return str(found)
+    # Programs print floats with 16 or 17 digits, and some now and then miss the last by one.
+    # So these count only if they are common, and a sample shows that.
+    sample = [text for text in to_texts(longer[:SAMPLE]) if _SIXTEEN_DIGITS.search(text)]
+    rounded = list(filter(_is_rounded, sample))
+    return str(rounded[0]) if 10 * len(rounded) > len(sample) else None
+
+
+def may_hold_long_numbers(records: Cells) -> bool:
+    """A quick look at whole records, to spare most files a reading of each number's text."""
+    if matches(records, rf"{TOO_MANY_DIGITS}|(^|[^.\d])\d{{16}}").any():
+        return True
+    sample = records.filter(matches(records, _SIXTEEN_DIGITS.pattern))[:8]
+    numbers = re.findall(r"\d+\.\d+(?:[eE][-+]?\d{1,3})?", " ".join(to_texts(sample)))
+    return any(map(_is_rounded, numbers))
+
+
+def _is_rounded(text: str) -> bool:
+    """NumPy's savetxt prints 19 digits, but they are a float's own, and so nothing is lost."""
+    exact, value = Decimal(text), float(text)
+    if abs(value) >= EXACT_INTEGERS and text.lstrip("+-").isdecimal():
+        return True
+    digits = len(exact.normalize(_UNROUNDED).as_tuple().digits)
+    return exact not in (Decimal(repr(value)), Decimal(f"{value:.{digits - 1}e}"))
 
 
 def decimal_comma_columns(columns: Mapping[int, pa.ChunkedArray], delimiter: str) -> frozenset[int]:

@@ -15,6 +15,7 @@ from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 
 if TYPE_CHECKING:
+    from mlbalance.columns.column import Column
     from mlbalance.columns.inference import Inferred
 
 
@@ -53,6 +54,8 @@ def read_features(X: Any) -> Features:
         first = len(names)
         if column.kind == Kind.NOMINAL:
             categories[name] = list(column.categories)
+            if (typed := _with_typed_categories(column, series, own_values)) is not None:
+                originals.append(replace(typed, position=first, first_feature=first))
         elif column.length:
             embeddings.append((name, range(first, first + column.length)))
         elif not series.dtype.is_float():  # X holds a float whole
@@ -73,6 +76,22 @@ def read_features(X: Any) -> Features:
         tuple(embeddings),
         originals,
     )
+
+
+def _with_typed_categories(column: "Column", series: Any, codes: Any) -> "Column | None":
+    """Categories are named by their texts, but a writer should copy the numbers or bytes."""
+    import pyarrow as pa
+
+    if series.dtype.is_boolean():  # X holds it whole
+        return None
+    try:
+        cells = pa.array(cells_of(series))
+    except (ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
+        return None
+    if pa.types.is_nested(cells.type) or cells.null_count == len(cells):
+        return None
+    first_rows = np.unique(codes, return_index=True)[1]
+    return replace(column, cells=cells, examples=cells.take(first_rows[: len(column.categories)]))
 
 
 def read_label_values(Y: Any) -> Floats:
@@ -110,7 +129,7 @@ def _infer_type(series: Any, name: str) -> "Inferred":
 
 def take(container: Any, rows: Ints, renumber: bool) -> Any:
     if not is_pandas(container):
-        return _wrapped(container)[rows].to_native()
+        return _unwrapped(container, _wrapped(container)[rows])
     taken = container.iloc[rows].copy()
     return taken.reset_index(drop=True) if renumber else taken
 
@@ -190,6 +209,10 @@ def _wrapped(container: Any) -> Any:
                 container[name] = container[name].sparse.to_dense()
             if dtype == np.float16:
                 container[name] = container[name].astype(np.float32)
+    if "_view" in str(getattr(getattr(container, "schema", None), "types", "")):
+        from mlbalance.columns.cells import plain_schema  # Arrow cannot take rows of string views
+
+        container = container.cast(plain_schema(container.schema))
     return _narwhals().from_native(container, eager_only=True, allow_series=True)
 
 

@@ -1,5 +1,6 @@
 """Makes a data set ready to be evaluated: its usable rows and features, and its test rows."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -136,20 +137,25 @@ def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None"
 
 
 def _codes(categories: Sequence[str], values: list[Any]) -> dict[Any, int]:
-    """Formats differ in how they write a boolean, and an array has numbers for its categories."""
+    """A value that is no category as it stands may be one in another format's notation."""
     known: dict[Any, int] = {}
     for code, category in enumerate(categories):
-        with suppress(ValueError):
+        with suppress(ValueError):  # an array has numbers for its categories
             known.setdefault(float(category), code)
-        if category.lower() in ("true", "false"):
-            known |= dict.fromkeys([category.lower(), category.title(), category.upper()], code)
+        known.setdefault(_in_one_notation(category), code)
     known |= {category: code for code, category in enumerate(categories)}
     unseen = count(len(categories))
     for value in dict.fromkeys(values):
         if value not in known:
-            stripped = value.strip() if isinstance(value, str) else value
-            known[value] = known[stripped] if stripped in known else next(unseen)
+            key = _in_one_notation(value) if isinstance(value, str) else value
+            known[value] = known[key] if key in known else next(unseen)
     return known
+
+
+def _in_one_notation(category: str) -> str:
+    """Formats differ in spaces and in a boolean's case, and pandas writes 1.0 beside a gap."""
+    text = re.sub(r"^(-?\d+)\.0$", r"\1", category.strip())
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:

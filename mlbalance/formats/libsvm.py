@@ -303,7 +303,7 @@ def convert(file: DataFile, format: str) -> DataFile:
     originals = Originals(data, format)
     warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
     lost = [data.feature_names[feature] for feature in texts]
-    lost += [each.name for each in originals.columns if each.first_feature == len(data.kinds)]
+    lost += [each.name for each in originals.columns if each.first_feature >= len(data.kinds)]
     if not has_numbers:
         template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
         warnings.append(Message("names_lost", template, names=listed(data.label_names)))

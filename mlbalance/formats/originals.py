@@ -54,7 +54,7 @@ class Originals:
         if self._rounded:
             template = (
                 "{names} has more digits than a float holds, which readers of {format} round; "
-                "add {--column-type} {spec}, or write another format"
+                "write CSV or JSON instead, or if the input is a table, add {--column-type} {spec}"
             )
             names, spec = listed(self._rounded), quoted(f"{self._rounded[0]}=passthrough")
             self.warnings.append(
@@ -94,8 +94,11 @@ class Originals:
             if column.kind != Kind.NUMERIC or is_rounded:
                 with suppress(pa.ArrowInvalid):
                     return replace(column, cells=numbers.cast(pa.int64()))
-            exact = cells if pa.types.is_decimal(cells.type) else numbers
-            return replace(column, cells=exact if is_rounded else None)
+            if pa.types.is_decimal(
+                cells.type
+            ):  # X may miss the nearest float, as Arrow's cast does
+                return replace(column, cells=cells if is_rounded else numbers.cast(pa.float64()))
+            return replace(column, cells=numbers if is_rounded else None)
         self._rounded += [column.name] * is_rounded
         if self.format in (*DELIMITED, "libsvm"):
             return replace(column, cells=numbers)
@@ -287,8 +290,9 @@ def _in_standard_form(column: Column, numbers: Cells, format: str) -> Cells:
 def _as_typed_values(cells: Cells) -> Cells:
     """JSON text as Arrow's own types, where one type holds every value whole."""
     texts = as_text(cells)
-    # Objects need not share their keys, as a struct's rows do.
-    if not matches(texts, rf"^\[*\{{|{number_text.TOO_MANY_DIGITS}").any():
+    # Objects need not share their keys, as a struct's rows do, and Arrow would make true 1.0.
+    mixes_booleans = matches(texts, "true|false").any() and matches(texts, r"\d").any()
+    if not (mixes_booleans or matches(texts, rf"\{{|{number_text.TOO_MANY_DIGITS}").any()):
         with suppress(ValueError, TypeError, OverflowError):
             return pa.array([text and json.loads(text) for text in texts.to_pylist()])
     return texts
@@ -303,7 +307,8 @@ def _passes_non_finite(column: Column) -> bool:
 
 def _types_lost(columns: list[Column], format: str) -> Iterator[Message]:
     for column in columns:
-        if column.unknown_type:
+        keeps_type = format == "parquet" and column.unknown_type.startswith("duration")
+        if column.unknown_type and not keeps_type:
             yield Message(
                 "type_lost",
                 "{format} has no type {type}, so column {column} has only the values that stood "

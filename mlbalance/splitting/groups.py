@@ -20,14 +20,14 @@ def group_codes(data: Dataset, column: str | int) -> Ints:
     if at not in data.texts and data.kinds[at] == Kind.PASSTHROUGH:
         raise data.error(f"the values of {name} cannot be compared; group by another column")
     if at in data.texts:
-        codes = _numbered(data.texts[at], are_ids=True)
+        codes = _numbered(data.texts[at], from_file=True)
     else:
         values = to_dense(data.X[:, [at]]).ravel()
         if categories := data.categories.get(data.feature_names[at]):
             values = np.array([*categories, None], object)[
                 np.nan_to_num(values, nan=-1).astype(int)
             ]
-        codes = _numbered(values)
+        codes = _numbered(values, from_file=True)
     if len(missing := np.flatnonzero(codes == NO_GROUP)):
         raise data.error(
             f"{name} is missing in {counted(len(missing), 'row')}, first here, so the group is "
@@ -52,12 +52,12 @@ def given_codes(groups: Any, rows: int) -> Ints | None:
     return codes
 
 
-def _numbered(values: Any, are_ids: bool = False) -> Ints:
+def _numbered(values: Any, from_file: bool = False) -> Ints:
     """Numbered as they first appear, so that a split does not depend on the column's type."""
     seen: dict[Any, int] = {}
     value_of_row = np.array([seen.setdefault(value, len(seen)) for value in values.tolist()])
     keys = [_key(value) for value in seen]
-    words_for_missing = _words_for_missing(keys) if are_ids else set()
+    words_for_missing = _words_for_missing(keys) if from_file else set()
     groups: dict[Any, int] = {}
     group_of_value = [
         NO_GROUP if key is None or key in words_for_missing else groups.setdefault(key, len(groups))

@@ -1,6 +1,7 @@
 """What a column is taken as: declared types, text that looks like numbers, and the user's word."""
 
 import json
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -60,12 +61,32 @@ def test_text_becomes_numbers_where_nothing_is_lost(tmp_path, cells, numbers):
         (["3,10", "1,2"], "passthrough", ["ambiguous_column"]),
         (["3,10", "2,0", "7"], "passthrough", ["ambiguous_column"]),
         ([LONG, "0.5"], "numeric", []),
+        (["1234567.1234567891", "1234567.1234567892"], "numeric", []),
+        (["[[1, 2]]", "[[3, 4]]"], "nominal", []),
+        (["[1,,2]", "[,5,6]"], "nominal", []),
+        (["1e999", "1.5"], "nominal", []),
     ],
 )
 def test_text_that_only_looks_like_numbers_stays_text(tmp_path, cells, kind, codes):
     path = csv_of(tmp_path, cells, repeats=4)
     assert kinds_of(path, tags="t")["c"] == kind
     assert converted(path) == (cells * 4, codes)
+
+
+def test_a_version_is_text_even_if_no_two_would_merge(tmp_path):
+    path = saved(tmp_path, "app_version,t\n" + "1.8,a\n1.9,a|b\n1.10,b\n" * 3, "in.csv")
+    assert kinds_of(path, tags="t") == {"app_version": "nominal"}
+
+
+def test_one_price_typed_by_hand_leaves_the_column_numbers(tmp_path):
+    cells = [f"{cents / 100:.2f}" for cents in range(1000, 1400)] + ["12.5"]
+    assert converted(csv_of(tmp_path, cells)) == (list(map(float, cells)), [])
+
+
+def test_floats_as_programs_print_them_are_numbers(tmp_path):
+    values = [2.0**-44, *np.random.default_rng(0).random(200).tolist()]
+    for print_float in repr, "{:.17g}".format:
+        assert converted(csv_of(tmp_path, list(map(print_float, values)))) == (values, [])
 
 
 def test_codes_that_would_merge_stay_text_among_many_values(tmp_path):
@@ -230,3 +251,121 @@ def test_text_in_a_test_files_numbers_is_refused_unless_the_column_is_ignored(tm
     command = "evaluate", train, "--test", test, "--tags", "t", "--method", "none", "--jobs", 1
     cli(*command).refused("test.csv, line 3", "training rows", "'V2'")
     assert cli(*command, "--ignore", "c").status == 0
+
+
+def json_lines(folder, cells):
+    lines = [f'{{"c": {cell}, "x": {row}, "t": ["a", "b"]}}\n' for row, cell in enumerate(cells)]
+    return saved(folder, "".join(lines), "in.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (['"a"', "NaN"], ["a", None]),
+        (["[1.5, true]", "[2.5]"], ["[1.5, true]", "[2.5]"]),
+        (["[null, {}]", "[]"], ["[null, {}]", "[]"]),
+        ([f"[{LONG}, 1]", "[0.5, 2]"], [f"[{LONG}, 1]", "[0.5, 2]"]),
+        (["1234567.1234567891", "0.5"], ["1234567.1234567891", "0.5"]),
+    ],
+)
+def test_json_values_that_no_arrow_type_holds_are_kept_as_text(tmp_path, cells, expected):
+    assert converted(json_lines(tmp_path, cells))[0] == expected
+
+
+@pytest.mark.parametrize("names", [["id", "site"], [None, "site"], ["id", None]])
+@pytest.mark.parametrize("second", [pd.Index(list("pqrs") * 3), pd.RangeIndex(0, 12)])
+def test_every_level_of_an_index_follows_its_rows(tmp_path, names, second):
+    frame = pd.DataFrame({"x": np.arange(12.0), "t": [["a"]] * 10 + [["b"]] * 2})
+    frame = frame.set_axis(pd.RangeIndex(101, 113)).set_index(second, append=True)
+    frame.rename_axis(names).to_parquet(tmp_path / "in.parquet")
+    for name in "out.parquet", "out.csv":
+        assert cli("mlros", tmp_path / "in.parquet", tmp_path / name, "--tags", "t").status == 0
+    out = pd.read_parquet(tmp_path / "out.parquet")
+    assert len(out) > 12
+    assert list(out.index.names) == names
+    assert out.index.tolist() == frame.index[out["x"].astype(int)].tolist()
+    assert pd.read_csv(tmp_path / "out.csv").shape == (len(out), 4)
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        (["1", "2", "3"], ["1.0", "2.0", "3.0"]),
+        (["1.0", "2.0", "3.0"], ["1", "2", "3"]),
+        ([" x", " y", " z"], [" x", " y", " z"]),
+    ],
+)
+def test_a_test_files_categories_match_in_any_notation(tmp_path, train, test):
+    for name, cells in ("train.csv", train), ("test.csv", test):
+        rows = [f'"{cell}",{tag}\n' for cell, tag in zip(cells, "pqr", strict=True)]
+        saved(tmp_path, "c,t\n" + "".join(rows) * 20, name)
+    options = "--tags", "t", "--column-type", "c=category"
+    assert cli("convert", tmp_path / "train.csv", tmp_path / "train.arff", *options).status == 0
+    test_rows = mlbalance.read(tmp_path / "test.csv", tags="t", column_type="c=category")
+    results = mlbalance.evaluate(
+        mlbalance.read(tmp_path / "train.arff"), methods=["none"], test=test_rows
+    )
+    assert results[0].metrics["macro_f"].mean == 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0", "1"],
+        ["true", "false"],
+        [b"ab", b"\xff"],
+        [True, None, False],
+        [10, 20, 70],
+        [0.5, 1.5],
+    ],
+)
+@pytest.mark.filterwarnings("ignore::mlbalance.MLBalanceWarning")
+def test_a_dataframes_categories_are_written_as_what_they_are(tmp_path, cells):
+    cells = cells * 4
+    X = pd.DataFrame({"c": pd.Series(cells, dtype=object)})
+    mlbalance.write(mlbalance.Dataset(X, [["a"]] * len(X)), tmp_path / "out.parquet")
+    assert repr(pq.read_table(tmp_path / "out.parquet")["c"].to_pylist()) == repr(cells)
+
+
+@pytest.mark.parametrize("cell", [lambda row: {row}, lambda row: [Decimal(f"{row}.3")]])
+def test_objects_that_hold_numbers_are_only_copied(cell):
+    X = pd.DataFrame({"c": [cell(row) for row in range(12)], "x": np.arange(12.0)})
+    smote = mlbalance.SMOTE(k_neighbors=2, random_state=0)
+    new, _ = smote.fit_resample(X, [["a"]] * 9 + [["b"]] * 3)
+    assert len(new) > 12
+    assert repr(new["c"].tolist()) == repr(X["c"][smote.provenance_.source].tolist())
+
+
+@pytest.mark.parametrize("method", [mlbalance.SMOTE(k_neighbors=2), mlbalance.LPROS()])
+def test_an_arrow_table_keeps_its_string_views(method):
+    X = pa.table({"c": pa.array(list("pq") * 6, pa.string_view()), "x": np.arange(12.0)})
+    new, _ = method.fit_resample(X, [["a"]] * 9 + [["b"]] * 3)
+    assert len(new) > 12
+    assert new.schema == X.schema
+    assert new["c"].to_pylist()[:12] == X["c"].to_pylist()
+
+
+def test_a_duration_can_be_declared_a_number(tmp_path):
+    table = pa.table(
+        {"c": pa.array(range(0, 1200, 100), pa.duration("s")), "t": ["a"] * 9 + ["b"] * 3}
+    )
+    pq.write_table(table, tmp_path / "in.parquet")
+    options = "--tags", "t", "--column-type", "c=number", "-k", 2
+    assert cli("smote", tmp_path / "in.parquet", tmp_path / "out.parquet", *options).status == 0
+    new = pq.read_table(tmp_path / "out.parquet")["c"].to_pylist()[12:]
+    assert new
+    assert all(900 <= cell.total_seconds() <= 1100 for cell in new)
+
+
+def test_a_word_for_missing_is_no_group_even_among_categories(tmp_path):
+    path = csv_of(tmp_path, ["p", "q", "r", "NULL"], repeats=5)
+    cli("split", path, tmp_path / "parts", "--tags", "t", "--group", "c").refused(
+        "is missing in 5 rows"
+    )
+
+
+def test_a_decimal_is_written_as_its_nearest_float(tmp_path):
+    table = pa.table({"c": pa.array([Decimal("44.16")], pa.decimal128(10, 2)), "t": [["a"]]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    mlbalance.write(mlbalance.read(tmp_path / "in.parquet", tags="t"), tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["c"].to_pylist() == [44.16]

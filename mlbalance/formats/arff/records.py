@@ -54,19 +54,19 @@ def string_features(records: ArffRecords, rows: int) -> LazyTexts:
 def long_numbers(records: ArffRecords, rows: int) -> list["Column"]:
     """The numeric attributes that X does not hold whole, such as an id of twenty digits."""
     from mlbalance.columns import number_text
-    from mlbalance.columns.cells import from_texts, matches
+    from mlbalance.columns.cells import from_texts
     from mlbalance.columns.column import Column
 
     texts = records.texts(np.arange(rows))
-    pattern = rf"{number_text.TOO_MANY_DIGITS}|(^|[^.\d])\d{{16}}"
-    if not any(matches(from_texts(texts[part]), pattern).any() for part in blocks(rows, 64)):
+    parts = blocks(rows, 64)
+    if not any(number_text.may_hold_long_numbers(from_texts(texts[part])) for part in parts):
         return []
     features = {
         column: feature
         for feature, column in enumerate(records.layout.features.tolist())
         if records.kinds[feature] in (Kind.NUMERIC, Kind.INTEGER)
     }
-    long, found = re.compile(pattern), []
+    long, found = re.compile(r"[\d.]{16}"), []
     suspects = {c for text in texts for c, token in split_tidy(text).items() if long.search(token)}
     suspects &= features.keys()
     cells = [{c: row.get(c, "0") for c in suspects} for row in map(split_tidy, texts)]

@@ -16,17 +16,15 @@ from mlbalance.columns.cells import (
     JSON,
     Cells,
     from_texts,
-    is_list,
     is_number,
     is_text,
     json_text,
-    matches,
     number_texts,
     to_numbers,
     to_texts,
 )
 from mlbalance.columns.column import Column
-from mlbalance.columns.number_text import TOO_MANY_DIGITS
+from mlbalance.columns.number_text import may_hold_long_numbers
 from mlbalance.core import arrays
 from mlbalance.core.arrays import Floats, Texts
 from mlbalance.core.messages import data_error
@@ -78,6 +76,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
     names = list(values)
+    values = {name: _with_nan_as_missing(values.pop(name)) for name in names}
     described = [
         Column(name, untyped=_is_mixed(values[name]), position=position)
         for position, name in enumerate(names)
@@ -169,14 +168,12 @@ def _is_mixed(values: list[Any]) -> bool:
 
 
 def _cells(values: list[Any]) -> Cells:
-    """RawJson where the values agree on a type, and else as their JSON text."""
+    """Typed where the values agree on a type, and else as their JSON text."""
     types = _types(values)
     if types <= {str}:
         return from_texts(values)
     if _is_mixed(values):
         return from_texts([v if v is None or type(v) is str else json_text(v) for v in values])
-    if float in types and not types <= {int, float}:  # Python writes NaN for a missing list
-        return _cells(clean) if (clean := _without_nan(values)) else _as_json(values)
     if types == {list}:
         types = _types(chain.from_iterable(filter(None, values)))
     try:
@@ -187,10 +184,12 @@ def _cells(values: list[Any]) -> Cells:
     return _as_json(values)
 
 
-def _without_nan(values: list[Any]) -> list[Any]:
-    """Nothing, if there is no NaN."""
-    has_nan = any(each != each for each in values)
-    return [None if each != each else each for each in values] if has_nan else []
+def _with_nan_as_missing(values: list[Any]) -> list[Any]:
+    """Python writes NaN where pandas lacks a text or a list."""
+    types = _types(values)
+    if float not in types or types <= {int, float}:
+        return values
+    return [None if value != value else value for value in values]
 
 
 def _as_json(values: list[Any]) -> Cells:
@@ -212,11 +211,13 @@ def _with_numbers_as_typed(store: JsonRows, names: list[str]) -> Callable[[int],
     """Reading made floats of numbers. Where those could lose something, they are read again."""
     parts = arrays.uneven_blocks(np.fromiter(map(len, store.texts), int), BLOCK_CHARACTERS)
     blocks = [store.texts[part] for part in parts]
-    is_long = any(matches(from_texts(texts), TOO_MANY_DIGITS).any() for texts in blocks)
+    is_long = any(may_hold_long_numbers(from_texts(texts)) for texts in blocks)
     pieces: dict[int, list[Cells]] = {
         position: []
         for position, cells in enumerate(store.cells.columns)
-        if position in store.mixed or cells.type == JSON or (is_long and _has_plain_floats(cells))
+        if position in store.mixed
+        or cells.type == JSON
+        or (is_long and "double" in str(cells.type))
     }
     for texts in blocks if pieces else ():
         records = list(map(load_as_typed, texts))
@@ -232,13 +233,6 @@ def _with_numbers_as_typed(store: JsonRows, names: list[str]) -> Callable[[int],
         return texts if position in store.mixed else texts.cast(JSON)
 
     return cells
-
-
-def _has_plain_floats(cells: pa.ChunkedArray) -> bool:
-    """Other than those of an embedding, which are floats by nature."""
-    if not is_list(cells.type) or cells.type.value_type != pa.float64():
-        return bool(cells.type == pa.float64())
-    return len(pc.list_value_length(cells).unique().drop_null()) > 1
 
 
 def _mixed_text(value: Any) -> str:

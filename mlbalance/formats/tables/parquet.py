@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
@@ -57,7 +58,7 @@ class ParquetRows:
     schema: pa.Schema
     compression: str
     row_bytes: int
-    index: Column | None
+    range_indexes: dict[int, Column]
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -85,6 +86,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         def first_rows(position: int) -> Cells:
             return _one_array(first[position], schema.field(position))
 
+        indexes = parquet_metadata.range_indexes(schema, count)
         table = Table(
             origin,
             parquet_metadata.declared_columns(schema),
@@ -92,12 +94,10 @@ def read(path: str, options: ReadOptions) -> DataFile:
             cells,
             reload=lambda: cells,
             first_rows=None if is_loaded else first_rows,
-            index=parquet_metadata.range_index(schema, count),
+            indexes=list(indexes.values()),
             class_counts=parquet_metadata.class_counts(schema),
         )
-        store = ParquetRows(
-            rows, schema, codec if codec in CODECS else "NONE", row_bytes, table.index
-        )
+        store = ParquetRows(rows, schema, codec if codec in CODECS else "NONE", row_bytes, indexes)
         found = replace(data_file(table, store, path, options), check_output=lists_misread)
     if is_loaded:
         return found
@@ -164,9 +164,10 @@ def _own_tables(
             for field, new in zip(stored, table.schema.types, strict=True)
         ]
         table = table.cast(pa.schema(fields, store.schema.metadata))
-        if store.index and store.index.cells and rows_move:
-            table = table.append_column(store.index.name, store.index.cells.take(part.origins))
-            metadata = parquet_metadata.with_stored_index(store.schema, store.index.name)
+        if store.range_indexes and rows_move:
+            for index in store.range_indexes.values():
+                table = table.append_column(index.name, pc.take(index.cells, part.origins))
+            metadata = parquet_metadata.with_stored_indexes(store.schema, store.range_indexes)
             table = table.replace_schema_metadata(metadata)
         if weights is not None:
             name = weight_name(store.schema.names)

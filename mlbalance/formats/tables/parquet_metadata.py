@@ -12,7 +12,6 @@ from mlbalance.columns.column import Column
 from mlbalance.core.schema import Kind
 from mlbalance.formats.tables.table import free_name
 
-UNNAMED_INDEX = "__index_level_0__"
 # Their stored values say all there is to say.
 _KNOWN_EXTENSIONS = ("arrow.json", "arrow.uuid", "arrow.fixed_shape_tensor", "datasets.")
 
@@ -50,25 +49,28 @@ def class_counts(schema: pa.Schema) -> dict[str, int]:
     return counts
 
 
-def range_index(schema: pa.Schema, rows: int) -> Column | None:
-    """pandas stores evenly spaced ids as three numbers, which hold only while no row moves."""
-    for index in _metadata(schema, "pandas").get("index_columns", ()):
+def range_indexes(schema: pa.Schema, rows: int) -> dict[int, Column]:
+    """By level, the evenly spaced ids that pandas stores as start, stop and step alone."""
+    levels, found = _metadata(schema, "pandas").get("index_columns", ()), {}
+    for level, index in enumerate(levels):
         if isinstance(index, dict) and index.get("kind") == "range":
             ids = range(index["start"], index["stop"], index["step"])
-            if len(ids) == rows and (index["name"] is not None or ids != range(rows)):
-                name = UNNAMED_INDEX if index["name"] is None else str(index["name"])
+            is_default = index["name"] is None and ids == range(rows) and len(levels) == 1
+            if len(ids) == rows and not is_default:
+                name = f"__index_level_{level}__" if index["name"] is None else str(index["name"])
                 cells = pa.array(np.arange(ids.start, ids.stop, ids.step))
-                return Column(free_name(name, schema.names), cells, position=len(schema))
-    return None
+                found[level] = Column(free_name(name, schema.names), cells, position=len(schema))
+    return found
 
 
-def with_stored_index(schema: pa.Schema, field_name: str) -> dict[bytes, bytes]:
-    """The metadata that makes pandas read its range index from a column instead."""
+def with_stored_indexes(schema: pa.Schema, indexes: dict[int, Column]) -> dict[bytes, bytes]:
+    """The metadata that makes pandas read these from columns, as it must once rows have moved."""
     pandas = _metadata(schema, "pandas")
-    (index,) = pandas["index_columns"]
     types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-    pandas["columns"].append({"name": index["name"], "field_name": field_name, **types})
-    pandas["index_columns"] = [field_name]
+    for level, column in indexes.items():
+        name = pandas["index_columns"][level]["name"]
+        pandas["columns"].append({"name": name, "field_name": column.name, **types})
+        pandas["index_columns"][level] = column.name
     return {**schema.metadata, b"pandas": json.dumps(pandas).encode()}
 
 

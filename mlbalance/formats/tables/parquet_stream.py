@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlbalance.columns.cells import plain_type
+from mlbalance.columns.cells import plain_schema
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import MLBalanceError, data_error
 
@@ -32,10 +32,6 @@ def explained(origin: str) -> Iterator[None]:
         reason = " ".join(str(error).split())
         message = f"cannot be read as Parquet ({reason}); check that the file is whole"
         raise data_error(origin, message) from None
-
-
-def plain_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema([field.with_type(plain_type(field.type)) for field in schema])
 
 
 def plain_batches(

@@ -1,7 +1,7 @@
 """What each format's parser gives: named columns, whose types are not yet inferred."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
@@ -29,7 +29,7 @@ class Table:
     lines: Ints | None = None  # Parquet has none
     header_line: int | None = None  # of a delimited file that is taken to have a header
     first_rows: Callable[[int], Cells] | None = None  # of a file that is too large to load
-    index: Column | None = None  # one that pandas keeps in the metadata alone
+    indexes: Sequence[Column] = ()  # those that pandas keeps in the metadata alone
     class_counts: Mapping[str, int] = field(default_factory=dict)  # as Hugging Face declares them
 
     @classmethod

@@ -62,7 +62,9 @@ def data_file(table: Table, store: Any, path: str, options: ReadOptions) -> Data
     others = [column for column in table.columns if column.position not in label_columns]
     features, X, texts = _read_features(table, others, options)
     parents = xml.parents if xml else {}
-    index = [replace(table.index, first_feature=X.shape[1])] if table.index else []
+    indexes = [
+        replace(index, first_feature=X.shape[1] + n) for n, index in enumerate(table.indexes)
+    ]
     data = Dataset.of(
         X,
         found.labels,
@@ -71,7 +73,7 @@ def data_file(table: Table, store: Any, path: str, options: ReadOptions) -> Data
         texts=texts,
         origin=table.origin,
         lines=table.lines,
-        originals=partial(_with_cells, features, index, table.reload),
+        originals=partial(_with_cells, features, indexes, table.reload),
     )
     warnings = [*_warnings(table, found, features), *slips.labels_repeated(data)]
     notes = list(_notes(table, features))
@@ -133,9 +135,9 @@ def _not_a_number(name: str, cell: str, options: ReadOptions) -> Message:
     return Message("not_a_number", template, **values)
 
 
-def _with_cells(columns: list[Column], index: list[Column], reload: CellLoader) -> list[Column]:
+def _with_cells(columns: list[Column], indexes: list[Column], reload: CellLoader) -> list[Column]:
     cells = reload()
-    return [*(replace(column, cells=cells(column.position)) for column in columns), *index]
+    return [*(replace(column, cells=cells(column.position)) for column in columns), *indexes]
 
 
 def _schema(
