@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+STOPPING = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def main() -> NoReturn:
@@ -69,17 +69,18 @@ def die_on_signals() -> None:
 @contextmanager
 def stop_on_signals() -> Iterator[None]:
     """Within the block, a stopping signal raises Stopped."""
-    heeded = [each for each in STOPPING if signal.getsignal(each) != signal.SIG_IGN]  # see nohup
+    # A signal that is ignored, as under nohup, stays so.
+    handled = [stop for stop in STOPPING if signal.getsignal(stop) != signal.SIG_IGN]
 
     def handle(handler: Any) -> None:
-        for each in heeded:
-            signal.signal(each, handler)
+        for number in handled:
+            signal.signal(number, handler)
 
-    def stop(number: int, frame: object) -> None:
+    def raise_stopped(number: int, frame: object) -> None:
         handle(signal.SIG_IGN)  # a second signal must not cut the clean-up short
         raise Stopped(number)
 
-    handle(stop)
+    handle(raise_stopped)
     yield
     handle(signal.SIG_DFL)
 
@@ -88,11 +89,11 @@ def stop_on_signals() -> Iterator[None]:
 def uninterrupted() -> Iterator[None]:
     """Hold the stopping signals back until the block ends."""
     held: list[int] = []
-    handlers = {each: signal.signal(each, lambda got, _: held.append(got)) for each in STOPPING}
+    handlers = {stop: signal.signal(stop, lambda got, _: held.append(got)) for stop in STOPPING}
     try:
         yield
     finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
         for number in held:
             signal.raise_signal(number)

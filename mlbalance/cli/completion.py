@@ -22,7 +22,7 @@ class _Completing(click.types.StringParamType):
 
 def add_completion(group: click.Group) -> None:
     """Each value's placeholder in the help, such as FILE.csv or UG|OG|PG, says what it can be."""
-    for parameter in (each for command in group.commands.values() for each in command.params):
+    for parameter in (param for command in group.commands.values() for param in command.params):
         if parameter.type is click.STRING and (offers := _offers(parameter.metavar or "")):
             parameter.type = _Completing(offers)
 
@@ -33,5 +33,7 @@ def _offers(metavar: str) -> Callable[[str], list[CompletionItem]] | None:
     if metavar in FILE_METAVARS or metavar.startswith("FILE"):
         return lambda typed: [CompletionItem(typed, "file")]
     if len(choices := metavar.split("|")) > 1 and all(map(str.isidentifier, choices)):
-        return lambda typed: [CompletionItem(each) for each in choices if each.startswith(typed)]
+        return lambda typed: [
+            CompletionItem(choice) for choice in choices if choice.startswith(typed)
+        ]
     return None

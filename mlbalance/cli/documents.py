@@ -49,10 +49,12 @@ def resampling_document(
     method: str, resampler: Resampler, resampling: Resampling
 ) -> dict[str, Any]:
     data = resampling.data
-    parameters = [each for each in resampler.parameters() if each.flag]
+    parameters = [parameter for parameter in resampler.parameters() if parameter.flag]
     return {
         "method": method,
-        "parameters": {each.key: resampler.setting(each.name) for each in parameters},
+        "parameters": {
+            parameter.key: resampler.setting(parameter.name) for parameter in parameters
+        },
         "added": resampling.added,
         "removed": resampling.removed,
         "before": stats_document(data, data.measures),
@@ -82,8 +84,8 @@ def shared_keys(warnings: Sequence[Message]) -> dict[str, Any]:
     """What every command's document ends with."""
     return {
         "version": __version__,
-        "warnings": [with_flags(each) for each in warnings],
-        "notices": [{"code": each.code, "text": with_flags(each)} for each in warnings],
+        "warnings": [with_flags(warning) for warning in warnings],
+        "notices": [{"code": warning.code, "text": with_flags(warning)} for warning in warnings],
     }
 
 
@@ -95,9 +97,9 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "results": [_entry(result) for result in evaluation],
         "baselines": [_entry(result) for result in evaluation.baselines],
-        "verdicts": [each._asdict() for each in evaluation.verdicts],
-        "ranks": [each._asdict() for each in evaluation.ranks],
-        "friedman": [each._asdict() for each in evaluation.friedman],
+        "verdicts": [verdict._asdict() for verdict in evaluation.verdicts],
+        "ranks": [rank._asdict() for rank in evaluation.ranks],
+        "friedman": [test._asdict() for test in evaluation.friedman],
     } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})
 
 

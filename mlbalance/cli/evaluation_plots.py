@@ -35,17 +35,19 @@ def draw_labels(kind: str, evaluation: Evaluation, data: Dataset) -> bytes:
         panels = figure.subplots(*((1, len(cases)) if few else (len(cases), 1)), squeeze=False)
         legend = {}
         for axes, ((dataset, classifier), case) in zip(panels.flat, cases.items(), strict=True):
-            for at, (method, style) in enumerate(zip(case, _styles(list(case)), strict=True)):
+            for index, (method, style) in enumerate(zip(case, _styles(list(case)), strict=True)):
                 if case[method].error:
                     continue
                 f = evaluation.label_f[dataset, classifier, method][order]
                 if few:  # a small offset keeps equal values in view
-                    places = np.arange(len(f)) + 0.6 * ((at + 0.5) / len(case) - 0.5)
+                    places = np.arange(len(f)) + 0.6 * ((index + 0.5) / len(case) - 0.5)
                     (legend[method],) = axes.plot(f, places, linestyle="", markersize=5, **style)
                 else:
                     legend[method] = _bands(axes, f, style)
             if few:
-                names = [f"{shortened(data.label_names[at])} ({counts[at]:,})" for at in order]
+                names = [
+                    f"{shortened(data.label_names[label])} ({counts[label]:,})" for label in order
+                ]
                 axes.set_yticks(range(len(names)), names)
                 axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(-0.03, 1.03))
                 axes.set_xlabel("F over all held-out rows")
@@ -97,16 +99,20 @@ def draw_ranks(kind: str, tests: Sequence[Friedman]) -> bytes:
 
 def _critical_difference(axes: "Axes", test: Friedman) -> None:
     methods = sorted(test.average_ranks, key=lambda method: test.average_ranks[method])
-    ranks, count = np.array([test.average_ranks[each] for each in methods]), len(methods)
+    ranks, count = np.array([test.average_ranks[method] for method in methods]), len(methods)
     reach = np.searchsorted(ranks, ranks + test.critical_difference, side="right") - 1
-    bars = [at for at in range(count) if reach[at] > max(at, reach[at - 1] if at else 0)]
-    for line, at in enumerate(bars, 1):
-        ends = ranks[at] - 0.03, ranks[reach[at]] + 0.03
+    bars = [
+        index
+        for index in range(count)
+        if reach[index] > max(index, reach[index - 1] if index else 0)
+    ]
+    for line, first_place in enumerate(bars, 1):
+        ends = ranks[first_place] - 0.03, ranks[reach[first_place]] + 0.03
         axes.plot(ends, [0.4 * line] * 2, color="black", linewidth=4, zorder=3, clip_on=False)
     first = 0.4 * len(bars) + 0.7
-    for at, (method, rank) in enumerate(zip(methods, ranks, strict=True)):
-        left = at < count / 2
-        edge, depth = (0.8, first + at) if left else (count + 0.2, first + count - 1 - at)
+    for index, (method, rank) in enumerate(zip(methods, ranks, strict=True)):
+        left = index < count / 2
+        edge, depth = (0.8, first + index) if left else (count + 0.2, first + count - 1 - index)
         colour = GREY if method in (NONE, *BASELINES) else METHOD_COLOURS[0]
         axes.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1, clip_on=False)
         text = f" {shortened(method)} ({rank:.2f}) "

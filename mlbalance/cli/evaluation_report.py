@@ -58,21 +58,21 @@ def rank_tables(
         yield ""
         yield Text(f"Average rank over {ranks[0].cases} cases (Wilcoxon's p against none)", "bold")
         cells = {
-            (each.method, each.metric): f"{each.average_rank:.2f}"
-            + (" " * 8 if each.p_value is None else f" ({each.p_value:.3f})")
-            for each in ranks
+            (rank.method, rank.metric): f"{rank.average_rank:.2f}"
+            + (" " * 8 if rank.p_value is None else f" ({rank.p_value:.3f})")
+            for rank in ranks
         }
         metrics = [metric for metric in metrics if (NONE, metric) in cells]
         rows: list[list[Cell]] = [
             [method, *(cells[method, metric] for metric in metrics)]
-            for method in dict.fromkeys(each.method for each in ranks)
+            for method in dict.fromkeys(rank.method for rank in ranks)
         ]
         yield from list(_fitted(console, ["Method", *_titles(metrics)], rows))[:-1]
         if ranks[0].cases < FEWEST_FOR_WILCOXON:
             yield Text("On fewer than six cases, Wilcoxon's test cannot reach significance", "dim")
     for test in evaluation.friedman:
         p_value = "" if test.p_value is None else f"Friedman's p is {test.p_value:.3f}. "
-        order = sorted(test.average_ranks.items(), key=lambda each: each[1])
+        order = sorted(test.average_ranks.items(), key=lambda pair: pair[1])
         yield ""
         yield from prose(
             console,
@@ -87,7 +87,7 @@ def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "
         yield printable(f"Verdict {where}:")
     yield from prose(console, verdict.text if where else f"Verdict: {verdict.text}")
     method = verdict.method
-    if method and (worse := [each for each in METRICS if effect(case, method, each) < 0]):
+    if method and (worse := [metric for metric in METRICS if effect(case, method, metric) < 0]):
         yield from prose(console, f"{method} made these worse: {', '.join(_titles(worse))}.")
 
 
@@ -127,13 +127,13 @@ def _fitted(
     """A table, continued below itself as often as a narrow terminal needs."""
     widths = [max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)]
     groups: list[list[int]] = [[0, 1]]
-    for at in range(2, len(headers)):
-        if sum(widths[each] for each in groups[-1]) + widths[at] > console.width + 2:
+    for place in range(2, len(headers)):
+        if sum(widths[column] for column in groups[-1]) + widths[place] > console.width + 2:
             groups.append([0])
-        groups[-1].append(at)
+        groups[-1].append(place)
     for group in groups:
-        cells = [[row[at] for at in group] for row in rows]
-        yield table(console, [headers[at] for at in group], cells, left=range(len(group)))
+        cells = [[row[column] for column in group] for row in rows]
+        yield table(console, [headers[column] for column in group], cells, left=range(len(group)))
         yield ""
 
 
@@ -152,13 +152,13 @@ def command_for(
     if any(type(step) not in NAMES for step in method):
         return None
     commands = []
-    for at, step in enumerate(map(copy.copy, method), 1):
+    for number, step in enumerate(map(copy.copy, method), 1):
         if isinstance(step, UsesFeatures):
             unused = [name for name in ignore if file.data.has_feature(name)]
             step.ignore = tuple(dict.fromkeys([*step.ignore, *unused]))
         name, path = NAMES[type(step)], Path("data" if source == STREAM else source)
         made = str(path.parent / f"{stem(path)}-{name}{output_suffix(file)}")
-        paths = [source, *(target if target and at == len(method) else [made])]
+        paths = [source, *(target if target and number == len(method) else [made])]
         options = command_words(step, with_defaults=False) + run.input_words()
         commands.append(" ".join(["mlbalance", name, *options, *map(shell_word, paths)]))
         source = made

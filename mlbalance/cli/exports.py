@@ -16,8 +16,10 @@ from mlbalance.scoring.metrics import METRICS, sign
 SCORE_COLUMNS = ["mean", "sd", "pooled", "p_value", "p_corrected", "p_blind"]
 LATEX_MARKS = {1: "^{+}", -1: "^{-}", 0: r"^{\phantom{+}}"}
 LATEX_TEXT = str.maketrans(
-    {each: "\\" + each for each in "#$%&_{}"}
-    | {each: f"{{{each}}}" for each in "[*-`'"}  # these would join with what precedes them
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {
+        character: f"{{{character}}}" for character in "[*-`'"
+    }  # these would join with what precedes them
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
@@ -38,7 +40,7 @@ def _csv(evaluation: Evaluation, metrics: Sequence[str]) -> str:
     writer.writerow([*names, *SCORE_COLUMNS, "growth", "mean_ir", "error"])
     for case in evaluation.cases().values():
         for result in case.values():
-            names = [_as_text(each) for each in (result.dataset, result.classifier, result.method)]
+            names = [_as_text(name) for name in (result.dataset, result.classifier, result.method)]
             rest = result.growth, or_null(result.mean_ir), _as_text(with_flags(result.error or ""))
             for metric in METRICS:
                 score = result.metrics.get(metric)
@@ -69,7 +71,7 @@ def _tabular(title: str, case: Case, metrics: Sequence[str]) -> Iterator[str]:
         if case[method].error:
             return "--"
         score, mark = case[method].metrics[metric], LATEX_MARKS[effect(case, method, metric)]
-        rivals = [each.metrics[metric].mean for each in case.values() if not each.error]
+        rivals = [other.metrics[metric].mean for other in case.values() if not other.error]
         best = max(rivals) if sign(metric) > 0 else min(rivals)
         mean = f"{score.mean:.3f}"
         mean = rf"\mathbf{{{mean}}}" if mean == f"{best:.3f}" else mean

@@ -80,11 +80,11 @@ def as_text(value: object) -> str:
 def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
     """The options that would configure it so."""
     words = []
-    for each in configured.parameters():
-        value = configured.setting(each.name)
-        if each.flag and value is not None and (with_defaults or value != each.default):
-            for item in value if each.rule.repeatable else [value]:
-                words += [each.flag, shell_word(as_text(item))]
+    for parameter in configured.parameters():
+        value = configured.setting(parameter.name)
+        if parameter.flag and value is not None and (with_defaults or value != parameter.default):
+            for item in value if parameter.rule.repeatable else [value]:
+                words += [parameter.flag, shell_word(as_text(item))]
     return words
 
 

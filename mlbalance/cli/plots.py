@@ -78,8 +78,8 @@ def _picture(kind: str, title: str, names: list[str], series: Series, percent: b
     names = [shortened(name) for name in names]
     with drawing():
         few = len(names) <= MOST_NAMED
-        each = (0.16 if len(names) <= 20 else 0.1) * max(2, len(series))
-        height = 1.8 + len(names) * each if few else 6
+        bar_height = (0.16 if len(names) <= 20 else 0.1) * max(2, len(series))
+        height = 1.8 + len(names) * bar_height if few else 6
         figure = Figure(figsize=(8 if few else 10, height), layout="constrained")
         axes = figure.add_subplot()
         if few:
@@ -97,9 +97,9 @@ def _picture(kind: str, title: str, names: list[str], series: Series, percent: b
 
 def _bars(axes: "Axes", names: list[str], series: Series, percent: bool) -> None:
     thickness = 0.8 / len(series)
-    for at, counts in enumerate(series.values()):
-        places = np.arange(len(names)) - 0.4 + (at + 0.5) * thickness
-        bars = axes.barh(places, counts, thickness, color=COLOURS[at % len(COLOURS)])
+    for index, counts in enumerate(series.values()):
+        places = np.arange(len(names)) - 0.4 + (index + 0.5) * thickness
+        bars = axes.barh(places, counts, thickness, color=COLOURS[index % len(COLOURS)])
         text = "{:.1f}" if percent else "{:,.0f}"
         axes.bar_label(bars, fmt=text, padding=2, fontsize=8 if len(names) <= 20 else 6)
     axes.set_yticks(range(len(names)), names)
@@ -118,7 +118,7 @@ def _profile(axes: "Axes", names: list[str], series: Series) -> None:
     axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, but with a place for 0
     axes.yaxis.set_major_formatter("{x:,.0f}")
     named = np.linspace(0, len(names) - 1, 30).round().astype(int)
-    axes.set_xticks(named, [names[at] for at in named], rotation=60, ha="right", fontsize=8)
+    axes.set_xticks(named, [names[label] for label in named], rotation=60, ha="right", fontsize=8)
     axes.set_xlim(-1, len(names))
     axes.set_ylim(0, 1.5 * max(1, *(counts.max() for counts in series.values())))
     axes.set_xlabel(f"All {len(names):,} labels, commonest in the input first; some are named")

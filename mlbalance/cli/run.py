@@ -127,7 +127,7 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def start(jobs: int | None, as_json: bool, quiet: bool, strict: bool, **values: Any) -> None:
         reading = ReadOptions(
-            **{each.name: values.pop(each.name) for each in ReadOptions.for_users()}
+            **{option.name: values.pop(option.name) for option in ReadOptions.for_users()}
         )
         reading.check_params()
         with limit_cores(jobs), notes():

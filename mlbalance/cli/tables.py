@@ -49,8 +49,8 @@ def table(
     ]
     widths[0] = min(widths[0], max(12, console.width - sum(widths[1:]) - GAP * len(widths[1:])))
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for at, (header, width) in enumerate(zip(headers, widths, strict=True)):
-        is_left = at == 0 or at in left
+    for place, (header, width) in enumerate(zip(headers, widths, strict=True)):
+        is_left = place == 0 or place in left
         result.add_column(header, justify="left" if is_left else "right", width=width, no_wrap=True)
     if console.is_terminal:
         # One tall row looks the same as many, and renders several times faster.
@@ -114,7 +114,7 @@ def balance_report(
     """The measures and then the labels, of one state or of those before and after."""
     when = ["before", "after"] if len(states) > 1 else [""]
     rows = measure_rows(states)
-    yield table(console, ["Measure", *(each.capitalize() or "Value" for each in when)], rows)
+    yield table(console, ["Measure", *(moment.capitalize() or "Value" for moment in when)], rows)
     yield ""
 
     first, last = states[0], states[-1]
@@ -124,17 +124,19 @@ def balance_report(
     has_unknown = bool(unknown.any())
     label_rows: list[list[Cell]] = [
         [
-            Text(printable(file.data.label_names[at]), "yellow" if first.minority[at] else ""),
-            "*" if first.minority[at] else "",
-            *(_number(state.counts[at], 0) for state in states),
-            *([_number(unknown[at], 0)] if has_unknown else []),
-            *(_number(state.irlbl[at], 2) for state in states),
-            *([_number(first.label_scumble[at], 3)] if len(states) == 1 else []),
-            _bar(first.counts[at] / largest, last.counts[at] / largest, marks),
+            Text(
+                printable(file.data.label_names[label]), "yellow" if first.minority[label] else ""
+            ),
+            "*" if first.minority[label] else "",
+            *(_number(state.counts[label], 0) for state in states),
+            *([_number(unknown[label], 0)] if has_unknown else []),
+            *(_number(state.irlbl[label], 2) for state in states),
+            *([_number(first.label_scumble[label], 3)] if len(states) == 1 else []),
+            _bar(first.counts[label] / largest, last.counts[label] / largest, marks),
         ]
-        for at in np.argsort(-first.counts, kind="stable")
+        for label in np.argsort(-first.counts, kind="stable")
     ]
-    headers = [f"{what}\n{each}".strip() for what in ("Rows", "IRLbl") for each in when]
+    headers = [f"{what}\n{moment}".strip() for what in ("Rows", "IRLbl") for moment in when]
     headers[len(when) : len(when)] = ["Unknown"] * has_unknown
     headers = ["Label", "", *headers, *(["SCUMBLE"] if len(states) == 1 else []), ""]
     yield from label_table(console, headers, label_rows, show_all, left=[len(headers) - 1])
@@ -159,15 +161,17 @@ def shares_table(console: Console, parts: Parts, show_all: bool) -> Iterator[Ren
     def row(name: str, counts: list[int]) -> list[Cell]:
         total = sum(counts)
         shown = [min(counts), max(counts)] if summarised else counts
-        return [name, f"{total:,}", *(f"{each / total:.1%}" if total else "-" for each in shown)]
+        return [name, f"{total:,}", *(f"{label / total:.1%}" if total else "-" for label in shown)]
 
-    rows = [row("(all rows)", [len(each) for each in members])]
+    rows = [row("(all rows)", [len(member) for member in members])]
     if parts.groups is not None:
-        rows.append(row("(groups)", [parts.groups_in(each) or 0 for each in members]))
+        rows.append(row("(groups)", [parts.groups_in(member) or 0 for member in members]))
     if not labels.sizes.all():
-        rows.append(row("(no label)", [int((labels.sizes[each] == 0).sum()) for each in members]))
+        rows.append(
+            row("(no label)", [int((labels.sizes[member] == 0).sum()) for member in members])
+        )
     order = np.argsort(-labels.counts, kind="stable")
-    rows += [row(parts.data.label_names[at], parts.counts[:, at].tolist()) for at in order]
+    rows += [row(parts.data.label_names[label], parts.counts[:, label].tolist()) for label in order]
     headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]
     yield from label_table(console, headers, rows, show_all, totals=len(rows) - labels.width)
 

@@ -18,7 +18,7 @@ Cells: TypeAlias = pa.Array
 TEXT = pa.large_string()
 JSON = pa.json_(TEXT)
 
-HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # JSON can spell one, but UTF-8 cannot
+HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # JSON can escape one, but UTF-8 cannot
 
 
 def is_text(type_: pa.DataType) -> bool:
@@ -65,7 +65,7 @@ def from_objects(values: list[Any]) -> Cells:
 def to_texts(cells: Cells) -> list[Any]:
     """Each cell as a str, or None if it is null."""
     values = as_text(cells).view(pa.large_binary()).to_pylist()
-    return [None if each is None else each.decode("utf-8", "surrogateescape") for each in values]
+    return [None if value is None else value.decode("utf-8", "surrogateescape") for value in values]
 
 
 def as_text(cells: Cells) -> Cells:
@@ -80,9 +80,9 @@ def as_text(cells: Cells) -> Cells:
         return from_texts([None if cell is None else f"{cell:f}" for cell in cells.to_pylist()])
     if pa.types.is_nested(type_):
         cells = cells.cast(with_leaves(type_, _text_if_beyond_python))
-        return from_texts([None if each is None else json_text(each) for each in cells.to_pylist()])
+        return from_texts([None if cell is None else json_text(cell) for cell in cells.to_pylist()])
     if "binary" in str(type_) or isinstance(type_, pa.BaseExtensionType):
-        return from_texts([None if each is None else _scalar(each) for each in cells.to_pylist()])
+        return from_texts([None if cell is None else _scalar(cell) for cell in cells.to_pylist()])
     return cells.cast(TEXT)
 
 
@@ -177,7 +177,7 @@ def empty_as_null(texts: Cells) -> Cells:
 
 def joined(columns: Sequence[Cells | str], separator: str) -> Cells:
     """The texts of each row as one. A null counts as empty."""
-    pieces = [pa.scalar(each, TEXT) if isinstance(each, str) else each for each in columns]
+    pieces = [pa.scalar(column, TEXT) if isinstance(column, str) else column for column in columns]
     return pc.binary_join_element_wise(*pieces, pa.scalar(separator, TEXT), null_handling="replace")
 
 

@@ -32,12 +32,12 @@ def read(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple[
     names = [name for name in types if name not in is_label]
     kinds = np.array([_kind(types[name]) for name in names], int)
     features = Features(np.zeros((len(rows), len(names))), names, kinds)
-    for at, name in enumerate(names):
-        if kinds[at] == Kind.PASSTHROUGH:
-            features.texts[at] = np.array(cells[name], object)
+    for column, name in enumerate(names):
+        if kinds[column] == Kind.PASSTHROUGH:
+            features.texts[column] = np.array(cells[name], object)
         else:
-            features.values[:, at] = _numbers(types[name], cells[name])
-        if kinds[at] == Kind.NOMINAL:
+            features.values[:, column] = _numbers(types[name], cells[name])
+        if kinds[column] == Kind.NOMINAL:
             features.categories[name] = types[name]
     return features, labels
 
@@ -48,7 +48,7 @@ def _kind(declared: str | list[str]) -> Kind:
 
 def _numbers(declared: str | list[str], cells: Sequence[Any]) -> Floats:
     """With `encode_nominal`, the cells hold their codes already."""
-    code = {} if isinstance(declared, str) else {text: at for at, text in enumerate(declared)}
+    code = {} if isinstance(declared, str) else {text: code for code, text in enumerate(declared)}
     return np.array([code.get(cell, cell) for cell in cells], float)
 
 

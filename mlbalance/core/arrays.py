@@ -64,8 +64,8 @@ def with_columns(matrix: Matrix, columns: Ints, values: Floats) -> Matrix:
         matrix = matrix.copy()
         matrix[:, columns] = values
         return matrix
-    row, at = np.nonzero(values)
-    new = scipy.sparse.csr_array((values[row, at], (row, columns[at])), shape=matrix.shape)
+    row, place = np.nonzero(values)
+    new = scipy.sparse.csr_array((values[row, place], (row, columns[place])), shape=matrix.shape)
     return new + map_cells(matrix, lambda old, column: np.where(np.isin(column, columns), 0, old))
 
 

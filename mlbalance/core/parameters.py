@@ -197,7 +197,7 @@ class Configurable:
         return found
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in self.parameters()}
+        return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters()}
 
     def setting(self, name: str) -> Any:
         """A parameter's value as it takes effect, for reports."""
@@ -210,10 +210,10 @@ class Configurable:
         return self
 
     def check_params(self) -> None:
-        for each in self.parameters():
-            value = getattr(self, each.name)
-            if not (value is None and each.default is None):
-                each.rule.check(each.name, value)
+        for parameter in self.parameters():
+            value = getattr(self, parameter.name)
+            if not (value is None and parameter.default is None):
+                parameter.rule.check(parameter.name, value)
 
     def _checked(self) -> Self:
         """A checked copy in which NumPy's integers, which overflow, have become Python's."""
@@ -226,7 +226,7 @@ class Configurable:
 
     @classmethod
     def _refuse_unknown(cls, names: Iterable[str]) -> None:
-        known = [each.name for each in cls.parameters()]
+        known = [parameter.name for parameter in cls.parameters()]
         if unknown := [name for name in names if name not in known]:
             raise ParameterError(
                 f"{cls.__name__} has no parameter {listed(unknown)}; it has {listed(known, 20)}"

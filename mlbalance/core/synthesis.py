@@ -130,10 +130,10 @@ def _between(
         low, high = np.minimum(source, partner), np.maximum(source, partner)
         inside = (low < value) & (value < high)
         coarse = fractional & (high - low < FEWEST_STEPS / steps_per_unit)
-        doubtful = np.flatnonzero((~inside | coarse) & (source != partner))
+        suspect = np.flatnonzero((~inside | coarse) & (source != partner))
         np.copyto(value, source, where=source == partner)
-        is_fraction = fractional[doubtful % len(fractional)]
-        for cells, mend in [(doubtful[is_fraction], _finely), (doubtful[~is_fraction], _whole)]:
+        is_fraction = fractional[suspect % len(fractional)]
+        for cells, mend in [(suspect[is_fraction], _finely), (suspect[~is_fraction], _whole)]:
             mended = mend(exact.take(cells), low.take(cells), high.take(cells))
             # Where no rounded value fits, or a parent's is missing, the source's value stands.
             value.put(cells, np.where(np.isnan(mended), source.take(cells), mended))

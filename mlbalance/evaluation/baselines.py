@@ -13,7 +13,7 @@ from mlbalance.scoring.predictions import Prediction
 NONE, BLIND, THRESHOLDS, WEIGHTS = "none", "blind", "thresholds", "weights"
 BASELINES = (BLIND, THRESHOLDS, WEIGHTS)
 INNER_FOLDS = 3
-LEAST_F = 0.1  # a cut that reaches no more than this has fitted noise
+LEAST_F = 0.1  # a threshold that reaches no more than this has fitted noise
 
 
 def blind(train: LabelMatrix, truth: LabelMatrix) -> Judges:
@@ -31,8 +31,8 @@ def blind(train: LabelMatrix, truth: LabelMatrix) -> Judges:
     return found | {OF_SCORES: Ranking(truth, commonest(0)).tally, ("g_mean",): _Coin}
 
 
-def best_cuts(held_out: Sequence[Curves]) -> Floats:
-    """Each label's cut with the best F on held-out scores, or NaN where none is of any use."""
+def best_thresholds(held_out: Sequence[Curves]) -> Floats:
+    """Each label's threshold with the best F on held-out scores, or NaN if none is of use."""
     curves = Curves.merged(held_out)
     true = np.bincount(curves.label, curves.true)
     chosen = curves.down_to_each(curves.rows)
@@ -73,7 +73,9 @@ def _merits(train: LabelMatrix, place: Ints) -> dict[str, Floats]:
     overlap = unlabelled.copy()
     for misses in np.unique(missed):  # a row's overlap is its hits / (predicted + its misses)
         some = missed == misses
-        gained, lost = (np.bincount(at[some], nth[some], train.width + 2) for at in (since, until))
+        gained, lost = (
+            np.bincount(end[some], nth[some], train.width + 2) for end in (since, until)
+        )
         overlap += np.cumsum(gained - lost)[:-1] / np.maximum(how_many + misses, 1)
     exact = np.bincount(since[(missed == 0) & (since == nth)], minlength=len(how_many))
 

@@ -64,7 +64,7 @@ class Comparison:
     ) -> None:
         """Without folds there is one test set."""
         self.series, self.folds = series, folds
-        ran = [name for name, each in series.items() if not each.error]
+        ran = [name for name, scores in series.items() if not scores.error]
         # The baselines are tested apart, so that leaving them out changes no method's p-value.
         self._families = [
             [NONE],
@@ -73,10 +73,10 @@ class Comparison:
         ]
         scores = {metric: self._scores(metric) for metric in METRICS}
         self.results: dict[str, Result] = {}
-        for name, each in series.items():
-            self.results[name] = Result(dataset, classifier, name, error=each.error)
-            if not each.error:
-                growth, mean_ir = np.mean([(o.growth, o.mean_ir) for o in each.outcomes], axis=0)
+        for name, own in series.items():
+            self.results[name] = Result(dataset, classifier, name, error=own.error)
+            if not own.error:
+                growth, mean_ir = np.mean([(o.growth, o.mean_ir) for o in own.outcomes], axis=0)
                 self.results[name] = replace(
                     self.results[name],
                     metrics={metric: scores[metric][name] for metric in METRICS},
@@ -100,14 +100,14 @@ class Comparison:
                 for to in (NONE, BLIND)
             )
             for name in family:
-                each = self.series[name]
-                values = each.folds(metric)
+                own = self.series[name]
+                values = own.folds(metric)
                 scores[name] = Score(
                     mean=float(np.mean(values)),
-                    sd=float(np.std(values if self.folds else each.resampled(metric), ddof=1)),
+                    sd=float(np.std(values if self.folds else own.resampled(metric), ddof=1)),
                     folds=values,
                     p_value=paired_t_test(values, plain) if self.folds and name != NONE else None,
-                    pooled=each.pooled[metric],
+                    pooled=own.pooled[metric],
                     p_corrected=p_none.get(name),
                     p_blind=p_blind.get(name),
                 )
@@ -120,7 +120,7 @@ def standings(evaluation: Evaluation, metrics: Sequence[str]) -> Iterator[Standi
     methods = [method for method in _ran_everywhere(cases) if method not in BASELINES]
     if len(cases) < 2 or len(methods) < 2:
         return
-    for metric in (each for each in METRICS if each in ALWAYS_RANKED or each in metrics):
+    for metric in (metric for metric in METRICS if metric in ALWAYS_RANKED or metric in metrics):
         merits = _merits(cases, methods, metric)
         plain = merits[:, methods.index(NONE)]
         for method, rank, own in zip(methods, average_ranks(merits), merits.T, strict=True):

@@ -99,7 +99,8 @@ def evaluate(
     folds, seed = int(folds), int(random_state)
     steps = as_methods(methods, random_state=seed, scale=scale, search=search)
     models = {
-        name: as_classifier(each, scale) for name, each in named(classifiers, "classifiers").items()
+        name: as_classifier(classifier, scale)
+        for name, classifier in named(classifiers, "classifiers").items()
     }
     setup = Setup(models, scale, search, seed, baselines, bootstrap=test is not None)
 
@@ -131,11 +132,11 @@ def evaluate(
         evaluation += [case.results[method] for method in steps]
         evaluation.baselines += [case.results[method] for method in shown[len(steps) :]]
         evaluation.verdicts.append(verdict(case.results, metrics[0], case.p_between))
-        for method in (each for each in shown if not found[each].error):
+        for method in (name for name in shown if not found[name].error):
             evaluation.label_f[name, classifier, method] = found[method].label_f
     if search != "exact":
-        runs = [each for found in series.values() for each in found.values()]
-        evaluation.recall = min(outcome.recall for each in runs for outcome in each.outcomes)
+        runs = [run for found in series.values() for run in found.values()]
+        evaluation.recall = min(outcome.recall for run in runs for outcome in run.outcomes)
     evaluation.ranks = list(standings(evaluation, metrics))
     evaluation.friedman = list(friedman_tests(evaluation, metrics[0]))
     evaluation.notes = list(notes(evaluation, sets))
@@ -158,7 +159,7 @@ def _gather(
 
 def _by_name(given: Any, role: str) -> Mapping[str, Dataset]:
     found = {given.origin: given} if isinstance(given, Dataset) else given
-    if not isinstance(found, Mapping) or {type(each) for each in found.values()} != {Dataset}:
+    if not isinstance(found, Mapping) or {type(item) for item in found.values()} != {Dataset}:
         raise ParameterError(f"{role} must be a Dataset from mlbalance.read, or a dict of them")
     return found
 

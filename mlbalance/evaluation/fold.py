@@ -101,17 +101,17 @@ class _Fold:
     def plain(self, name: str) -> Outcomes:
         found: Outcomes = {}
         blind = self._judged(baselines.blind(self.train.labels, self.truth))
-        cuts = self._tuned_cuts() if self.setup.baselines else {}
+        thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
             own = judges(self.truth, prediction)
             found[key, name], found[key, BLIND] = self._judged(own), blind
             if not self.setup.baselines:
                 continue
-            if isinstance(cut := cuts[key], str):
-                found[key, THRESHOLDS] = cut
+            if isinstance(threshold := thresholds[key], str):
+                found[key, THRESHOLDS] = threshold
             else:
-                tuned = Choices(self.truth, prediction.cut_at(cut))
+                tuned = Choices(self.truth, prediction.thresholded(threshold))
                 found[key, THRESHOLDS] = self._judged(own | {OF_CHOICES: tuned.tally})
             try:
                 weighted = classifier.predict_balanced(self.task)
@@ -122,7 +122,7 @@ class _Fold:
                 found[key, WEIGHTS] = error.args[0]
         return found
 
-    def _tuned_cuts(self) -> dict[str, Floats | str]:
+    def _tuned_thresholds(self) -> dict[str, Floats | str]:
         train, groups, classifiers = self.train, self.train_groups, self.setup.classifiers
         if groups.max() + 1 < INNER_FOLDS:
             return dict.fromkeys(classifiers, "the training rows are too few for inner folds")
@@ -137,7 +137,9 @@ class _Fold:
                     curves[key].append(ranking.curves(np.ones(len(held))))
                 except DataError as error:
                     failed[key] = error.args[0]
-        return {key: failed.get(key) or baselines.best_cuts(curves[key]) for key in classifiers}
+        return {
+            key: failed.get(key) or baselines.best_thresholds(curves[key]) for key in classifiers
+        }
 
     def _judged(self, panel: Judges) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:

@@ -56,7 +56,7 @@ def in_folds(
 
 
 def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: str | None) -> Rows:
-    (train, groups), (test, test_groups) = (_usable(each, ignore, group) for each in (train, test))
+    (train, groups), (test, test_groups) = (_usable(data, ignore, group) for data in (train, test))
     if groups is not None and test_groups is not None:
         groups = np.append(groups, groups.max() + 1 + test_groups)
     both = Dataset.of(
@@ -70,7 +70,7 @@ def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: s
 
 def features_like(train: Dataset, test: Dataset) -> Matrix:
     """The test set's features in the training set's columns, with its codes of nominal values."""
-    place = {name: at for at, name in enumerate(test.feature_names)}
+    place = {name: feature for feature, name in enumerate(test.feature_names)}
     if train.schema.numbered_features and test.schema.numbered_features:
         order = [place.get(name, len(place)) for name in train.feature_names]
         return _rearranged(test.X, [np.zeros(len(test))], order)
@@ -78,7 +78,9 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
     order = [place.get(name, 0) for name in train.feature_names]
     if test.feature_names == train.feature_names:
         order = list(range(len(order)))  # names may repeat
-    elif lacking := [name for at in used if (name := train.feature_names[at]) not in place]:
+    elif lacking := [
+        name for feature in used if (name := train.feature_names[feature]) not in place
+    ]:
         raise test.error(
             f"the test rows lack {counted(len(lacking), 'feature')} of the training rows: "
             f"{listed(lacking)}; give parts of the same data set"
@@ -90,11 +92,11 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
         )
     recoded = []
     originals = cache(lambda: {column.name: column for column in test.originals()})
-    for at in used:
-        name = train.feature_names[at]
-        if train.categories.get(name) != test.categories.get(name) or order[at] in test.texts:
+    for feature in used:
+        name = train.feature_names[feature]
+        if train.categories.get(name) != test.categories.get(name) or order[feature] in test.texts:
             recoded.append(_recoded(train, test, name, originals().get(name)))
-            order[at] = len(test.kinds) + len(recoded) - 1
+            order[feature] = len(test.kinds) + len(recoded) - 1
     return _rearranged(test.X, recoded, order)
 
 
@@ -107,7 +109,9 @@ def _rearranged(X: Matrix, more: list[Floats], order: list[int]) -> Matrix:
 
 
 def _compared(data: Dataset) -> list[str]:
-    return [data.feature_names[at] for at in np.flatnonzero(data.kinds != Kind.PASSTHROUGH)]
+    return [
+        data.feature_names[feature] for feature in np.flatnonzero(data.kinds != Kind.PASSTHROUGH)
+    ]
 
 
 def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None") -> Matrix:
@@ -161,7 +165,7 @@ def _in_one_notation(category: str) -> str:
 def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
     if test.label_names == train.label_names:
         return test.labels
-    place = {name: at for at, name in enumerate(train.label_names)}
+    place = {name: index for index, name in enumerate(train.label_names)}
     label = np.array([place.get(name, -1) for name in test.label_names])[test.labels.label]
     known = label >= 0
     # Files that list each row's tags know only the labels that they hold.

@@ -31,12 +31,16 @@ def apply(method: Method, data: Dataset, seed: int) -> tuple[Dataset, list[Messa
     facts: list[Message] = []
     for step in method:
         if is_native(step):
-            resampling = copy.deepcopy(step).resample(data)  # its seed may be a generator
+            resampling = _apply_native(step, data)
             data = resampling.dataset()
             facts += resampling.facts
         else:
             data = apply_foreign(step, data, seed)
     return data, facts
+
+
+def _apply_native(step: Resampler, data: Dataset) -> Resampling:
+    return copy.deepcopy(step).resample(data)  # a copy, as its seed may be a generator
 
 
 def apply_foreign(step: Any, data: Dataset, seed: int) -> Dataset:
@@ -91,8 +95,10 @@ class _Stored:
 
 
 def traced(method: Method, data: Dataset, seed: int) -> Resampling:
+    """As `apply`, but with the input row that each output row came from, for a writer."""
+
     def one(step: Any, data: Dataset) -> Resampling:
-        return copy.deepcopy(step).resample(data) if is_native(step) else _matched(step, data, seed)
+        return _apply_native(step, data) if is_native(step) else _matched(step, data, seed)
 
     resampling = one(method[0], data)
     for step in method[1:]:
@@ -128,7 +134,7 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
     """
     made = apply_foreign(step, data.take(data.complete), seed)
     if len(blended := np.flatnonzero(made.kinds != data.kinds)):
-        names = listed([data.feature_names[at] for at in blended])
+        names = listed([data.feature_names[feature] for feature in blended])
         raise DataError(f"{type(step).__name__} made values that the nominal {names} cannot have")
     unused: dict[str, deque[int]] = defaultdict(deque)
     for row, key in zip(data.complete.tolist(), _keys(data.take(data.complete)), strict=True):
@@ -143,7 +149,9 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
             twins.append(example.get(key, NO_ROW))
     made, source = made.take(np.array(new, int)), np.array(twins, int)
     whole = data.kinds == Kind.INTEGER
-    features = map_cells(made.X, lambda values, at: np.where(whole[at], np.rint(values), values))
+    features = map_cells(
+        made.X, lambda values, feature: np.where(whole[feature], np.rint(values), values)
+    )
     if not isinstance(data.X, np.ndarray):
         features = scipy.sparse.csr_array(features)
     elif not isinstance(features, np.ndarray):
@@ -152,9 +160,9 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
     search = Search(Metric(data, "range"), stack_rows([data.X, features]))
     source[synthetic] = search.nearest(1, len(data) + synthetic, data.complete)[:, 0]
     partner = np.where(np.equal(twins, NO_ROW), source, NO_ROW)
-    carried = data.kinds == Kind.PASSTHROUGH
+    passthrough = data.kinds == Kind.PASSTHROUGH
     features = features + map_cells(
-        data.X[source], lambda values, at: np.where(carried[at], values, 0)
+        data.X[source], lambda values, feature: np.where(passthrough[feature], values, 0)
     )
     resampling = Resampling(
         data, np.sort(np.array(kept, int)), source, partner, np.arange(len(new))

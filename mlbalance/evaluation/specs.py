@@ -26,21 +26,23 @@ def named(given: Any, role: str) -> dict[str, Any]:
             f"or of objects, or a dict of them by name, not {given!r}"
         )
     if isinstance(given, Mapping):
-        return {str(name): each for name, each in given.items()}
+        return {str(name): item for name, item in given.items()}
     found: dict[str, Any] = {}
-    for each in given:
-        name = first = each if isinstance(each, str) else type(each).__name__
+    for item in given:
+        name = first = item if isinstance(item, str) else type(item).__name__
         number = 1
-        while name in found and not isinstance(each, str):
+        while name in found and not isinstance(item, str):
             number += 1
             name = f"{first} {number}"
-        found[name] = each
+        found[name] = item
     return found
 
 
 def as_methods(given: Any, **defaults: Any) -> dict[str, Method]:
     """No resampling is always among them."""
-    methods = {name: as_method(each, **defaults) for name, each in named(given, "methods").items()}
+    methods = {
+        name: as_method(method, **defaults) for name, method in named(given, "methods").items()
+    }
     for name, method in methods.items():
         if name in BASELINES or (name == NONE) == bool(method):
             raise ParameterError(
@@ -55,7 +57,7 @@ def as_method(given: Any, **defaults: Any) -> Method:
     if given is None or given == NONE:
         return ()
     is_text = isinstance(given, str)
-    steps = [parse_method(each, **defaults) for each in links(given)] if is_text else [given]
+    steps = [parse_method(link, **defaults) for link in links(given)] if is_text else [given]
     for step in steps:
         _check(step, "method", "fit_resample")
     return tuple(steps)
@@ -81,7 +83,7 @@ def links(text: str) -> list[str]:
             found[-1] += "+" + piece
         else:
             found.append(piece)
-    return [each.strip() for each in found]
+    return [step.strip() for step in found]
 
 
 def parse_method(text: str, **defaults: Any) -> Any:
@@ -119,13 +121,17 @@ def _parse(text: str, role: str, known: Mapping[str, Any], defaults: dict[str, A
 def _configured(
     kind: type[Configurable], text: str, options: str, role: str, defaults: dict[str, Any]
 ) -> Configurable:
-    parameters = [each for each in kind.parameters() if each.flag]
+    parameters = [parameter for parameter in kind.parameters() if parameter.flag]
     values = _inherited(kind, defaults)
     for option in filter(None, options.split(",")):
         key, equals, value = map(str.strip, option.partition("="))
-        match = [each for each in parameters if key.replace("-", "_") in (each.key, each.name)]
+        match = [
+            parameter
+            for parameter in parameters
+            if key.replace("-", "_") in (parameter.key, parameter.name)
+        ]
         if not match or not equals:
-            keys = listed([each.key for each in parameters], 20)
+            keys = listed([parameter.key for parameter in parameters], 20)
             raise ParameterError(
                 f"{role} {quoted(text)} cannot take {quoted(option)}; "
                 f"write NAME=VALUE, with NAME one of {keys}"
@@ -163,7 +169,7 @@ def _imported(path: str, options: str, role: str, defaults: dict[str, Any]) -> A
 
 def _inherited(kind: type[Configurable], defaults: dict[str, Any]) -> dict[str, Any]:
     """The defaults that apply to it. A budget of new rows is no share of rows to remove."""
-    names = {each.name for each in kind.parameters() if each.flag}
+    names = {parameter.name for parameter in kind.parameters() if parameter.flag}
     if getattr(kind, "_effect", None) != "adds":
         names.discard("percentage")
     return {name: value for name, value in defaults.items() if name in names}

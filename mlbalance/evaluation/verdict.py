@@ -64,8 +64,8 @@ class _Judge:
 
     def advice(self, advised: str, p_between: Test) -> Iterator[str]:
         same_order = self.metric in OF_CHOICES and effect(self.case, advised, "macro_ap") <= 0
-        only_cuts = "; average precision did not clearly rise, so only the cuts moved"
-        yield f"{advised} {self.change(advised)}{only_cuts if same_order else ''}."
+        only_thresholds = "; average precision did not clearly rise, so only the thresholds moved"
+        yield f"{advised} {self.change(advised)}{only_thresholds if same_order else ''}."
         if remedy := self.remedy:
             ahead = self.merit(remedy) >= self.merit(advised)
             if ahead or p_between(remedy, advised, self.metric) >= LEVEL:
@@ -106,7 +106,7 @@ class _Judge:
                 yield f"{near} {self.change(near)}, but that may be chance; more repeats may tell."
 
     def always_above_blind(self, name: str) -> bool:
-        own, blind = (self.case[each].metrics[self.metric].folds for each in (name, BLIND))
+        own, blind = (self.case[method].metrics[self.metric].folds for method in (name, BLIND))
         return bool((sign(self.metric) * np.subtract(own, blind) > 0).all())
 
     def comes_close(self, name: str) -> bool:

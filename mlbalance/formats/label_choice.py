@@ -41,15 +41,15 @@ class LabelsUnnamed(DataError):
 
 def columns_named(spec: str, names: Sequence[str]) -> list[int]:
     """The columns that a name, FIRST..LAST, a pattern or a list with commas stands for."""
-    position = {name: at for at, name in enumerate(names)}
+    position = {name: column for column, name in enumerate(names)}
     if spec.strip() in position:
         return [position[spec.strip()]]
-    for at in range(len(spec)):
-        first, last = spec[:at].strip(), spec[at + 2 :].strip()
-        if spec.startswith("..", at) and first in position and last in position:
+    for dots in range(len(spec)):
+        first, last = spec[:dots].strip(), spec[dots + 2 :].strip()
+        if spec.startswith("..", dots) and first in position and last in position:
             low, high = sorted([position[first], position[last]])
             return list(range(low, high + 1))
-    if matching := [at for at, name in enumerate(names) if fnmatchcase(name, spec)]:
+    if matching := [column for column, name in enumerate(names) if fnmatchcase(name, spec)]:
         return matching
     parts = [columns_named(part, names) for part in spec.split(",")] if "," in spec else []
     return [column for part in parts for column in part] if all(parts) else []
@@ -58,7 +58,7 @@ def columns_named(spec: str, names: Sequence[str]) -> list[int]:
 def no_such_name(noun: str, name: str, names: Sequence[str]) -> str:
     """For an error: what is absent, and what may have been meant."""
     name = next((end for end in name.split("..") if end and end not in names), name)
-    folded = {each.lower(): each for each in names}
+    folded = {name.lower(): name for name in names}
     if near := get_close_matches(name.lower(), folded, 1):
         return f"there is no {noun} {quoted(name)}; did you mean {quoted(folded[near[0]])}?"
     return f"there is no {noun} {quoted(name)}; the {noun}s are {listed(names)}"

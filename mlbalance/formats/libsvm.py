@@ -79,7 +79,7 @@ class _ParsedLines(NamedTuple):
 def read(path: str, options: ReadOptions) -> DataFile:
     origin = display_name(path)
     lines = [line.rstrip("\r\n") for line in read_lines(path, options.encoding)]
-    first = next((at for at, line in enumerate(lines) if line.strip()[:1] not in "#"), None)
+    first = next((index for index, line in enumerate(lines) if line.strip()[:1] not in "#"), None)
     if first is None:
         raise data_error(origin, "the file is empty; add rows such as `3,17 1:0.5 9:1`")
     header = _COUNTS.fullmatch(lines[first])
@@ -95,7 +95,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     labels, names = _read_labels(rows, counts[1] if header else None, origin)
     fractional = np.bincount(X.indices[np.abs(X.data - np.rint(X.data)) > 0], minlength=X.shape[1])
     kinds = np.where(fractional > 0, Kind.NUMERIC, Kind.INTEGER)
-    features = [str(at + first_index) for at in range(X.shape[1])]
+    features = [str(feature + first_index) for feature in range(X.shape[1])]
     counts_from_one = names == [str(number + 1) for number in range(len(names))]  # as many files do
     classes = None if counts_from_one else class_count(names)
     schema = Schema(
@@ -274,7 +274,7 @@ def _lines(records: LibsvmRecords, block: RowBlock) -> list[str]:
 
 
 def _line(records: LibsvmRecords, labels: list[str], pairs: str) -> str:
-    """A row with nothing in it spells a zero, as a blank line would be skipped."""
+    """A row with nothing in it is written with a zero, as a blank line would be skipped."""
     return f"{','.join(labels)} {pairs or ('' if labels else f'{records.first_index}:0')}".rstrip()
 
 
@@ -284,8 +284,8 @@ def _pairs(records: LibsvmRecords, values: Matrix) -> list[str]:
     X.eliminate_zeros()
     indices = (X.indices + records.first_index).tolist()
     cells = [
-        f"{at}:{value!r}".removesuffix(".0")
-        for at, value in zip(indices, X.data.tolist(), strict=True)
+        f"{index}:{value!r}".removesuffix(".0")
+        for index, value in zip(indices, X.data.tolist(), strict=True)
     ]
     rows = [cells[start:stop] for start, stop in pairwise(X.indptr.tolist())]
     return [" ".join(row) for row in rows]
@@ -296,14 +296,14 @@ def convert(file: DataFile, format: str) -> DataFile:
 
     data = file.data
     _refuse_gaps(data)
-    texts = [at for at in range(len(data.kinds)) if at in data.texts]
+    texts = [feature for feature in range(len(data.kinds)) if feature in data.texts]
     has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
     numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
     warnings = [*weights_lost(file, format), *hierarchy_lost(data, format, in_xml=False)]
     originals = Originals(data, format)
     warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
     lost = [data.feature_names[feature] for feature in texts]
-    lost += [each.name for each in originals.columns if each.first_feature >= len(data.kinds)]
+    lost += [column.name for column in originals.columns if column.first_feature >= len(data.kinds)]
     if not has_numbers:
         template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
         warnings.append(Message("names_lost", template, names=listed(data.label_names)))
@@ -311,14 +311,14 @@ def convert(file: DataFile, format: str) -> DataFile:
         template = "LIBSVM cannot hold text, so the output lacks {names}; another format keeps it"
         warnings.append(Message("text_lost", template, names=listed(lost)))
     tables = {
-        at: _numbers_for(data.categories[name])
-        for at, name in enumerate(data.feature_names)
-        if data.categories.get(name) and at not in data.texts
+        feature: _numbers_for(data.categories[name])
+        for feature, name in enumerate(data.feature_names)
+        if data.categories.get(name) and feature not in data.texts
     }
     tables = {
-        at: table
-        for at, table in tables.items()
-        if table.tolist() != [[0], [1]] or _are_words(data, at)
+        feature: table
+        for feature, table in tables.items()
+        if table.tolist() != [[0], [1]] or _are_words(data, feature)
     }
     if tables:
         warnings.append(
@@ -326,7 +326,7 @@ def convert(file: DataFile, format: str) -> DataFile:
                 "nominal_as_numbers",
                 "LIBSVM has only numbers, so {names} became one 0/1 feature for each value, "
                 "or a single one if there are two",
-                names=listed([data.feature_names[at] for at in tables]),
+                names=listed([data.feature_names[feature] for feature in tables]),
             )
         )
     records = LibsvmRecords([], numbers, encode=partial(_encode, tables, set(texts)))
@@ -347,12 +347,12 @@ def _numbers_for(categories: Sequence[str]) -> Floats:
 
 def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
     pieces, start = [], 0
-    for at in [*sorted({*tables, *texts}), X.shape[1]]:
-        pieces.append(scipy.sparse.csr_array(X[:, start:at]))
-        if at in tables:
-            codes = to_dense(X[:, [at]])[:, 0].astype(int)
-            pieces.append(scipy.sparse.csr_array(tables[at][codes]))
-        start = at + 1
+    for feature in [*sorted({*tables, *texts}), X.shape[1]]:
+        pieces.append(scipy.sparse.csr_array(X[:, start:feature]))
+        if feature in tables:
+            codes = to_dense(X[:, [feature]])[:, 0].astype(int)
+            pieces.append(scipy.sparse.csr_array(tables[feature][codes]))
+        start = feature + 1
     return scipy.sparse.hstack(pieces, format="csr")
 
 

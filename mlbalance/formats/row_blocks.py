@@ -45,8 +45,8 @@ class RowBlock(NamedTuple):
 def row_blocks(resampling: Resampling, rows: int) -> Iterator[RowBlock]:
     """The kept rows and then the new ones, at most this many at a time."""
     kept, new = (blocks(count, 1, rows) for count in (len(resampling.kept), resampling.added))
-    for at, each in enumerate(track([*kept, *new], "Writing", len(kept) + len(new))):
-        if at < len(kept):
-            yield RowBlock(resampling, resampling.kept[each], None)
+    for number, run in enumerate(track([*kept, *new], "Writing", len(kept) + len(new))):
+        if number < len(kept):
+            yield RowBlock(resampling, resampling.kept[run], None)
         else:
-            yield RowBlock(resampling, resampling.source[each], np.arange(each.start, each.stop))
+            yield RowBlock(resampling, resampling.source[run], np.arange(run.start, run.stop))

@@ -62,7 +62,7 @@ class Outputs:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             if error is None:
-                replace_together([each for each in reversed(self.outputs) if each.temporary])
+                replace_together([output for output in reversed(self.outputs) if output.temporary])
         finally:
             for output in self.outputs:
                 output.discard()
@@ -78,13 +78,13 @@ class Outputs:
         return output
 
     def protect_labels(self, file: DataFile) -> None:
-        """A companion file is an input too, but only reading the data shows which it is."""
+        """A label XML is an input too, but only reading the data shows which it is."""
         self._inputs += [file.label_xml] if file.label_xml else []
         for output in self.outputs:
             self._refuse_inputs(output)
 
     def for_rows(self, output: Output, file: DataFile, to: str | None = None) -> RowsOutput:
-        """Settle the output's format, note what it loses, and write its companion files."""
+        """Settle the output's format, note what it loses, and write its label XML."""
         file = for_output(file, output.name, to)
         warnings = list(file.warnings)
         if output.temporary:
@@ -92,8 +92,8 @@ class Outputs:
             warnings += lacks
             for path, content in contents.items():
                 self._declare(str(path)).write([content])
-        self.warnings += [each for each in warnings if each not in self.warnings]
-        self.notes += [each for each in file.notes if each not in self.notes]
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+        self.notes += [note for note in file.notes if note not in self.notes]
         return RowsOutput(output, file)
 
     def _declare(self, name: str) -> Output:
@@ -107,7 +107,7 @@ class Outputs:
         return output
 
     def _refuse_inputs(self, output: Output) -> None:
-        if any(same_file(output.place, each) for each in self._inputs):
+        if any(same_file(output.place, name) for name in self._inputs):
             raise MLBalanceError(
                 f"{output.title} is an input, and is never overwritten; name another file"
             )

@@ -83,7 +83,7 @@ class XmlGuard:
         return (user for user in users if user.resolve() not in self.replaced)
 
     def _title(self, user: Path) -> str:
-        is_input = any(same_file(user, each) for each in self.inputs)
+        is_input = any(same_file(user, name) for name in self.inputs)
         return f"the input {user}" if is_input else str(user)
 
 
@@ -104,7 +104,7 @@ def _unfit_warning(names: list[str]) -> Message:
 def users_by_name(xml: Path, inputs: Sequence[Path]) -> Iterator[Path]:
     """Those that find it by their own name, or would if it were there."""
     for path in [*inputs, *_namesakes(xml), *_namesakes(xml.resolve())]:
-        found = next((each for each in xml_names(path) if _is(each, xml) or each.is_file()), None)
+        found = next((name for name in xml_names(path) if _is(name, xml) or name.is_file()), None)
         if not _is(found, xml):
             continue
         format = format_of(path.name)
@@ -113,7 +113,7 @@ def users_by_name(xml: Path, inputs: Sequence[Path]) -> Iterator[Path]:
         elif format == FORMATS["arff"]:
             is_user = True
         else:  # a table that is an input is read with its own options, which show what it needs
-            is_user = not any(same_file(path, each) for each in inputs) and _table_reads(path, xml)
+            is_user = not any(same_file(path, name) for name in inputs) and _table_reads(path, xml)
         if is_user:
             yield path
 

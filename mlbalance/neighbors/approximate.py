@@ -61,8 +61,8 @@ class ApproximateSearch(Search):
             self._announce(pairs, SPARSE)
 
     def facts(self) -> tuple[Message, ...]:
-        indexed = [each for each in self._outcomes if not each.reason]
-        exact = [each for each in self._outcomes if each.reason]
+        indexed = [outcome for outcome in self._outcomes if not outcome.reason]
+        exact = [outcome for outcome in self._outcomes if outcome.reason]
         template = (
             "The approximate search had a recall of {recall:.3f}, measured on a sample."
             if indexed
@@ -75,8 +75,8 @@ class ApproximateSearch(Search):
             "search",
             template,
             method="approximate" if indexed else "exact",
-            recall=min((each.recall for each in indexed), default=1.0),
-            approximate_rows=sum(each.queries for each in indexed),
+            recall=min((outcome.recall for outcome in indexed), default=1.0),
+            approximate_rows=sum(outcome.queries for outcome in indexed),
             reason=reason,
         )
         return (fact,)

@@ -106,9 +106,9 @@ class Layers:
         if len(piles := np.flatnonzero(_at_most(self.least, limits))) > most:
             return None
         query, pile = np.divmod(piles, self.width)
-        at, layer = np.nonzero(_at_most(self.stacked[query, :, pile], limits[query]))
+        hit, layer = np.nonzero(_at_most(self.stacked[query, :, pile], limits[query]))
         line = self.scores.shape[1]
-        cells = query[at] * line + layer * self.width + pile[at]
+        cells = query[hit] * line + layer * self.width + pile[hit]
         query, extra = np.nonzero(_at_most(self.scores[:, self.end :], limits))
         cells = np.append(cells, query * line + self.end + extra)
         return None if len(cells) > most else np.sort(cells)
@@ -186,7 +186,7 @@ class Scan:
     def _near(self, tile: Tile, scratch: Floats) -> Pairs:
         """The tile's rows that come under the limits."""
         shape = len(self.active), len(tile.rows)
-        scores, products = (each[: shape[0] * shape[1]].reshape(shape) for each in scratch)
+        scores, products = (array[: shape[0] * shape[1]].reshape(shape) for array in scratch)
         limits = self._limits(self.best[self.active, -1], tile)
         if self.sparse is not None:
             _sparse_product(self.sparse, tile.sparse, products)

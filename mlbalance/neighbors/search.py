@@ -78,7 +78,7 @@ class Search:
         small = [(queries, among) for queries, among in searches if len(among) <= SMALL_GROUP]
         if small:
             asking, offered = zip(*small, strict=True)
-            counts, sizes = (np.array(list(map(len, each))) for each in (asking, offered))
+            counts, sizes = (np.array(list(map(len, rows))) for rows in (asking, offered))
             starts = np.cumsum(sizes) - sizes
             pools = Pools(np.concatenate(offered), starts.repeat(counts), sizes.repeat(counts))
             found = self._in_small_pools(min(k, SMALL_GROUP), np.concatenate(asking), pools)

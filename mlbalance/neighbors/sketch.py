@@ -180,7 +180,7 @@ def _centred(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> F
 
 def _scaled(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> Sparse:
     def scale(matrix: Matrix, span: Floats) -> Matrix:
-        return map_cells(matrix, lambda values, at: (values / span[at]).astype(precision))
+        return map_cells(matrix, lambda values, feature: (values / span[feature]).astype(precision))
 
     return scipy.sparse.hstack([scale(*part[:2]) for part in parts if len(part.span)], "csr")
 
@@ -195,9 +195,9 @@ def _whole_numbers(numbers: Columns, unscaled: bool) -> Bools:
     power_of_two = (np.frexp(span)[0] == 0.5) & unscaled
     varies = np.not_equal(*column_bounds(numbers.values))
 
-    def rounds(values: Floats, at: Ints) -> Bools:
-        whole = power_of_two[at] & (values == np.rint(values))
-        return np.asarray(~whole & (values != 0) & (values != span[at]) & varies[at])
+    def rounds(values: Floats, feature: Ints) -> Bools:
+        whole = power_of_two[feature] & (values == np.rint(values))
+        return np.asarray(~whole & (values != 0) & (values != span[feature]) & varies[feature])
 
     return _rows_without(rounds, numbers.values)
 

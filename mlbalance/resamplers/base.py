@@ -64,7 +64,9 @@ class Resampler(Configurable):
         resampling = checked._prepare_and_choose(data)
         if not len(resampling):
             raise data.error("this would remove every row; choose milder options or another method")
-        found = result_warnings(resampling, self._effect, {each.flag for each in self.parameters()})
+        found = result_warnings(
+            resampling, self._effect, {parameter.flag for parameter in self.parameters()}
+        )
         return replace(resampling, warnings=(*resampling.warnings, *found))
 
     def fit_resample(self, X: Any, Y: Any = None, *, y: Any = None) -> tuple[Any, Any]:
@@ -157,8 +159,10 @@ class UsesFeatures(Resampler):
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         declared = [] if self.categorical_features is None else list(self.categorical_features)
-        groups = [each for each in declared if np.ndim(each)]
-        data = data.treating([each for each in declared if not np.ndim(each)], Kind.NOMINAL)
+        groups = [parameter for parameter in declared if np.ndim(parameter)]
+        data = data.treating(
+            [parameter for parameter in declared if not np.ndim(parameter)], Kind.NOMINAL
+        )
         data = data.treating(self.ignore, Kind.PASSTHROUGH)
         one_hot = OneHot(data, groups)
         with limit_cores(self.n_jobs):
@@ -185,7 +189,7 @@ class UsesNeighbors(UsesFeatures):
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         self._searches: list[Search] = []
         resampling = super()._prepare_and_choose(data)
-        found = (fact for each in self._searches for fact in each.facts())
+        found = (fact for done in self._searches for fact in done.facts())
         return replace(resampling, facts=(*resampling.facts, *found))
 
     def _search(self, data: Dataset) -> Search:

@@ -95,10 +95,10 @@ def identifier_warnings(data: Dataset) -> Iterator[Message]:
     names = []
     for part in blocks(len(suspects), len(data)):
         values = to_dense(data.X[:, suspects[part]])
-        for at in np.flatnonzero(_whole_and_distinct(values)):
-            column, name = values[:, at], data.feature_names[suspects[part][at]]
+        for feature in np.flatnonzero(_whole_and_distinct(values)):
+            column, name = values[:, feature], data.feature_names[suspects[part][feature]]
             numbers_the_rows = np.ptp(column) < 2 * len(data) or (np.diff(column) > 0).all()
-            nominal = data.kinds[suspects[part][at]] == Kind.NOMINAL
+            nominal = data.kinds[suspects[part][feature]] == Kind.NOMINAL
             if nominal or numbers_the_rows or _IDENTIFIER_NAME.search(name):
                 names.append(name)
     if names:

@@ -64,7 +64,9 @@ class Prediction:
         matrix[self.listed.row, self.listed.label] = listed
         return matrix
 
-    def cut_at(self, cuts: Floats) -> "Prediction":
-        """Choose the scores above each label's cut. Where that is NaN, the choice stays."""
-        cut = cuts[self.label]
-        return replace(self, chosen=np.where(np.isnan(cut), self.chosen, self.scores > cut))
+    def thresholded(self, thresholds: Floats) -> "Prediction":
+        """Choose the scores above each label's threshold. Where that is NaN, the choice stays."""
+        threshold = thresholds[self.label]
+        return replace(
+            self, chosen=np.where(np.isnan(threshold), self.chosen, self.scores > threshold)
+        )

@@ -15,15 +15,15 @@ NO_GROUP = -1
 
 def group_codes(data: Dataset, column: str | int) -> Ints:
     """Each row's group, by its value in a column of any kind."""
-    at = data.column_of(column)
-    name = quoted(data.feature_names[at])
-    if at not in data.texts and data.kinds[at] == Kind.PASSTHROUGH:
+    feature = data.column_of(column)
+    name = quoted(data.feature_names[feature])
+    if feature not in data.texts and data.kinds[feature] == Kind.PASSTHROUGH:
         raise data.error(f"the values of {name} cannot be compared; group by another column")
-    if at in data.texts:
-        codes = _numbered(data.texts[at], from_file=True)
+    if feature in data.texts:
+        codes = _numbered(data.texts[feature], from_file=True)
     else:
-        values = to_dense(data.X[:, [at]]).ravel()
-        if categories := data.categories.get(data.feature_names[at]):
+        values = to_dense(data.X[:, [feature]]).ravel()
+        if categories := data.categories.get(data.feature_names[feature]):
             values = np.array([*categories, None], object)[
                 np.nan_to_num(values, nan=-1).astype(int)
             ]

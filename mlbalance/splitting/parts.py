@@ -35,7 +35,7 @@ SIZE_TOLERANCE = 0.1
 
 def fold_sizes(data: Dataset, folds: int) -> dict[str, int]:
     _check_enough_rows(data, folds)
-    return {f"fold{at}": size for at, size in enumerate(equal_sizes(len(data), folds), 1)}
+    return {f"fold{number}": size for number, size in enumerate(equal_sizes(len(data), folds), 1)}
 
 
 def held_out_sizes(data: Dataset, test: float, validation: float | None) -> dict[str, int]:
@@ -90,7 +90,7 @@ class Parts:
 
     @cached_property
     def rows(self) -> dict[str, Ints]:
-        return {name: np.flatnonzero(self.of_row == at) for at, name in enumerate(self.asked)}
+        return {name: np.flatnonzero(self.of_row == part) for part, name in enumerate(self.asked)}
 
     @cached_property
     def counts(self) -> Ints:

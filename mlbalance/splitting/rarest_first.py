@@ -68,15 +68,15 @@ class _Split:
     def _cells_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """Each label of these rows: the row's place in `rows`, and the label."""
         sizes = self.labels.sizes[rows]
-        at = np.repeat(np.arange(len(rows)), sizes)
+        index = np.repeat(np.arange(len(rows)), sizes)
         offsets = self.labels.starts[1:][rows] - sizes.cumsum()
-        return at, self.labels.label[offsets[at] + np.arange(len(at))]
+        return index, self.labels.label[offsets[index] + np.arange(len(index))]
 
     def _place(self, rows: Ints, parts: Ints) -> Ints:
         """Put the rows in the parts, and return all their labels."""
         self.part[rows] = parts
-        at, label = self._cells_of(rows)
-        np.subtract.at(self.wanted, (parts[at], label), 1)
+        index, label = self._cells_of(rows)
+        np.subtract.at(self.wanted, (parts[index], label), 1)
         np.subtract.at(self.room, parts, 1)
         return label
 
@@ -95,8 +95,8 @@ class _Split:
         return slope, weight[origin] + weight[target]
 
     def _sums(self, rows: Ints, cost: Floats) -> Floats:
-        at, label = self._cells_of(rows)
-        return np.asarray(np.bincount(at, cost[label], len(rows)), float)
+        index, label = self._cells_of(rows)
+        return np.asarray(np.bincount(index, cost[label], len(rows)), float)
 
     def _candidates(self, part: int, cost: Floats) -> Ints:
         """Of a sample of the part's rows, those that are cheapest to move."""
@@ -125,10 +125,10 @@ class _Split:
         slope, curve = self._costs(first, second)
         leaving = self._candidates(first, curve / 2 + slope)
         arriving = self._candidates(second, curve / 2 - slope)
-        at, label = self._cells_of(np.concatenate([leaving, arriving]))
+        index, label = self._cells_of(np.concatenate([leaving, arriving]))
         used = np.bincount(label, minlength=len(slope)) > 0
         both = np.zeros((len(leaving) + len(arriving), np.count_nonzero(used)))
-        both[at, (used.cumsum() - 1)[label]] = 1
+        both[index, (used.cumsum() - 1)[label]] = 1
         out, back = both[: len(leaving)], both[len(leaving) :]
         # Whole numbers add up alike in any order, so no BLAS or thread count alters the folds.
         slope, curve = np.rint(slope[used] * 2**30), np.rint(curve[used] * 2**30)

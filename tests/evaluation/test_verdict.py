@@ -54,7 +54,7 @@ def test_a_gain_that_only_the_plain_test_finds_is_named_but_not_advised():
 
 def test_it_says_when_only_the_cuts_moved():
     flat = Score(0.41, 0.01, [0.41], 0.0, 0.41, UNCLEAR, CLEAR)
-    assert "only the cuts moved" in judged(result("a", 0.5, macro_ap=flat)).text
+    assert "only the thresholds moved" in judged(result("a", 0.5, macro_ap=flat)).text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What every format promises. A format added to the catalog is covered without a line here."""
+"""What every format promises. A format added to the registry is covered without a line here."""
 
 import gzip
 import lzma

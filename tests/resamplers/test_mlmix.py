@@ -14,9 +14,9 @@ import mlbalance
 from mlbalance.core import parallel
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind
+from mlbalance.resamplers.methods.mlmix import informative_cells
 from mlbalance.resamplers.shared import teacher as teacher_module
 from mlbalance.resamplers.shared.kernel import Kernel
-from mlbalance.resamplers.shared.mixer import telling_cells
 from mlbalance.resamplers.shared.teacher import PENALTY, ScoreHistogram, Teacher
 from tests.support import SAMPLES, arff_file, cli, column, dense, labels
 
@@ -79,9 +79,9 @@ def test_left_out_labels_are_those_of_a_refit_without_the_row(make, landmarks, m
     for row in range(40):
         A, B = np.delete(K, row, axis=0), np.delete(Y, row, axis=0) - shares
         scores.append(K[row] @ np.linalg.solve(A.T @ A + PENALTY * among, A.T @ B) + shares)
-    for cut in np.linspace(0, 0.7, 15):
-        found = teacher.left_out_labels(np.full(3, cut))
-        np.testing.assert_array_equal(found.dense(), np.array(scores) >= cut)
+    for threshold in np.linspace(0, 0.7, 15):
+        found = teacher.left_out_labels(np.full(3, threshold))
+        np.testing.assert_array_equal(found.dense(), np.array(scores) >= threshold)
 
 
 def tally_of(scores, truth):
@@ -102,26 +102,26 @@ FALLING = np.linspace(0.9, 0.01, 60)
     ],
 )
 def test_a_label_goes_to_the_rows_that_give_the_best_f(positives, given):
-    cut, _ = tally_of(FALLING, np.isin(range(60), positives)).cuts()
-    assert (cut <= FALLING).sum() == given
+    threshold, _ = tally_of(FALLING, np.isin(range(60), positives)).thresholds()
+    assert (threshold <= FALLING).sum() == given
 
 
 @pytest.mark.parametrize(
-    ("high", "low", "cuts"),
+    ("high", "low", "thresholds"),
     [(0.81, 0.49, (0.64, 0.64)), (0.49, 0.09, (0.25, 0.125)), (0.25, 0.01, (0.09, 0.0162))],
 )
-def test_the_lower_a_cut_the_more_it_falls_for_mixes(high, low, cuts):
-    found = tally_of([high, high, low, low], [1, 1, 0, 0]).cuts()
-    assert np.ravel(found) == pytest.approx(cuts, rel=0.04)
+def test_the_lower_a_threshold_the_more_it_falls_for_mixes(high, low, thresholds):
+    found = tally_of([high, high, low, low], [1, 1, 0, 0]).thresholds()
+    assert np.ravel(found) == pytest.approx(thresholds, rel=0.04)
 
 
 def test_the_cut_for_mixes_passes_at_most_eight_times_the_rows():
-    _, lower = tally_of(FALLING / 5, np.arange(60) < 2).cuts()
+    _, lower = tally_of(FALLING / 5, np.arange(60) < 2).thresholds()
     assert (lower <= FALLING / 5).sum() == 16
 
 
 def test_each_half_is_scored_with_the_cut_of_the_other():
-    # The even rows' cut finds no odd row. The odd rows' finds both even ones, one of them rightly.
+    # The even rows' threshold finds no odd row. The odd rows' finds both even ones, one rightly.
     assert tally_of([0.9, 0.2, 0.5, 0.1], [1, 1, 0, 0]).macro_f()[0] == pytest.approx(2 / (2 + 2))
 
 
@@ -157,7 +157,7 @@ def test_without_a_teacher_each_label_has_an_equal_share_of_the_parents():
 
 def test_a_mix_keeps_only_shared_words_and_those_that_earn_its_parents_their_labels():
     X, Y = texts(600)
-    telling = telling_cells(mlbalance.Dataset(X, Y)).dense()
+    telling = informative_cells(mlbalance.Dataset(X, Y)).dense()
     np.testing.assert_array_equal(telling, np.hstack([Y, np.zeros((600, 60))]))
     sampler = mlbalance.MLMix(teacher="none")
     new_X, new_Y = (each[600:] for each in sampler.fit_resample(X, Y))

@@ -67,7 +67,7 @@ def test_sizes_are_exact_or_groups_are_whole_and_no_part_is_empty(data, rows, wi
     cuts = data.draw(st.sets(st.integers(1, rows - 1), min_size=1, max_size=4))
     sizes = np.diff([0, *sorted(cuts), rows]).tolist()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mlbalance.splitting.cover.PATIENCE", 10)
+        patch.setattr("mlbalance.splitting.stratify.PATIENCE", 10)
         assert np.bincount(parts(Y, sizes, pairs=pairs, cover=cover)).tolist() == sizes
         if groups.max() + 1 >= len(sizes):
             part = parts(Y, sizes, 0, groups, pairs=pairs, cover=cover)
@@ -151,7 +151,7 @@ def test_cover_changes_nothing_where_there_is_no_gap():
 
 
 def test_an_impossible_cover_keeps_the_sizes_and_closes_what_it_can(monkeypatch):
-    monkeypatch.setattr("mlbalance.splitting.cover.PATIENCE", 200)
+    monkeypatch.setattr("mlbalance.splitting.stratify.PATIENCE", 200)
     Y = np.repeat(np.eye(20, dtype=bool), 4, axis=0)
     part = parts(Y, [70, 10], cover=True)
     assert np.bincount(part).tolist() == [70, 10] and np.count_nonzero(counts(Y, part)) == 30

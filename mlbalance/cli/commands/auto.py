@@ -30,7 +30,7 @@ def _choose_and_resample(
         assert isinstance(choice, Choice)
         to = ["--to", values["to"]] if values["to"] else []
         target = [values["out"], *to] if values["out"] not in (None, os.devnull) else []
-        unused = [str(each) for each in (*auto.ignore, auto.group) if each is not None]
+        unused = [str(name) for name in (*auto.ignore, auto.group) if name is not None]
         command = command_for(choice.method, run, file, values["source"], unused, target) or None
         evaluation = evaluation_document(choice.evaluation) | {"instances": choice.judged_rows}
         document = {"chosen": choice.chosen, "command": command, "evaluation": evaluation}

@@ -66,7 +66,7 @@ def convert(
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
         yield from map(printable, outputs.notes)
         size = f"{counted(len(after), 'row')} and {counted(after.labels.width, 'label')}"
-        yield printable(f"Wrote {size} to {', '.join(each.title for each in outputs.outputs)}.")
+        yield printable(f"Wrote {size} to {', '.join(output.title for output in outputs.outputs)}.")
 
     document = {
         "method": "convert",

@@ -129,14 +129,14 @@ def evaluate(
     steps = {text: as_method(text, **defaults) for text in methods}
     for text in classifiers:
         as_classifier(text)
-    asked = list(dict.fromkeys(METRIC.parse("--metric", each) for each in metrics))
+    asked = list(dict.fromkeys(METRIC.parse("--metric", metric) for metric in metrics))
     metrics = asked or evaluation_report.COLUMNS
     to_text = None if export is None else exporter(export)
     kind = None if plot is None else plot_format(plot)
     _check_tests(datasets, tests)
 
     with run.files(*datasets, *tests) as outputs:
-        table, picture = (None if each is None else outputs.add(each) for each in (export, plot))
+        table, picture = (None if path is None else outputs.add(path) for path in (export, plot))
         files = {path: run.read(path) for path in dict.fromkeys(datasets)}
         unused = [*options["ignore"], options["group"]]
         held_out = {
@@ -209,8 +209,12 @@ def noting() -> Iterator[list[Message]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", MLBalanceWarning)
         yield noted
-    found = [each.message.args[0] for each in caught if isinstance(each.message, MLBalanceWarning)]
-    noted += dict.fromkeys(each for each in found if isinstance(each, Message))
+    found = [
+        warning.message.args[0]
+        for warning in caught
+        if isinstance(warning.message, MLBalanceWarning)
+    ]
+    noted += dict.fromkeys(message for message in found if isinstance(message, Message))
 
 
 def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:

@@ -47,11 +47,11 @@ class Addition(NamedTuple):
 def resampler_command(
     name: str, method: type[Resampler], action: Callable[..., None] | None = None
 ) -> click.Command:
-    parameters = [each for each in method.parameters() if each.flag]
+    parameters = [parameter for parameter in method.parameters() if parameter.flag]
 
     def command(run: Run, **values: Any) -> None:
         source_of = click.get_current_context().get_parameter_source
-        settings = {each.name: values.pop(each.name) for each in parameters}
+        settings = {parameter.name: values.pop(parameter.name) for parameter in parameters}
         typed = [name for name in settings if source_of(name) != ParameterSource.DEFAULT]
         resampler = method(**{name: settings[name] for name in typed})
         (action or resample)(run, name, resampler, **values)
@@ -98,8 +98,8 @@ def resample(
     kind = None if plot is None else plots.plot_format(plot)
     with run.files(source) as outputs:
         output, csv, picture = (
-            None if each is None or dry_run else outputs.add(each)
-            for each in (out, provenance, plot)
+            None if path is None or dry_run else outputs.add(path)
+            for path in (out, provenance, plot)
         )
         file = run.read(source, only_features=None if resampler._needs_features else ())
         rows = output and outputs.for_rows(output, file, to)
@@ -142,5 +142,5 @@ def _changes(resampling: Resampling) -> str:
 
 
 def _written(outputs: Outputs) -> str:
-    names = ["standard output" if each.is_stdout else each.name for each in outputs.outputs]
+    names = ["standard output" if output.is_stdout else output.name for output in outputs.outputs]
     return f"Wrote {', '.join(names)}" if names else "This dry run wrote nothing"

@@ -122,7 +122,7 @@ def split(
         following = f"fold{request.folds + 1}" if request.folds else "validation"
         warnings = [*file.warnings, *outputs.warnings, *parts.warnings()]
         chosen = {name: Resampling(file.data, rows) for name, rows in parts.rows.items()}
-        warnings += [each for name in chosen for each in writers[name].warnings(chosen[name])]
+        warnings += [warning for name in chosen for warning in writers[name].warnings(chosen[name])]
         if following not in targets and file_of(following).exists():
             template = "{file} is not from this split, and may share rows with it; remove it"
             template += " and any later folds" if request.folds else ""
@@ -156,14 +156,14 @@ def _folder(name: str) -> Iterator[Path]:
     if name == STREAM:
         raise ParameterError("split writes several files, so OUTDIR must be a folder")
     path = Path(name)
-    new = [each for each in (path, *path.parents) if not each.exists()]
+    new = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
         path.mkdir(parents=True, exist_ok=True)
         yield path
     except BaseException:
         with suppress(OSError):
-            for each in new:
-                each.rmdir()
+            for folder in new:
+                folder.rmdir()
         raise
 
 

@@ -61,9 +61,9 @@ class FileComparison(NamedTuple):
         names = list(dict.fromkeys(name for file in files for name in file.label_names))
         line_of = {name: line for line, name in enumerate(names)}
         shares = np.zeros((len(names), len(files)))
-        for at, file in enumerate(files):
+        for index, file in enumerate(files):
             lines = [line_of[name] for name in file.label_names]
-            shares[lines, at] = file.measures.counts / file.measures.instances
+            shares[lines, index] = file.measures.counts / file.measures.instances
         order = np.argsort(-np.ptp(shares, axis=1), kind="stable")
         return cls(files, [names[line] for line in order], shares[order])
 
@@ -89,13 +89,13 @@ class FileComparison(NamedTuple):
         for names in [path.name for path in paths], [str(path) for path in paths]:
             if len(set(names)) == len(names):
                 return [printable(name) for name in names]
-        return [f"[{at}] {printable(file.name)}" for at, file in enumerate(self.files, 1)]
+        return [f"[{number}] {printable(file.name)}" for number, file in enumerate(self.files, 1)]
 
     def tables(self, console: Console, show_all: bool) -> Iterator[RenderableType]:
         titles, room = self.titles(), console.width - NAME_WIDTH - len("Difference") - GAP
-        numbered = sum(max(cell_len(each), NUMBER_WIDTH) + GAP for each in titles) > room
+        numbered = sum(max(cell_len(title), NUMBER_WIDTH) + GAP for title in titles) > room
         if numbered:
-            titles = [f"[{at}]" for at in range(1, len(titles) + 1)]
+            titles = [f"[{column}]" for column in range(1, len(titles) + 1)]
         for title, file in zip(titles, self.files, strict=True):
             yield f"{title} {file.heading}" if numbered else file.heading
         columns = blocks(len(titles), NUMBER_WIDTH + GAP, room)
@@ -156,7 +156,7 @@ def stats(
             file = run.read(name, only_features=())
             data = file.data
             own = {"file": name} | stats_document(data, data.measures)
-            own_checks = [each.check(own) for each in requirements]
+            own_checks = [requirement.check(own) for requirement in requirements]
             own_warnings = [*file.warnings, *_empty_labels(data)]
             documents.append(own | _checks_key(own_checks) | shared_keys(own_warnings))
             summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
@@ -173,7 +173,7 @@ def stats(
             run.gate(warnings, document)
             picture.write([_draw(kind, data, comparison)])
 
-    failures = [each.failure() for each in checks if not each.holds]
+    failures = [check.failure() for check in checks if not check.holds]
 
     def tables(console: Console) -> Iterator[RenderableType]:
         if comparison:
@@ -188,7 +188,7 @@ def stats(
 
 
 def _checks_key(checks: list[Check]) -> dict[str, Any]:
-    return {"checks": [each.document() for each in checks]}
+    return {"checks": [check.document() for check in checks]}
 
 
 def _empty_labels(data: Dataset) -> Iterator[Message]:

@@ -73,15 +73,15 @@ def weights(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         lines: list[list[Cell]] = [
-            [data.label_names[at], f"{data.labels.counts[at]:,}", _shown(found.labels[at])]
-            for at in np.argsort(-data.labels.counts, kind="stable")
+            [data.label_names[label], f"{data.labels.counts[label]:,}", _shown(found.labels[label])]
+            for label in np.argsort(-data.labels.counts, kind="stable")
         ]
         yield from [heading(file), ""]
         yield from label_table(console, ["Label", "Rows", "pos_weight"], lines, show_all)
         yield ""
         own = "" if file.weights is None else ", which include the input's own,"
         yield f"The rows' weights{own} run from {_shown(low)} to {_shown(high)}."
-        names = ", ".join(each.title for each in outputs.outputs)
+        names = ", ".join(output.title for output in outputs.outputs)
         wrote = f"Wrote {counted(len(data), 'weighted row')} to {names}."
         yield from map(printable, outputs.notes)
         yield printable(wrote) if output else "To write the rows with them, give OUT."

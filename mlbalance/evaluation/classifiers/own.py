@@ -88,7 +88,7 @@ def _scores(model: Any, test: Matrix, chosen: Floats) -> Floats:
     if hasattr(model, "predict_proba"):
         chances = model.predict_proba(test)
         if isinstance(chances, list):  # one matrix for each label
-            return np.column_stack([each[:, -1] for each in chances])
+            return np.column_stack([chance[:, -1] for chance in chances])
         chances = _array(chances)
         return chances if chances.size == chosen.size else chances[:, -1]
     return _array(model.decision_function(test)) if hasattr(model, "decision_function") else chosen

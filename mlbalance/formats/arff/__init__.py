@@ -9,8 +9,7 @@ __all__ = ["convert", "keep_labels", "read", "write"]
 
 
 def convert(file: DataFile, format: str) -> DataFile:
-    from mlbalance.formats.arff import (
-        conversion,  # it needs Arrow, which ARFF alone never waits for
-    )
+    # Imported here, so that a run on ARFF alone never waits for Arrow.
+    from mlbalance.formats.arff import conversion
 
     return conversion.convert(file, format)

@@ -14,7 +14,7 @@ from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints, cells_per_row, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.formatter import ZERO, Speller, Values, number_tokens
+from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens
 from mlbalance.formats.arff.header import Attribute, Header
 from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.records import ArffRecords
@@ -40,7 +40,7 @@ def convert(file: DataFile, format: str) -> DataFile:
     """The features come first and the labels last, where Mulan's own sets have them."""
     data = file.data
     originals = Originals(data, format)
-    features = [each for column in originals.columns for each in _declare(data, column)]
+    features = [declared for column in originals.columns for declared in _declare(data, column)]
     wanted = [feature.attribute.name for feature in features]
     names, warnings = distinct_feature_names(data, wanted, data.label_names, _prefixed)
     attributes = [replace(f.attribute, name=name) for f, name in zip(features, names, strict=True)]
@@ -53,12 +53,16 @@ def convert(file: DataFile, format: str) -> DataFile:
     copied = {column: feature.tokens for column, feature in enumerate(features) if feature.tokens}
     kinds_of_kept = kinds.copy()
     kinds_of_kept[list(copied)] = Kind.PASSTHROUGH
-    speller = Speller(attributes, layout, kinds_of_kept, sparse)
+    formatter = Formatter(attributes, layout, kinds_of_kept, sparse)
 
     def texts(rows: Ints) -> list[str]:
         tokens = {column: own(rows) for column, own in copied.items()}
-        carried = _sparse_tokens(tokens, attributes, speller) if sparse else _dense_tokens(tokens)
-        return speller.lines(Values(data.X[rows], data.labels[rows], data.unknown[rows], carried))
+        passthrough = (
+            _sparse_tokens(tokens, attributes, formatter) if sparse else _dense_tokens(tokens)
+        )
+        return formatter.lines(
+            Values(data.X[rows], data.labels[rows], data.unknown[rows], passthrough)
+        )
 
     length = _text_length(data, originals.columns, sparse)
     records = ArffRecords(header, layout, kinds, sparse, texts, length, weights=[])
@@ -118,12 +122,12 @@ def _dense_tokens(tokens: dict[int, Cells]) -> dict[int, list[str]]:
 
 
 def _sparse_tokens(
-    tokens: dict[int, Cells], attributes: list[Attribute], speller: Speller
+    tokens: dict[int, Cells], attributes: list[Attribute], formatter: Formatter
 ) -> dict[int, list[str | None]]:
     """With None for the zeros that a sparse row omits."""
     found = {column: to_texts(cells) for column, cells in tokens.items()}
     for column, texts in found.items():
-        if attributes[column].type != "string" and speller.omitted[column] == ZERO:
+        if attributes[column].type != "string" and formatter.omitted[column] == ZERO:
             found[column] = [None if text == ZERO else text for text in texts]
     return found
 

@@ -26,7 +26,7 @@ class Values(NamedTuple):
     features: Matrix
     labels: LabelMatrix
     unknown: LabelMatrix
-    carried: Mapping[int, Sequence[str | None]]  # by column, each row's token; None if omitted
+    passthrough: Mapping[int, Sequence[str | None]]  # by column, each row's token; None if omitted
 
 
 class Placed(NamedTuple):
@@ -37,8 +37,8 @@ class Placed(NamedTuple):
     token: Texts
 
 
-class Speller:
-    """Spells rows under one header, all dense or all sparse."""
+class Formatter:
+    """Formats rows under one header, all dense or all sparse."""
 
     def __init__(
         self, attributes: list[Attribute], layout: Layout, feature_kinds: Ints, sparse: bool
@@ -46,24 +46,28 @@ class Speller:
         self.layout, self.sparse = layout, sparse
         self.kinds = np.full(len(attributes), LABEL)
         self.kinds[layout.features] = feature_kinds
-        self.carried = np.flatnonzero(self.kinds == Kind.PASSTHROUGH).tolist()
+        self.passthrough = np.flatnonzero(self.kinds == Kind.PASSTHROUGH).tolist()
 
         tokens = [_tokens_by_code(attribute) for attribute in attributes]
-        self.omitted = [each[0] for each in tokens]  # what a cell absent from a sparse row holds
-        self.never_omitted = {at: cell for at, cell in enumerate(self.omitted) if cell != ZERO}
+        self.omitted = [token[0] for token in tokens]  # what a cell absent from a sparse row holds
+        self.never_omitted = {
+            column: cell for column, cell in enumerate(self.omitted) if cell != ZERO
+        }
         # One table for all attributes: "?" and then each of its values, by code.
-        self._table = _texts([token for each in tokens for token in [MISSING, *each]])
-        self._first_value = np.cumsum([1, *(len(each) + 1 for each in tokens[:-1])])
+        self._table = _texts([token for of_column in tokens for token in [MISSING, *of_column]])
+        self._first_value = np.cumsum([1, *(len(of_column) + 1 for of_column in tokens[:-1])])
         self._prefixes = _texts([f"{column} " for column in range(len(attributes))])
 
     def line(self, cells: dict[int, str]) -> str:
         """One row, from its tokens by column. They are read as a sparse row's are."""
         if not self.sparse:
-            return ",".join([cells.get(at, cell) for at, cell in enumerate(self.omitted)])
+            return ",".join([cells.get(column, cell) for column, cell in enumerate(self.omitted)])
         written = [
-            f"{at} {cell}"
-            for at, cell in sorted((self.never_omitted | cells).items())
-            if cell != ZERO or at in self.never_omitted or self.kinds[at] == Kind.PASSTHROUGH
+            f"{column} {cell}"
+            for column, cell in sorted((self.never_omitted | cells).items())
+            if cell != ZERO
+            or column in self.never_omitted
+            or self.kinds[column] == Kind.PASSTHROUGH
         ]
         return "{" + ",".join(written) + "}"
 
@@ -92,8 +96,8 @@ class Speller:
             elif kind == Kind.NOMINAL:
                 yield self._joined(columns, features[:, _among(self.layout.features, columns)])
             elif kind == Kind.PASSTHROUGH:
-                for column in filter(values.carried.__contains__, columns.tolist()):
-                    yield [token or self.omitted[column] for token in values.carried[column]]
+                for column in filter(values.passthrough.__contains__, columns.tolist()):
+                    yield [token or self.omitted[column] for token in values.passthrough[column]]
             else:
                 yield _number_rows(features[:, _among(self.layout.features, columns)])
 
@@ -110,7 +114,7 @@ class Speller:
             self._feature_cells(values.features),
             self._label_cells(values.unknown, np.nan),
             self._label_cells(self.layout.flipped(values.labels), 1),
-            self._carried_cells(values.carried),
+            self._passthrough_cells(values.passthrough),
             self._cells_never_omitted(count),
         ]
         row, column, token = map(np.concatenate, zip(*parts, strict=True))
@@ -134,10 +138,10 @@ class Speller:
         column = self.layout.labels[cells.label]
         return Placed(cells.row, column, self.tokens(column, np.array(code)))
 
-    def _carried_cells(self, carried: Mapping[int, Sequence[str | None]]) -> Placed:
+    def _passthrough_cells(self, passthrough: Mapping[int, Sequence[str | None]]) -> Placed:
         cells = [
             (row, column, token)
-            for column, tokens in carried.items()
+            for column, tokens in passthrough.items()
             for row, token in enumerate(tokens)
             if token is not None
         ]
@@ -156,7 +160,7 @@ def number_tokens(values: Floats) -> list[str]:
 
 
 def _number_rows(values: Floats) -> list[str]:
-    """Each row's numbers, with commas between. JSON's shortest spelling is nearly ARFF's."""
+    """Each row's numbers, with commas between. JSON's shortest notation is nearly ARFF's."""
     text = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY).decode()
     if (values == np.rint(values)).any():
         text = text.replace(".0,", ",").replace(".0]", "]")

@@ -56,7 +56,7 @@ def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAt
     if absent := [spec for spec, columns in chosen.items() if not columns]:
         raise data_error(origin, no_such_name("attribute", absent[0], names))
     columns = sorted(set().union(*chosen.values()))
-    return FoundAttributes(dict.fromkeys(names[at] for at in columns), "--label-columns")
+    return FoundAttributes(dict.fromkeys(names[column] for column in columns), "--label-columns")
 
 
 def _doubts(header: Header, counted: FoundAttributes, fitting: list[LabelXml]) -> Iterator[Message]:

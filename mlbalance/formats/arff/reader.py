@@ -1,33 +1,64 @@
 """Reads an ARFF file into a Dataset, keeping each row's text for the writer."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import Floats, Matrix, keep_freed_memory, stack_rows, to_dense
+from mlbalance.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Matrix,
+    keep_freed_memory,
+    stack_rows,
+    stored_rows,
+    stored_values,
+    take_columns,
+    to_dense,
+)
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
-from mlbalance.formats.arff.body import BodyParser, ParsedBlock, batches
-from mlbalance.formats.arff.header import Header, read_header
+from mlbalance.formats.arff.bulk import BulkParser, Parsed
+from mlbalance.formats.arff.header import Attribute, Header, read_header
 from mlbalance.formats.arff.labels import FoundAttributes, Layout, find_labels, labels_by_name
 from mlbalance.formats.arff.records import ArffRecords, long_numbers, string_features
-from mlbalance.formats.arff.rows import split_tidy
-from mlbalance.formats.arff.tokens import parse_number
+from mlbalance.formats.arff.rows import Row, RowParser, split_tidy
+from mlbalance.formats.arff.tokens import LineError, parse_number
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import display_name, open_lines
 from mlbalance.formats.label_choice import UNKNOWN
 from mlbalance.formats.options import ReadOptions
 
 PARSING_THREADS = 3  # more would cost memory, and mostly queue for the interpreter's lock
+
+BLOCK_CHARACTERS = 1 << 21  # smaller blocks make the threads trade the interpreter's lock too often
+BLOCK_LINES = 2048
+
+
+class Batch(NamedTuple):
+    first_line: int
+    lines: list[str]
+
+
+class ParsedBlock(NamedTuple):
+    """The rows in a batch."""
+
+    lines: Ints  # each row's line number
+    texts: list[str]  # tidy, as in Row
+    weights: list[str]
+    features: Matrix
+    labels: LabelMatrix
+    unknown: LabelMatrix
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -67,7 +98,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
 
 def _numbers(weights: list[str]) -> Floats:
     """Of weights as they follow the rows, such as ",{2}". A row without one weighs 1."""
-    return np.array([parse_number(each[2:-1]) if each else 1.0 for each in weights])
+    return np.array([parse_number(weight[2:-1]) if weight else 1.0 for weight in weights])
 
 
 def _with_meaning_of_missing(data: Dataset, options: ReadOptions) -> Dataset:
@@ -101,8 +132,12 @@ def _is_sparse(texts: list[str], header: Header) -> bool:
     sparse = [text for text in texts if text[0] == "{"]
     if 2 * len(sparse) > len(texts):
         return True
-    carried = {at for at, each in enumerate(header.attributes) if each.kind == Kind.PASSTHROUGH}
-    return bool(carried) and any(carried - split_tidy(text).keys() for text in sparse)
+    passthrough = {
+        column
+        for column, attribute in enumerate(header.attributes)
+        if attribute.kind == Kind.PASSTHROUGH
+    }
+    return bool(passthrough) and any(passthrough - split_tidy(text).keys() for text in sparse)
 
 
 def _dataset(
@@ -111,15 +146,17 @@ def _dataset(
     attributes = records.header.attributes
     features = [attributes[column] for column in records.layout.features]
     names = [attributes[column].name for column in records.layout.labels]
-    position: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+    position: dict[str | None, int] = {name: column for column, name in enumerate(names)}
     schema = Schema(
         feature_names=[feature.name for feature in features],
         kinds=records.kinds,
         label_names=names,
         parents=np.array([position.get(labels.parents[name], NO_PARENT) for name in names]),
-        categories={each.name: each.values for each in features if each.kind == Kind.NOMINAL},
+        categories={
+            feature.name: feature.values for feature in features if feature.kind == Kind.NOMINAL
+        },
     )
-    valueless = [at for at, each in enumerate(features) if each.has_no_values]
+    valueless = [feature for feature, attribute in enumerate(features) if attribute.has_no_values]
     lines = np.concatenate([block.lines for block in blocks])
     return Dataset.of(
         _missing_in(_joined([block.features for block in blocks], records.sparse), valueless),
@@ -166,7 +203,9 @@ def _encoding_warnings(header: Header, encoding: str | None) -> Iterator[Message
     """Weka reads a training set and its test set in one encoding, and compares their headers."""
     if encoding is None or codecs.lookup(encoding).name.startswith("utf-8"):
         return
-    words = (word for each in header.attributes for word in (each.name, *each.values))
+    words = (
+        word for attribute in header.attributes for word in (attribute.name, *attribute.values)
+    )
     if example := next((word for word in words if not word.isascii()), None):
         yield Message(
             "encoding_changed",
@@ -176,3 +215,119 @@ def _encoding_warnings(header: Header, encoding: str | None) -> Iterator[Message
             word=quoted(example),
             encoding=encoding,
         )
+
+
+def batches(lines: Iterable[tuple[int, str]]) -> Iterator[Batch]:
+    """Cut numbered lines into runs of bounded size."""
+    batch: list[str] = []
+    size = 0
+    for number, line in lines:
+        batch.append(line)
+        size += len(line)
+        if size >= BLOCK_CHARACTERS or len(batch) >= BLOCK_LINES:
+            yield Batch(number - len(batch) + 1, batch)
+            batch, size = [], 0
+    if batch:
+        yield Batch(number - len(batch) + 1, batch)
+
+
+class BodyParser:
+    """Turns the lines below @data into features and labels, a block at a time."""
+
+    def __init__(self, attributes: list[Attribute], layout: Layout, origin: str) -> None:
+        self.attributes, self.layout, self.origin = attributes, layout, origin
+        self.bulk = BulkParser(attributes)
+        self.general = RowParser(attributes)
+
+    def parse(self, batch: Batch) -> ParsedBlock:
+        """Read in bulk what can be, and the other lines one by one."""
+        texts = [_without_padding(line) for line in batch.lines]
+        parts = self._in_bulk(texts)
+        rows = self._one_by_one(batch, done=parts)
+        read, values = self._in_order([*parts, *self._as_matrices(rows)])
+
+        numbers = batch.first_line + read
+        texts = [rows[index].text if index in rows else texts[index] for index in read.tolist()]
+        weights = [rows[index].weight if index in rows else "" for index in read.tolist()]
+        labels, unknown = self._labels(take_columns(values, self.layout.labels), numbers, texts)
+        features = take_columns(values, self.layout.features)
+        return ParsedBlock(numbers, texts, weights, features, labels, unknown)
+
+    def _in_bulk(self, texts: list[str]) -> list[Parsed]:
+        braced = np.array([text[:1] == "{" and text[-1] == "}" for text in texts])
+        parts = []
+        for is_offered, parse in [(~braced, self.bulk.dense), (braced, self.bulk.sparse)]:
+            if len(offered := np.flatnonzero(is_offered)):
+                read, values = parse([texts[index] for index in offered.tolist()])
+                parts.append(Parsed(offered[read], values))
+        return parts
+
+    def _one_by_one(self, batch: Batch, done: list[Parsed]) -> dict[int, Row]:
+        """The remaining rows, by their place in the batch."""
+        remains = np.ones(len(batch.lines), bool)
+        for part in done:
+            remains[part.lines] = False
+        rows = {}
+        for index in np.flatnonzero(remains).tolist():
+            try:
+                if row := self.general.parse(batch.lines[index]):
+                    rows[index] = row
+            except LineError as fault:
+                raise data_error(self.origin, str(fault), batch.first_line + index) from None
+        return rows
+
+    def _as_matrices(self, rows: dict[int, Row]) -> Iterator[Parsed]:
+        if dense := {index: row.values for index, row in rows.items() if row.columns is None}:
+            yield Parsed(np.array(list(dense)), np.array(list(dense.values()), float))
+        if sparse := {index: row for index, row in rows.items() if row.columns is not None}:
+            values = np.array([value for row in sparse.values() for value in row.values], float)
+            columns = np.array(
+                [column for row in sparse.values() for column in row.columns or []], "i4"
+            )
+            starts = np.cumsum([0, *(len(row.values) for row in sparse.values())], dtype="i4")
+            shape = len(sparse), len(self.attributes)
+            matrix = scipy.sparse.csr_array((values, columns, starts), shape)
+            yield Parsed(np.array(list(sparse)), matrix)
+
+    def _in_order(self, parts: list[Parsed]) -> Parsed:
+        """The parts as one, in the order of their lines."""
+        parts = [part for part in parts if len(part.lines)]
+        if not parts:
+            return Parsed(np.arange(0), np.empty((0, len(self.attributes))))
+        if len(parts) == 1:
+            return parts[0]
+        lines = np.concatenate([part.lines for part in parts])
+        order = np.argsort(lines)
+        return Parsed(lines[order], stack_rows([part.values for part in parts])[order])
+
+    def _labels(
+        self, codes: Matrix, numbers: Ints, texts: list[str]
+    ) -> tuple[LabelMatrix, LabelMatrix]:
+        """From the labels' codes: which labels are set, and which are unknown."""
+        values = stored_values(codes)
+        is_one, is_missing = values == 1, np.isnan(values)
+        if (is_wrong := (values != 0) & ~is_one & ~is_missing).any():
+            wrong = _cells(codes, is_wrong)
+            row, column = wrong.row[0], self.layout.labels[wrong.label[0]]
+            message = (
+                f"label {quoted(self.attributes[column].name)} is "
+                f"{quoted(split_tidy(texts[row])[column])}; a numeric label must be 0 or 1"
+            )
+            raise data_error(self.origin, message, numbers[row])
+        labels, unknown = self.layout.flipped(_cells(codes, is_one)), _cells(codes, is_missing)
+        if len(self.layout.inverted):
+            labels = labels.keeping(~unknown.has(labels.row, labels.label))
+        return labels, unknown
+
+
+def _cells(matrix: Matrix, is_marked: Bools) -> LabelMatrix:
+    """Where the marked ones of a matrix's stored values lie."""
+    if isinstance(matrix, np.ndarray):
+        return LabelMatrix.from_dense(is_marked)
+    rows, columns = stored_rows(matrix)[is_marked], matrix.indices[is_marked]
+    return LabelMatrix.from_pairs(rows, columns, matrix.shape)
+
+
+def _without_padding(line: str) -> str:
+    """Many tools put a space after each comma. Taking it out lets their rows be read in bulk."""
+    return line.replace(", ", ",").strip(" ") if " " in line else line

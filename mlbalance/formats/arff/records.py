@@ -85,13 +85,19 @@ def keep_labels(file: DataFile, keep: Bools) -> DataFile:
     old: ArffRecords = file.records
     stays = np.ones(len(old.header.attributes), bool)
     stays[old.layout.labels] = keep
-    new_column = {column: at for at, column in enumerate(np.flatnonzero(stays).tolist())}
+    new_column = {
+        column: new_column for new_column, column in enumerate(np.flatnonzero(stays).tolist())
+    }
 
     def shortened(text: str) -> str:
-        cells = {new_column[at]: cell for at, cell in split_tidy(text).items() if at in new_column}
+        cells = {
+            new_column[column]: cell
+            for column, cell in split_tidy(text).items()
+            if column in new_column
+        }
         if text[0] != "{":
             return ",".join(cells.values())
-        return "{" + ",".join(f"{at} {cell}" for at, cell in cells.items()) + "}"
+        return "{" + ",".join(f"{column} {cell}" for column, cell in cells.items()) + "}"
 
     def texts(rows: Ints) -> list[str]:
         return [shortened(text) for text in old.texts(rows)]

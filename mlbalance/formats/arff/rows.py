@@ -47,7 +47,9 @@ class RowParser:
             return Row(",".join(texts), weight, None, list(values))
         columns, cells = self._sparse_cells(tokens)
         parsed = list(map(self._parse_cell, columns, cells))
-        text = ",".join(f"{at} {cell}" for at, (cell, _) in zip(columns, parsed, strict=True))
+        text = ",".join(
+            f"{column} {cell}" for column, (cell, _) in zip(columns, parsed, strict=True)
+        )
         return Row("{" + text + "}", weight, columns, [value for _, value in parsed])
 
     def _dense_cells(self, tokens: list[str]) -> list[str]:
@@ -129,7 +131,7 @@ class RowParser:
 
 
 def split_tidy(text: str) -> dict[int, str]:
-    """The cells that a row's tidy text spells out, by column."""
+    """The cells that a row's tidy text lists, by column."""
     sparse = text.startswith("{")
     body = text[1:-1] if sparse else text
     cells = _TIDY_CELL.findall(body) if "'" in body or '"' in body else body.split(",")

@@ -10,7 +10,7 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.formatter import Speller, Values, number_tokens
+from mlbalance.formats.arff.formatter import Formatter, Values, number_tokens
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.data_file import DataFile
@@ -28,7 +28,7 @@ def write(
     yield _encode(records.header.text(description))
 
     writer = RowWriter(records, resampling, weights)
-    length = records.text_length + len(writer.speller.never_omitted)
+    length = records.text_length + len(writer.formatter.never_omitted)
     jobs = [(writer.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]
     jobs += [(writer.new, part) for part in blocks(resampling.added, length, NEW_CHARACTERS)]
 
@@ -49,7 +49,7 @@ class RowWriter:
         # An ignored feature is copied from the source's text, as a string is.
         kinds = records.kinds.copy()
         kinds[np.flatnonzero(resampling.data.kinds == Kind.PASSTHROUGH)] = Kind.PASSTHROUGH
-        self.speller = Speller(records.header.attributes, records.layout, kinds, records.sparse)
+        self.formatter = Formatter(records.header.attributes, records.layout, kinds, records.sparse)
         self.weights = records.weights
         if weights is not None:
             self.weights = [",{" + token + "}" for token in number_tokens(weights.astype(float))]
@@ -57,7 +57,7 @@ class RowWriter:
     def kept(self, part: slice) -> list[str]:
         rows = self.resampling.kept[part]
         lines = [
-            text if self._has_our_form(text) else self.speller.line(split_tidy(text))
+            text if self._has_our_form(text) else self.formatter.line(split_tidy(text))
             for text in self.records.texts(rows)
         ]
         return self._with_weights(lines, rows)
@@ -77,7 +77,7 @@ class RowWriter:
         pair = labelset.astype(np.int64) * len(self.resampling.data) + source
         _, distinct, which = np.unique(pair, return_index=True, return_inverse=True)
         lines = self._relabelled(source[distinct], self.resampling.labels(new[distinct]))
-        return [lines[at] for at in which.tolist()]
+        return [lines[index] for index in which.tolist()]
 
     def _relabelled(self, rows: Ints, labels: LabelMatrix) -> list[str]:
         """The rows' own text, with only those labels rewritten that differ."""
@@ -85,26 +85,29 @@ class RowWriter:
         changed = labels ^ self.resampling.data.labels[rows]
         columns = layout.labels[changed.label]
         codes = layout.flipped(labels).has(changed.row, changed.label)
-        edits = list(zip(columns.tolist(), self.speller.tokens(columns, codes), strict=True))
+        edits = list(zip(columns.tolist(), self.formatter.tokens(columns, codes), strict=True))
         starts = changed.starts.tolist()
-        # Unlike a kept row, a new sparse row spells out the cells on which readers disagree.
-        may_lack_cells = self.records.sparse and self.speller.never_omitted
+        # Unlike a kept row, a new sparse row writes the cells on which readers disagree.
+        may_lack_cells = self.records.sparse and self.formatter.never_omitted
 
         lines = self.records.texts(rows)
-        for at, text in enumerate(lines):
-            edit = edits[starts[at] : starts[at + 1]]
+        for row, text in enumerate(lines):
+            edit = edits[starts[row] : starts[row + 1]]
             if edit or may_lack_cells or not self._has_our_form(text):
-                lines[at] = self.speller.line(split_tidy(text) | dict(edit))
+                lines[row] = self.formatter.line(split_tidy(text) | dict(edit))
         return lines
 
     def _synthetic(self, new: Ints) -> list[str]:
         labels = self.resampling.labels(new)
-        carried = {}
-        if self.speller.carried:
+        passthrough = {}
+        if self.formatter.passthrough:
             sources = [split_tidy(text) for text in self.records.texts(self.resampling.source[new])]
-            carried = {at: [cells.get(at) for cells in sources] for at in self.speller.carried}
+            passthrough = {
+                column: [cells.get(column) for cells in sources]
+                for column in self.formatter.passthrough
+            }
         features, none_unknown = self.resampling.features(new), LabelMatrix.empty(labels.shape)
-        return self.speller.lines(Values(features, labels, none_unknown, carried))
+        return self.formatter.lines(Values(features, labels, none_unknown, passthrough))
 
     def _has_our_form(self, text: str) -> bool:
         return (text[0] == "{") == self.records.sparse

@@ -95,7 +95,7 @@ def as_table(
         for name, column in zip(names, originals.columns, strict=True)
     ]
     places = shape.columns if shape else [0]
-    placed += [(places[min(label, len(places) - 1)], each) for label, each in enumerate(labels)]
+    placed += [(places[min(label, len(places) - 1)], column) for label, column in enumerate(labels)]
     columns = [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 
     warnings[:0] = weights_lost(file, format)

@@ -67,7 +67,7 @@ class DelimitedRows:
 
 def parse_records(store: DelimitedRows, records: Texts, blanks_are_null: bool = True) -> pa.Table:
     """Every cell as text. Telling a blank from "" takes a third longer, and only writers ask."""
-    dialect, names = store.dialect, [str(at) for at in range(store.width)]
+    dialect, names = store.dialect, [str(column) for column in range(store.width)]
     if dialect.suits_arrow:
         text = encoded(records.tolist())
     else:
@@ -176,13 +176,13 @@ def _names(
         raise data_error(origin, f"{message}; save sparse data as LIBSVM or ARFF", numbers[0])
     names = [name.strip() for name in dialect.cells(records[0])]
     if no_header:
-        return [str(at + 1) for at in range(len(names))]
+        return [str(column + 1) for column in range(len(names))]
     below = dialect.cells(records[1])
     while len(names) > len(below) and not names[-1]:  # only the header ends in a delimiter
         names.pop()
     if len(names) > 2 and not any(names[1:]) and all(map(str.strip, below[1:3])):
         raise data_error(origin, "this looks like a title above the header; remove it", numbers[0])
-    names = [name or f"{UNNAMED}{at}" for at, name in enumerate(names)]
+    names = [name or f"{UNNAMED}{column}" for column, name in enumerate(names)]
     if (name := repeated_name(names)) is not None:
         template = (
             "the header repeats the column name {name}; "
@@ -228,7 +228,7 @@ def _ragged(
     error: Exception,
 ) -> DataError:
     widths = map(len, store.dialect.reader(store.records[part]))
-    found = next(((at, n) for at, n in enumerate(widths, part.start) if n != store.width), None)
+    found = next(((row, n) for row, n in enumerate(widths, part.start) if n != store.width), None)
     if found is None:
         return data_error(origin, f"cannot be read as a table ({error})")
     row, width = found
@@ -251,13 +251,13 @@ def _ragged(
 
 def _quoted_columns(record: str, dialect: Dialect) -> frozenset[int]:
     """R quotes all text, and some tools every cell. The first row shows which."""
-    found, at = set(), 0
+    found, offset = set(), 0
     for column, cell in enumerate(dialect.cells(record) if dialect.suits_arrow else []):
-        if dialect.quoted and record.startswith('"', at):
-            at += 2 + cell.count('"')
+        if dialect.quoted and record.startswith('"', offset):
+            offset += 2 + cell.count('"')
             if cell and not re.search(f'["\r\n,{re.escape(dialect.delimiter)}]', cell):
                 found.add(column)
-        at += len(cell) + 1
+        offset += len(cell) + 1
     return frozenset(found)
 
 
@@ -281,7 +281,7 @@ def write(
         if store.header is not None:
             header_line, names = store.header, store.dialect.cells(store.header)
             if dialect != store.dialect or len(names) != len(records.columns):
-                header_line = _header([names[at] for at in records.columns], dialect)
+                header_line = _header([names[column] for column in records.columns], dialect)
             if weights is not None:
                 header_line += dialect.delimiter + weight_name(records.names)
             yield encoded([header_line], dialect.line_end)

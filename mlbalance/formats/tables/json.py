@@ -51,7 +51,7 @@ from mlbalance.formats.tables.to_dataset import TableRecords, data_file
 __all__ = ["convert", "keep_labels", "read", "write"]
 
 BLOCK_CHARACTERS = 1 << 21
-MOST_ABSENT = 50_000_000  # cells, as each takes memory though the file does not spell it
+MOST_ABSENT = 50_000_000  # cells, as each takes memory though the file leaves it out
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     ]
     columns = [_cells(values.pop(name)) for name in names]
     is_ascii = all(map(str.isascii, texts)) and any("\\u" in text for text in texts)
-    cells = pa.table(columns, [str(at) for at in range(len(names))])
+    cells = pa.table(columns, [str(column) for column in range(len(names))])
     mixed = frozenset(column.position for column in described if column.untyped)
     style = Style.of(texts[0], is_ascii)
     store = JsonRows(np.array(texts, object), cells, style, is_array, mixed)
@@ -118,9 +118,11 @@ def _encode_tables(is_array: bool, tables: Iterator[pa.Table]) -> Iterator[bytes
 
 
 def _encode(blocks: Iterator[list[str]], is_array: bool, margin: str) -> Iterator[bytes]:
-    for at, texts in enumerate(blocks):
+    for number, texts in enumerate(blocks):
         if is_array:
-            yield encoded([("," if at else "[") + ",".join(f"\n{margin}{t}" for t in texts)], "")
+            yield encoded(
+                [("," if number else "[") + ",".join(f"\n{margin}{t}" for t in texts)], ""
+            )
         else:  # a line break in JSON is never within a value
             yield encoded([re.sub(r"\n\s*", "", text) if "\n" in text else text for text in texts])
     if is_array:
@@ -152,9 +154,9 @@ def _gather(
 
 
 def _is_wrapper(values: list[Any]) -> bool:
-    tables = (each for each in values if isinstance(each, list) and each)
-    nested = any(isinstance(each[0], dict | list) for each in tables)
-    return nested or all(isinstance(each, dict | list) for each in values)
+    tables = (value for value in values if isinstance(value, list) and value)
+    nested = any(isinstance(table[0], dict | list) for table in tables)
+    return nested or all(isinstance(value, dict | list) for value in values)
 
 
 def _types(values: Any) -> set[type]:
@@ -193,7 +195,7 @@ def _with_nan_as_missing(values: list[Any]) -> list[Any]:
 
 
 def _as_json(values: list[Any]) -> Cells:
-    return from_texts([None if each is None else json_text(each) for each in values]).cast(JSON)
+    return from_texts([None if value is None else json_text(value) for value in values]).cast(JSON)
 
 
 def _values(cells: Cells) -> list[Any]:
@@ -270,9 +272,9 @@ def _own_records(file: DataFile, part: RowBlock, weights: Floats | None) -> list
             name = records.names[column]
             for row, value in zip(where.tolist(), _values(cells), strict=True):
                 objects[row][name] = _like(objects[row].get(name), value)
-        gone = set(records.names) - {records.names[at] for at in records.columns}
-        kept = ({key: each[key] for key in each if key not in gone} for each in objects)
-        texts[rows] = [style.dump(each) for each in kept]
+        gone = set(records.names) - {records.names[column] for column in records.columns}
+        kept = ({key: record[key] for key in record if key not in gone} for record in objects)
+        texts[rows] = [style.dump(record) for record in kept]
     if weights is None:
         return list(texts)
     key = style.dump(weight_name(records.names)) + style.colon

@@ -119,7 +119,7 @@ def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(DEEPEST):
         inner = chain.from_iterable(e.values() if isinstance(e, dict) else e for e in level)
-        level = [each for each in inner if isinstance(each, dict | list)]
+        level = [item for item in inner if isinstance(item, dict | list)]
     return bool(level)
 
 

@@ -57,43 +57,45 @@ class FoundLabels(NamedTuple):
 @dataclass(frozen=True)
 class LabelColumns:
     columns: list[int]
-    spellings: list[tuple[str, str]]  # for each, how it writes 0 and 1
+    notations: list[tuple[str, str]]  # for each, how it writes 0 and 1
 
     def edits(
         self, cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
     ) -> Iterator[Edit]:
         for label in np.flatnonzero(changed.counts):
             column, where = self.columns[label], changed.rows_with(label)
-            both = _typed(self.spellings[label], cells.schema[column].type)
+            both = _typed(self.notations[label], cells.schema[column].type)
             yield Edit(column, where, both.take(labels.has(where, np.array(label)).astype(np.int8)))
 
     def keeping(self, keep: Bools) -> "LabelColumns":
-        columns, spellings = (list(compress(each, keep)) for each in (self.columns, self.spellings))
-        return replace(self, columns=columns, spellings=spellings)  # type: ignore[arg-type]
+        columns, notations = (
+            list(compress(values, keep)) for values in (self.columns, self.notations)
+        )
+        return replace(self, columns=columns, notations=notations)  # type: ignore[arg-type]
 
 
 def read_label_columns(table: Table, columns: list[int], given: Mapping[str, int]) -> FoundLabels:
-    positive, unknown, spellings = [], [], []
+    positive, unknown, notations = [], [], []
     unknown_texts: Counter[str] = Counter()
-    for at in columns:
-        texts, of_row = distinct(table.cells(at))
+    for column in columns:
+        texts, of_row = distinct(table.cells(column))
         meanings = [meaning_of(text, given) for text in texts]
         if None in meanings:
             wrong = meanings.index(None)
-            message = not_a_label_value(table.names[at], texts[wrong])
+            message = not_a_label_value(table.names[column], texts[wrong])
             raise table.error(message, int(np.argmax(of_row == wrong)))
         values = np.array(meanings, np.int8)[of_row]
         positive.append(np.flatnonzero(values == 1))
         unknown.append(np.flatnonzero(values == UNKNOWN))
         counts = Counter(dict(zip(texts, np.bincount(of_row).tolist(), strict=True)))
-        spellings.append(counts)
+        notations.append(counts)
         unknown_texts.update({t: n for t, n in counts.items() if meaning_of(t, given) == UNKNOWN})
     everywhere: Counter[str] = Counter()
-    for counts in spellings:
+    for counts in notations:
         everywhere.update(counts)
     return FoundLabels(
-        LabelColumns(columns, [spelling(counts, everywhere, given) for counts in spellings]),
-        [table.names[at] for at in columns],
+        LabelColumns(columns, [zero_and_one(counts, everywhere, given) for counts in notations]),
+        [table.names[column] for column in columns],
         _by_column(positive, table.rows),
         _by_column(unknown, table.rows),
         max(unknown_texts, key=unknown_texts.__getitem__, default=""),
@@ -110,7 +112,9 @@ def not_a_label_value(label: str, text: str) -> Message:
     return Message("label_value", template, zero=zero, one=one, unknown=unknown, **values)
 
 
-def spelling(own: Counter[str], others: Counter[str], given: Mapping[str, int]) -> tuple[str, str]:
+def zero_and_one(
+    own: Counter[str], others: Counter[str], given: Mapping[str, int]
+) -> tuple[str, str]:
     """How to write 0 and 1: as the column does, or to match what it has, or as the file does."""
 
     def commonest(counts: Counter[str], meaning: int) -> str | None:
@@ -120,24 +124,24 @@ def spelling(own: Counter[str], others: Counter[str], given: Mapping[str, int]) 
 
     found = [commonest(own, 0), commonest(own, 1)]
     usual = [commonest(others, 0), commonest(others, 1)]
-    known = [each for each in (usual, *_PAIRS) if None not in each]
-    no, yes = next((each for each in known if each[0] == found[0] or each[1] == found[1]), known[0])
+    known = [pair for pair in (usual, *_PAIRS) if None not in pair]
+    no, yes = next((pair for pair in known if pair[0] == found[0] or pair[1] == found[1]), known[0])
     return str(no if found[0] is None else found[0]), str(yes if found[1] is None else found[1])
 
 
-def _typed(spellings: tuple[str, str], type_: pa.DataType) -> Cells:
+def _typed(notations: tuple[str, str], type_: pa.DataType) -> Cells:
     plain = decoded(pa.nulls(0, type_)).type
     if plain == pa.null():
         return pa.array([0, 1])
     if plain == pa.bool_():
-        return pa.array([plain_value(text) in ("1", "true", "yes") for text in spellings])
+        return pa.array([plain_value(text) in ("1", "true", "yes") for text in notations])
     if is_number(plain):
         numbers = {"false": "0", "no": "0", "true": "1", "yes": "1"}
-        texts = [numbers.get(plain_value(text), plain_value(text)) or None for text in spellings]
+        texts = [numbers.get(plain_value(text), plain_value(text)) or None for text in notations]
         return pa.array(texts, pa.string()).cast(pa.float64()).cast(plain).cast(type_)
-    return from_texts(spellings).cast(type_)
+    return from_texts(notations).cast(type_)
 
 
 def _by_column(rows: list[Ints], count: int) -> LabelMatrix:
-    label = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+    label = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     return LabelMatrix.from_pairs(np.concatenate(rows), label, (count, len(rows)))

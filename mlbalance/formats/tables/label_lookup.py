@@ -90,22 +90,25 @@ def find_labels(
     elif count := options.label_count:
         columns, source = _by_count(table, count), f"--label-count {count}"
     elif xml := _label_xml(table, path, options):
-        columns = [at for at, name in enumerate(table.names) if name in xml.parents]
+        columns = [column for column, name in enumerate(table.names) if name in xml.parents]
         source = str(xml.path)
-    elif len(lists := [at for at in range(len(table.names)) if _holds_tags(table, at)]) == 1:
+    elif (
+        len(lists := [column for column in range(len(table.names)) if _holds_tags(table, column)])
+        == 1
+    ):
         return _tags(table, lists[0], options)
     else:
         raise labels_unnamed(table)
     return read_label_columns(table, columns, options.label_meanings), source, xml
 
 
-def _tags(table: Table, at: int, options: ReadOptions) -> tuple[FoundLabels, str, None]:
-    found = read_tags(table, at, options.tag_separator, options.label_meanings)
-    return found, f"column {quoted(table.names[at])}", None
+def _tags(table: Table, column: int, options: ReadOptions) -> tuple[FoundLabels, str, None]:
+    found = read_tags(table, column, options.tag_separator, options.label_meanings)
+    return found, f"column {quoted(table.names[column])}", None
 
 
-def _holds_tags(table: Table, at: int) -> bool:
-    type_ = table.sample(at).type
+def _holds_tags(table: Table, column: int) -> bool:
+    type_ = table.sample(column).type
     if not is_list(type_):
         return False
     item = decoded(pa.nulls(0, type_.value_type)).type
@@ -118,7 +121,7 @@ def _by_count(table: Table, count: int) -> list[int]:
         template = "{--label-count} asks for more labels than the {columns}; ask for fewer"
         raise table.error(Message("too_many_labels", template, columns=counted(width, "column")))
     columns = list(range(count) if count > 0 else range(width + count, width))
-    named_as_values = {table.names[at] for at in columns} <= {"0", "1"}
+    named_as_values = {table.names[column] for column in columns} <= {"0", "1"}
     if table.header_line and named_as_values and any("." in name for name in table.names):
         message = Message("no_header", "this is a row and not a header; add {--no-header}")
         raise data_error(table.origin, message, table.header_line)
@@ -171,7 +174,7 @@ class Guess(NamedTuple):
 
 
 def labels_unnamed(table: Table) -> DataError:
-    guesses = sorted([*_label_columns(table), *_tag_columns(table)], key=lambda each: -each.score)
+    guesses = sorted([*_label_columns(table), *_tag_columns(table)], key=lambda guess: -guess.score)
     if not guesses:
         found = f"none of {listed(table.names)} looks like 0/1 labels or like tags"
         if len(table.names) == 1 and table.header_line:
@@ -179,7 +182,7 @@ def labels_unnamed(table: Table) -> DataError:
         return LabelsUnnamed.of(table.origin, found, [])
     best = guesses[0]
     headless = best.name_is_data and table.header_line is not None
-    names = [str(at + 1) for at in range(len(table.names))] if headless else table.names
+    names = [str(column + 1) for column in range(len(table.names))] if headless else table.names
     options = [("--no-header", "")] * headless + _naming(best, names) + best.options
     likely = "; or ".join(_described(guess, names) for guess in guesses[:3])
     return LabelsUnnamed.of(table.origin, f"likely: {likely}", options)
@@ -189,11 +192,11 @@ def _naming(guess: Guess, names: list[str]) -> list[tuple[str, str]]:
     if guess.are_tags:
         return [("--tags", names[guess.columns[0]])]
     ends = (dict.fromkeys([names[run[0]], names[run[-1]]]) for run in _runs(guess.columns))
-    return [("--label-columns", "..".join(each)) for each in ends]
+    return [("--label-columns", "..".join(first_and_last)) for first_and_last in ends]
 
 
 def _described(guess: Guess, names: list[str]) -> str:
-    chosen = listed([names[at] for at in guess.columns], 5)
+    chosen = listed([names[column] for column in guess.columns], 5)
     if guess.are_tags:
         return f"the tags in column {chosen}"
     return f"{counted(len(guess.columns), '0/1 column')}, {chosen}"
@@ -206,28 +209,30 @@ def _runs(columns: list[int]) -> list[list[int]]:
 
 def _label_columns(table: Table) -> Iterator[Guess]:
     values = {}
-    for at in range(len(table.names)):
-        cells = table.sample(at)
+    for column in range(len(table.names)):
+        cells = table.sample(column)
         if not pa.types.is_nested(cells.type) and _are_label_values(distinct(cells[:64])[0]):
             texts, _ = distinct(cells)
-            if _are_label_values(texts) and (any(texts) or at - 1 in values):
-                values[at] = set(map(plain_value, texts))
+            if _are_label_values(texts) and (any(texts) or column - 1 in values):
+                values[column] = set(map(plain_value, texts))
     runs = [
         run
         for run in _runs(list(values))
-        if any(meaning_of(text, _LIKELY) == 1 for at in run for text in values[at])
+        if any(meaning_of(text, _LIKELY) == 1 for column in run for text in values[column])
     ]
     # A lone 0/1 column beside a block of them is more often a feature.
     runs = [run for run in runs if len(run) > 1] or runs
-    if columns := [at for run in sorted(sorted(runs, key=len)[-MOST_RUNS:]) for at in run]:
-        seen = set().union(*(values[at] for at in columns))
+    if columns := [column for run in sorted(sorted(runs, key=len)[-MOST_RUNS:]) for column in run]:
+        seen = set().union(*(values[column] for column in columns))
         # Where there is no 0, its part is played by -1, or else by a blank.
         noes = {text for text in seen if meaning_of(text, _LIKELY) == 0}
         meanings = {text: str(to) for text, to in _LIKELY.items() if text in seen}
         meanings |= {"-1": "?"} if "-1" in noes and len(noes) > 1 else {}
         meanings |= {"": "0"} if "" in seen and not noes else {}
         options = [("--label-value", f"{text}={to}") for text, to in meanings.items()]
-        headless = _are_label_values([table.names[at] for at in columns]) and len(columns) > 1
+        headless = (
+            _are_label_values([table.names[column] for column in columns]) and len(columns) > 1
+        )
         yield Guess(min(len(columns), 5) - 0.5, columns, options, False, headless)
 
 
@@ -236,8 +241,8 @@ def _are_label_values(texts: list[str]) -> bool:
 
 
 def _tag_columns(table: Table) -> Iterator[Guess]:
-    for at, name in enumerate(table.names):
-        cells = decoded(table.sample(at)[:ROWS_SEEN])
+    for column, name in enumerate(table.names):
+        cells = decoded(table.sample(column)[:ROWS_SEEN])
         is_named = bool(_LABEL_WORD.search(name))
         if is_list(cells.type) and pa.types.is_floating(cells.type.value_type) and not is_named:
             continue
@@ -255,7 +260,7 @@ def _tag_columns(table: Table) -> Iterator[Guess]:
             is_data = all(part.strip() in found.names for part in parts)
             score = 2 * recurring + 2 * is_named + (sizes.max() > 1) - spaced
             options = [("--tag-separator", separator)] if separator else []
-            yield Guess(score, [at], options, True, is_data)
+            yield Guess(score, [column], options, True, is_data)
 
 
 def _are_plain_values(cells: Cells) -> bool:
@@ -285,8 +290,8 @@ def title_hint(table: Table, name: str) -> str:
     """For a column that was not found: a reason, if the header seems to be the wrong line."""
     if table.header_line is None or table.lines is None:
         return ""
-    for at in range(len(table.names)):
-        texts, of_row = distinct(table.sample(at)[:10])
+    for column in range(len(table.names)):
+        texts, of_row = distinct(table.sample(column)[:10])
         for row, place in enumerate(of_row):
             if name in map(str.strip, re.split("[,;\t]", texts[place])):
                 line = table.lines[row]

@@ -69,7 +69,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
             raise data_error(origin, f"the column name {quoted(name)} is repeated; rename one")
         if not count:
             raise data_error(origin, "there are no rows; add some")
-        groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
         first = next(plain_batches(file, SAMPLE_ROWS))
         stored = sum(group.total_byte_size for group in groups) // count
         row_bytes = max(first.nbytes // len(first), stored, 1)

@@ -26,14 +26,14 @@ def similar_values(table: Table, name: str, values: Iterable[str]) -> Iterator[M
                 "column {column} has both {first} and {second}, which count as different; "
                 "if they are one, spell them alike"
             )
-            look_alike = len({unicodedata.normalize("NFC", each) for each in (other, value)}) == 1
+            look_alike = len({unicodedata.normalize("NFC", text) for text in (other, value)}) == 1
             show = ascii if look_alike else quoted
             names = {"column": quoted(name), "first": show(other), "second": show(value)}
             yield located(table.origin, Message("similar_values", template, **names))
             return
 
 
-def tags_cut(table: Table, name: str, tags: list[str]) -> Iterator[Message]:
+def tags_split_wrongly(table: Table, name: str, tags: list[str]) -> Iterator[Message]:
     """As where the comma in "Neoplasms (benign, malignant)" was taken for a separator."""
     opened = next((tag for tag in tags if _OPENS_ONLY.search(tag)), None)
     if opened and any(map(_CLOSES_ONLY.search, tags)):
@@ -47,12 +47,12 @@ def tags_cut(table: Table, name: str, tags: list[str]) -> Iterator[Message]:
 
 def labels_repeated(data: Dataset) -> Iterator[Message]:
     """Some tables have their tags as 0/1 columns too."""
-    label_of = {name: at for at, name in enumerate(data.label_names)}
+    label_of = {name: label for label, name in enumerate(data.label_names)}
     copies = [
         name
-        for at, name in enumerate(data.feature_names)
+        for feature, name in enumerate(data.feature_names)
         if name in label_of
-        and len(rows := np.flatnonzero(to_dense(data.X[:, [at]])))
+        and len(rows := np.flatnonzero(to_dense(data.X[:, [feature]])))
         and np.array_equal(rows, data.labels.rows_with(label_of[name]))
     ]
     if copies:

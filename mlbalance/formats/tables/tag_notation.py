@@ -39,9 +39,9 @@ class Notation(NamedTuple):
     """Between a cell and its value: a list of tags, or an object of name to 0 or 1."""
 
     parse: Callable[[Any], Any]
-    spell: Callable[[Any], Any]
+    format: Callable[[Any], Any]
     note: str = ""  # for the report
-    cuts: bool = False  # whether it cuts the text at a separator, heedless of brackets and quotes
+    splits: bool = False  # at every separator, even one within brackets or quotes
 
 
 class Ambiguous(Exception):
@@ -53,21 +53,23 @@ def notation_of(texts: Sequence[str], separator: str | None) -> Notation:
     if notation := _as_lists(filled, separator):
         return notation
     if filled and all(_ANGLED.fullmatch(text) for text in filled):
-        return Notation(re.compile("<([^<>]*)>").findall, _spell_angled, "each within <>")
+        return Notation(re.compile("<([^<>]*)>").findall, _format_angled, "each within <>")
     if separator is None:
-        present = [each for each in SEPARATORS if any(each in text for text in filled)]
+        present = [
+            separator for separator in SEPARATORS if any(separator in text for text in filled)
+        ]
         if not present and (joiner := _other_joiner(set(filled))):
             raise Ambiguous(joiner, "|")
         if len(present) > 1 or (not present and any(" " in text for text in filled)):
             raise Ambiguous(*present or [" ", "|"])
         if not present:
-            return Notation(partial(_split, "|"), "|".join, "one in each cell", cuts=True)
+            return Notation(partial(_split, "|"), "|".join, "one in each cell", splits=True)
         separator = present[0]
     padded = sum(f"{separator} " in text for text in filled)
     spaced = separator != " " and 2 * padded > sum(separator in text for text in filled)
     before = " " * (spaced and any(f" {separator}" in text for text in filled))
     join = f"{before}{separator}{' ' * spaced}".join
-    return Notation(partial(_split, separator), join, f"separated by {separator!r}", cuts=True)
+    return Notation(partial(_split, separator), join, f"separated by {separator!r}", splits=True)
 
 
 def with_blanks(notation: Notation, blanks: list[str]) -> Notation:
@@ -76,9 +78,9 @@ def with_blanks(notation: Notation, blanks: list[str]) -> Notation:
         return notation
     return Notation(
         lambda text: notation.parse("" if text in blanks else text),
-        lambda tags: notation.spell(tags) if tags else blanks[0],
+        lambda tags: notation.format(tags) if tags else blanks[0],
         f"{notation.note}, with {listed(blanks)} for none",
-        notation.cuts,
+        notation.splits,
     )
 
 
@@ -86,7 +88,7 @@ def missing_word(texts: Sequence[str], notation: Notation) -> list[str]:
     """The NA that R writes for an empty cell, or the like, unless it may be a tag."""
     words = [text for text in texts if text.strip().lower() in MISSING]
     # A program has one way to write a gap, and "None" is as often a class.
-    if len(words) != 1 or (word := words[0].strip()).lower() in ("", "none") or not notation.cuts:
+    if len(words) != 1 or (word := words[0].strip()).lower() in ("", "none") or not notation.splits:
         return []
     several = [tags for tags in map(notation.parse, texts) if len(tags) > 1]
     return words if several and all(word not in tags for tags in several) else []
@@ -99,13 +101,13 @@ def _as_lists(filled: list[str], separator: str | None) -> Notation | None:
     lists = [text for text in filled if BRACKETS.get(text[0]) == text[-1]]
     # MovieLens has "(no genres listed)" among its tags, so a few brackets make no list.
     if 2 * len(lists) > len(filled):
-        return Notation(parse_list, list_speller(max(lists, key=len)), "as lists")
+        return Notation(parse_list, list_formatter(max(lists, key=len)), "as lists")
     if vectors := [text for text in filled if _R_VECTOR.fullmatch(text)]:
-        spell = list_speller(max(vectors, key=len)[1:])
-        return Notation(parse_unbracketed, lambda tags: f"c{spell(tags)}", "as R's vectors")
+        format = list_formatter(max(vectors, key=len)[1:])
+        return Notation(parse_unbracketed, lambda tags: f"c{format(tags)}", "as R's vectors")
     if filled and all(map(QUOTED_ITEMS.fullmatch, filled)):
-        spell = list_speller(f"[{max(filled, key=len)}]")
-        return Notation(parse_unbracketed, lambda tags: spell(tags)[1:-1], "each in quotes")
+        format = list_formatter(f"[{max(filled, key=len)}]")
+        return Notation(parse_unbracketed, lambda tags: format(tags)[1:-1], "each in quotes")
     return None
 
 
@@ -113,12 +115,12 @@ def _other_joiner(cells: set[str]) -> str | None:
     """Beside cells `rock` and `pop`, `rock/pop` may be both or a third."""
     for mark in "/+&:#\t\n":
         parts = ({part.strip() for part in cell.split(mark)} for cell in cells if mark in cell)
-        if any(len(each) > 1 and each <= cells for each in parts):
+        if any(len(part) > 1 and part <= cells for part in parts):
             return mark
     return None
 
 
-def _spell_angled(tags: list[str]) -> str:
+def _format_angled(tags: list[str]) -> str:
     return "".join(f"<{tag}>" for tag in tags)
 
 
@@ -198,18 +200,18 @@ def _literal(text: str) -> Any:
         raise ValueError(text) from None
 
 
-def list_speller(example: str) -> Callable[[Any], str]:
+def list_formatter(example: str) -> Callable[[Any], str]:
     quote = next((mark for mark in example if mark in "'\""), "")
     item: Callable[[Any], str] = {"'": repr, '"': _in_json, "": _bare}[quote]
     gap = re.search(r"[,\s]+", re.sub(QUOTED, "", example[1:-1]).strip(" " * (not quote)))
     between = (gap[0] if "," in gap[0] else " ") if gap else ", "
 
-    def spell(value: Any) -> str:
+    def format(value: Any) -> str:
         if isinstance(value, dict):
             return item(value)
         return example[0] + between.join(map(item, value)) + example[-1]
 
-    return spell
+    return format
 
 
 def _in_json(tag: Any) -> str:

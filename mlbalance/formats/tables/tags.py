@@ -31,7 +31,12 @@ from mlbalance.core.labels import NO_LABEL, Complement, LabelMatrix
 from mlbalance.core.messages import DataError, Message, quoted
 from mlbalance.core.schema import Kind, class_count, tag_order
 from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
-from mlbalance.formats.tables.label_columns import Edit, FoundLabels, not_a_label_value, spelling
+from mlbalance.formats.tables.label_columns import (
+    Edit,
+    FoundLabels,
+    not_a_label_value,
+    zero_and_one,
+)
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_notation import (
     Ambiguous,
@@ -79,7 +84,7 @@ class Tags:
         values = [text or "" for text in to_texts(old)] if is_text else cell_values(old)
         label_named = {name: label for label, name in enumerate(self.names)}
         new = [
-            self.notation.spell(
+            self.notation.format(
                 self._value(
                     self.notation.parse(value),
                     labels.labels_of(row).tolist(),
@@ -142,7 +147,7 @@ class Tags:
 
 def cell_values(cells: Cells) -> list[Any]:
     values: list[Any] = cells.to_pylist()
-    return [dict(each or []) for each in values] if pa.types.is_map(cells.type) else values
+    return [dict(value or []) for value in values] if pa.types.is_map(cells.type) else values
 
 
 def as_list(value: Any) -> list[Any]:
@@ -165,11 +170,13 @@ def tag_name(tag: Any) -> str:
 
 
 def read_tags(
-    table: Table, at: int, separator: str | None, given: Mapping[str, int]
+    table: Table, column: int, separator: str | None, given: Mapping[str, int]
 ) -> FoundLabels:
-    cells, name = decoded(table.cells(at)), quoted(table.names[at])
-    found = _from_typed_lists(table.columns[at], cells) if is_list(cells.type) else None
-    found = found or _from_values(table, at, *_parse(table, at, cells, separator, given), given)
+    cells, name = decoded(table.cells(column)), quoted(table.names[column])
+    found = _from_typed_lists(table.columns[column], cells) if is_list(cells.type) else None
+    found = found or _from_values(
+        table, column, *_parse(table, column, cells, separator, given), given
+    )
     if not found.names:
         raise table.error(f"column {name} holds no tag in any row; name another column")
     if UNKNOWN in given.values() and isinstance(found.shape, Tags) and found.shape.states is None:
@@ -182,7 +189,7 @@ def read_tags(
     shape = found.shape
     assert isinstance(shape, Tags)
     if shape.states is None:
-        declared = table.class_counts.get(table.names[at]) if shape.are_numbers else None
+        declared = table.class_counts.get(table.names[column]) if shape.are_numbers else None
         found = found._replace(class_count=declared or class_count(found.names))
     if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
         found = found._replace(shape=replace(shape, cells=cells))
@@ -205,7 +212,7 @@ def _from_typed_lists(column: Column, lists: Cells) -> FoundLabels | None:
 
 def _from_values(
     table: Table,
-    at: int,
+    column: int,
     notation: Notation,
     values: list[Any],
     of_row: Ints,
@@ -214,9 +221,9 @@ def _from_values(
     def refuse(place: int, message: str) -> Exception:
         return table.error(message, int(np.argmax(of_row == place)))
 
-    name = quoted(table.names[at])
+    name = quoted(table.names[column])
     filled = [value for value in values if value]
-    declared = table.columns[at].declared
+    declared = table.columns[column].declared
     is_vector = declared == Kind.NUMERIC or (declared != Kind.NOMINAL and _are_vectors(filled))
     as_objects = is_vector or (bool(filled) and isinstance(filled[0], dict))
     for place, value in enumerate(values):
@@ -230,23 +237,27 @@ def _from_values(
             remedy = "give every row a flat list of tags, or an object of name to 0 or 1"
             raise refuse(place, f"column {name} holds {quoted(json_text(value), 40)}; {remedy}")
     if as_objects:
-        objects = [dict(enumerate(each or []) if is_vector else each or {}) for each in values]
-        found = _from_objects(Tags(at, notation, [], [], None, is_vector), objects, given, refuse)
+        objects = [dict(enumerate(value or []) if is_vector else value or {}) for value in values]
+        found = _from_objects(
+            Tags(column, notation, [], [], None, is_vector), objects, given, refuse
+        )
     else:
         lists = [as_list(value) for value in values]
         # Keyed by their text too, as 1.10 equals 1.1, and True equals 1.
         code: dict[tuple[Any, str], int] = {}
         codes = [code.setdefault((tag, str(tag)), len(code)) for tag in chain.from_iterable(lists)]
-        sizes = np.array([len(each) for each in lists])
-        found = _from_tags(at, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes)
+        sizes = np.array(list(map(len, lists)))
+        found = _from_tags(
+            column, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes
+        )
     return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
 
 
 def _parse(
-    table: Table, at: int, cells: Cells, separator: str | None, given: Mapping[str, int]
+    table: Table, column: int, cells: Cells, separator: str | None, given: Mapping[str, int]
 ) -> tuple[Notation, list[Any], Ints]:
     """The notation, the values of the different cells, and which of them each row has."""
-    name = quoted(table.names[at])
+    name = quoted(table.names[column])
     if is_list(cells.type) and (is_number(item := cells.type.value_type) or item == pa.bool_()):
         keys = pc.binary_join(cells.cast(pa.large_list(TEXT)), pa.scalar(",", TEXT))
         if keys.null_count == cells.null_count:  # a null within a list makes its key null
@@ -292,17 +303,17 @@ def _text_notation(texts: list[str], separator: str | None, given: Mapping[str, 
 
 
 def _from_tags(
-    at: int, notation: Notation, tags: list[Any], codes: Ints, sizes: Ints
+    column: int, notation: Notation, tags: list[Any], codes: Ints, sizes: Ints
 ) -> FoundLabels:
     """`codes` point into the different tags, row after row, and `sizes` say how many a row has."""
     name_of = tag_names(tags)
     pairs = zip(tags, name_of, strict=True)
     item_of = {name: name if isinstance(tag, str) else tag for tag, name in pairs if name}
     names = tag_order(item_of)
-    place = {name: at for at, name in enumerate(names)}
+    place = {name: label for label, name in enumerate(names)}
     label_of = np.array([place.get(name, NO_LABEL) for name in name_of], np.int32)
     labels = LabelMatrix.from_tags(sizes, label_of[codes], len(names))
-    shape = Tags(at, notation, names, [item_of[name] for name in names])
+    shape = Tags(column, notation, names, [item_of[name] for name in names])
     return FoundLabels(shape, names, labels, LabelMatrix.empty(labels.shape), note=notation.note)
 
 
@@ -310,12 +321,12 @@ def _from_objects(
     shape: Tags, objects: list[dict[Any, Any]], given: Mapping[str, int], refuse: Any
 ) -> FoundLabels:
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
-    states = list(chain.from_iterable(each.values() for each in objects))
+    states = list(chain.from_iterable(cell.values() for cell in objects))
     text_of = {state: "" if state is None else str(state) for state in dict.fromkeys(states)}
     meaning = {state: meaning_of(text, given) for state, text in text_of.items()}
     if None in meaning.values():
-        for place, each in enumerate(objects):
-            for key, state in each.items():
+        for place, object in enumerate(objects):
+            for key, state in object.items():
                 if meaning[state] is None:
                     raise refuse(place, not_a_label_value(str(key), text_of[state]))
     # Objects that list only what is present omit a 0. Among full ones, an absent key is a blank.
@@ -323,19 +334,19 @@ def _from_objects(
     if omits_zeros:
         by_name = {str(key): key for key in keys}
         keys = [by_name[name] for name in tag_order(by_name)]
-    number = {key: at for at, key in enumerate(keys)}
+    number = {key: index for index, key in enumerate(keys)}
     size = len(objects), len(keys)
-    row = np.repeat(np.arange(len(objects)), [len(each) for each in objects])
+    row = np.repeat(np.arange(len(objects)), list(map(len, objects)))
     label = np.array([number[key] for key in chain.from_iterable(objects)], np.int64)
     values = np.array([meaning[state] for state in states])
     cells = {m: LabelMatrix.from_pairs(row[values == m], label[values == m], size) for m in (1, -1)}
     if not omits_zeros and (blank := meaning_of("", given)):
         others = LabelMatrix.from_pairs(row[values != blank], label[values != blank], size)
-        absent = Complement(others, np.array([bool(each) for each in objects]))
+        absent = Complement(others, np.array(list(map(bool, objects))))
         cells[blank] = absent if blank == UNKNOWN else absent.listed
     counts = Counter(text_of[state] for state in states)
     state_of = {text: state for state, text in text_of.items()}
-    no, yes = spelling(counts, counts, given)
+    no, yes = zero_and_one(counts, counts, given)
     kind = type(next((state for state in states if state is not None), 0))
     kind = float if issubclass(kind, float) else kind
     pair = (
@@ -350,11 +361,11 @@ def _from_objects(
 
 def _are_vectors(values: Sequence[Any]) -> bool:
     """Lists of one length with a value for each label. As tags they would make no sense."""
-    if not all(isinstance(each, list) and len(each) == len(values[0]) > 1 for each in values):
+    if not all(isinstance(value, list) and len(value) == len(values[0]) > 1 for value in values):
         return False
     if not all(map(is_label_value, chain.from_iterable(values))):
         return False
-    return any(each != values[0] or len(set(each)) < len(each) for each in values)
+    return any(value != values[0] or len(set(value)) < len(value) for value in values)
 
 
 def is_label_value(item: Any) -> bool:

@@ -78,8 +78,8 @@ def data_file(table: Table, store: Any, path: str, options: ReadOptions) -> Data
     warnings = [*_warnings(table, found, features), *slips.labels_repeated(data)]
     notes = list(_notes(table, features))
     if options.only_features is not None:  # then no result depends on what a column is taken as
-        notes += [with_flags(each) for each in warnings if each.code == "ambiguous_column"]
-        warnings = [each for each in warnings if each.code != "ambiguous_column"]
+        notes += [with_flags(warning) for warning in warnings if warning.code == "ambiguous_column"]
+        warnings = [warning for warning in warnings if warning.code != "ambiguous_column"]
     return DataFile(
         data,
         options.format,
@@ -187,7 +187,7 @@ def _warnings(table: Table, found: FoundLabels, features: list[Column]) -> Itera
         name = table.names[found.shape.column]
         yield from slips.similar_values(table, name, found.names)
         if found.shape.notation is not AS_IT_IS:
-            yield from slips.tags_cut(table, name, found.names)
+            yield from slips.tags_split_wrongly(table, name, found.names)
     for column in features:
         if column.warning:
             yield table.at(*column.warning)

@@ -3,21 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from threadpoolctl import threadpool_limits
 
-from mlbalance.core.arrays import NO_ROW, Floats, Ints
+from mlbalance.core.arrays import NO_ROW, Floats, Ints, stored_rows
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import PERCENT_MORE, one_of, parameter
 from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import Kind
+from mlbalance.core.synthesis import Interpolator
 from mlbalance.neighbors import Metric
 from mlbalance.resamplers.base import Oversampler, UsesFeatures, documented
 from mlbalance.resamplers.shared.amounts import budget
-from mlbalance.resamplers.shared.mixer import Mixer
+from mlbalance.resamplers.shared.kernel import SPARSE_SHARE, is_mostly_zero
 from mlbalance.resamplers.shared.teacher import Teacher, in_blocks, teachable
 
 MOST_COPIES = 0.5  # of the new rows
+
+INFORMATIVE = 0.5  # of the strongest correlation in the row
 
 
 @documented
@@ -25,8 +30,9 @@ MOST_COPIES = 0.5  # of the new rows
 class MLMix(UsesFeatures, Oversampler):
     """Add model-labelled rows that act as tuned thresholds would (MLMix).
 
-    A teacher learns each label and its best cut. Rows to which it would add a label are repeated
-    with that label, and the other new rows mix two rows with rare labels. Input rows never change.
+    A teacher learns each label and its best threshold. Rows to which it would add a label are
+    repeated with that label, and the other new rows mix two rows with rare labels. Input rows
+    never change.
 
     The new rows' labels are model-made, not observed: train on them, but never test on them.
     F rises because the classifier predicts more labels, not because it ranks them better, and
@@ -70,8 +76,8 @@ class MLMix(UsesFeatures, Oversampler):
         teacher, copied, relabelled = None, np.empty(0, np.int64), labels[:0]
         if self.teacher == "kernel" and len(teachable(labels.counts)):
             teacher = Teacher(known, rarity + rarity.mean(), rng)
-            cuts, lower_cuts = teacher.tally.cuts()
-            given = teacher.left_out_labels(cuts)
+            thresholds, lower_thresholds = teacher.tally.thresholds()
+            given = teacher.left_out_labels(thresholds)
             gain = _rarity(given ^ (given & labels), given.counts)
             copied = np.argsort(-gain, kind="stable")[: int(MOST_COPIES * amount)]
             copied = np.sort(copied[gain[copied] > 0])
@@ -89,7 +95,7 @@ class MLMix(UsesFeatures, Oversampler):
                 return inherited
             new = len(copied) + np.arange(part.start, part.stop)
             features = mixer.rows(new, source[new], partner[new])
-            return inherited | teacher.predict(features, lower_cuts)
+            return inherited | teacher.predict(features, lower_thresholds)
 
         table = LabelMatrix.stack([relabelled, *in_blocks(labels_of_mixes, len(first), "Mixing")])
         facts, warnings = self._report(teacher, len(copied), len(first))
@@ -148,3 +154,61 @@ def _pairs(weights: Floats, amount: int, rng: np.random.Generator) -> tuple[Ints
         same = first == second
         second[same] = (second[same] + rng.integers(1, rows, same.sum())) % rows
     return first, second
+
+
+class Mixer(Interpolator):
+    """Numbers lie between the parents', and a nominal value is either parent's.
+
+    Where features are mostly zero, as words are, a mix has just the words that its parents share
+    and those that earn either its label, so that no other word comes to stand for that label.
+    """
+
+    def __init__(
+        self, data: Dataset, rng: np.random.Generator, source: Ints, partner: Ints
+    ) -> None:
+        super().__init__(data, rng, "feature")
+        self.parents = source, np.where(partner == NO_ROW, source, partner)
+        self.informative = None
+        if is_mostly_zero(data):
+            seldom = (data.X != 0).sum(axis=0) < SPARSE_SHARE * len(data)
+            self.is_word = seldom & (data.kinds != Kind.PASSTHROUGH)
+            self.informative = informative_cells(data)
+
+    def _cells(self, new: Ints, column: Ints, parents: list[Floats]) -> Floats:
+        values = super()._cells(new, column, parents)
+        if self.informative is None:
+            return values
+        source, partner = parents
+        first, second = (self.informative.has(rows[new], column) for rows in self.parents)
+        unshared = ((source == 0) | (partner == 0)) & ~np.isnan(source)
+        values = np.where(unshared & self.is_word[column], 0, values)
+        return np.where(unshared & first, source, np.where(unshared & second, partner, values))
+
+
+def informative_cells(data: Dataset) -> LabelMatrix:
+    """In each row, the non-zero features that correlate most with its rarest label."""
+    present = scipy.sparse.csr_array(data.X, copy=True)
+    compared = data.kinds[present.indices] != Kind.PASSTHROUGH
+    present.data = ((np.nan_to_num(present.data) != 0) & compared).astype(np.int32)
+    present.eliminate_zeros()
+    row, column = stored_rows(present), present.indices
+
+    labels, rows = data.labels, len(data)
+    rarest = np.zeros(rows, np.int64)
+    by_count = np.lexsort((labels.counts[labels.label], labels.row))
+    rarest[labels.sizes > 0] = labels.label[by_count[labels.starts[:-1][labels.sizes > 0]]]
+    labelled = labels.sizes[row] > 0
+    row, column, label = row[labelled], column[labelled], rarest[row[labelled]]
+    if not len(row):
+        return LabelMatrix.empty(present.shape)
+
+    together = labels.transposed.tocsr(np.int32) @ present
+    together.sort_indices()
+    share = np.bincount(present.indices, minlength=present.shape[1])[column] / rows
+    excess = together[label, column] - labels.counts[label] * share
+    # The label's own spread is the same throughout a row, and is left out.
+    correlation = excess / np.sqrt(share * (1 - share) + 1e-12)
+    strongest = np.zeros(rows)
+    np.maximum.at(strongest, row, correlation)
+    is_informative = correlation > INFORMATIVE * strongest[row]
+    return LabelMatrix.from_pairs(row[is_informative], column[is_informative], present.shape)

@@ -113,7 +113,9 @@ class SMOTE(UsesNeighbors, Targeting):
             max(0, target - count) if len(rows) else 0
             for count, rows in zip(counts, sources, strict=True)
         ]
-        skipped = [at for at, count in enumerate(counts) if count < target and not amounts[at]]
+        skipped = [
+            index for index, count in enumerate(counts) if count < target and not amounts[index]
+        ]
         names = listed([data.label_names[label] for label in skipped])
         pure = self.strategy == "PG" and any(counts[label] for label in skipped)
         if pure and not any(amounts):

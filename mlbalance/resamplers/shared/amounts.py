@@ -20,8 +20,8 @@ def spread(group_of: Ints, amounts: Ints, rng: np.random.Generator) -> Ints:
     shuffled = rng.permutation(len(group_of))
     rank = np.empty_like(shuffled)
     rank[shuffled[np.argsort(group_of[shuffled], kind="stable")]] = positions_within(sizes)
-    each, remainder = np.divmod(amounts[group_of], sizes[group_of])
-    return np.asarray(each + (rank < remainder))
+    share, remainder = np.divmod(amounts[group_of], sizes[group_of])
+    return np.asarray(share + (rank < remainder))
 
 
 def spread_over(rows: Ints, amount: int, rng: np.random.Generator) -> Ints:
@@ -39,9 +39,9 @@ def apportion(total: int, claims: list[int]) -> list[int]:
     """Scale the claims by one factor to sum to `total`; the largest remainders round up."""
     whole = sum(claims)
     shares = [claim * total // whole for claim in claims]
-    by_remainder = sorted(range(len(claims)), key=lambda at: -(claims[at] * total % whole))
-    for at in by_remainder[: total - sum(shares)]:
-        shares[at] += 1
+    by_remainder = sorted(range(len(claims)), key=lambda index: -(claims[index] * total % whole))
+    for index in by_remainder[: total - sum(shares)]:
+        shares[index] += 1
     return shares
 
 
@@ -56,8 +56,8 @@ def level_shares(needs: Ints, total: int) -> Ints:
     """Meet the needs from the smallest up, each within an equal share of what is left."""
     shares = np.zeros_like(needs)
     order = np.argsort(needs, kind="stable")[np.count_nonzero(needs == 0) :]
-    for done, at in enumerate(order.tolist()):
-        shares[at] = share = min(int(needs[at]), total // (len(order) - done))
+    for done, index in enumerate(order.tolist()):
+        shares[index] = share = min(int(needs[index]), total // (len(order) - done))
         total -= share
     return shares
 

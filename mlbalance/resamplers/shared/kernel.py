@@ -42,7 +42,7 @@ class Kernel:
     """The Laplacian kernel between any rows and some of a data set's, the landmarks.
 
     Dense features count by their ranks, so that neither units nor outliers matter. Rows that are
-    mostly zero count by their directions, so that a text's length does not matter.
+    mostly zero are compared by cosine similarity, so that a text's length does not matter.
     """
 
     def __init__(self, data: Dataset, landmarks: Ints) -> None:
@@ -76,7 +76,7 @@ class Kernel:
             parts = [self._ranks(flat)]
         if len(self.nominal):
             known = self.points.shape[0]
-            both = stack_rows([take_columns(each, self.nominal) for each in (self.points, points)])
+            both = stack_rows([take_columns(side, self.nominal) for side in (self.points, points)])
             parts.append(indicators(both, known)[known:])
         return Coordinates(parts, np.sum([(part * part).sum(axis=1) for part in parts], axis=0))
 
@@ -104,10 +104,10 @@ class Kernel:
         products = sum(others, products)
         squares = [rows.squares[:, None], marks.squares]
         if self.sparse:
-            for each in squares:
-                products /= np.sqrt(np.where(each > 0, each, 1))
-            squares = [np.sign(each) for each in squares]
+            for square in squares:
+                products /= np.sqrt(np.where(square > 0, square, 1))
+            squares = [np.sign(square) for square in squares]
         products *= -2
-        for each in squares:
-            products += each
+        for square in squares:
+            products += square
         return np.sqrt(np.maximum(products, 0, out=products), out=products)

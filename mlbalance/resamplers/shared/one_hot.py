@@ -18,8 +18,10 @@ class OneHot:
 
     def __init__(self, data: Dataset, groups: Sequence[Sequence[str | int]]) -> None:
         self.data = data
-        found = [np.array([data.column_of(each) for each in group], int) for group in groups]
-        self.groups = [each for each in found if (data.kinds[each] != Kind.PASSTHROUGH).any()]
+        found = [np.array([data.column_of(feature) for feature in group], int) for group in groups]
+        self.groups = [
+            columns for columns in found if (data.kinds[columns] != Kind.PASSTHROUGH).any()
+        ]
         columns = [column for group in self.groups for column in group.tolist()]
         if len(set(columns)) < len(columns):
             raise ParameterError("a column is listed twice among the one-hot features")

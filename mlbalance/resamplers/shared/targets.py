@@ -60,7 +60,7 @@ class Targeting(Oversampler):
     def _targets(self, data: Dataset) -> dict[int, int]:
         """Rarest label first, as its new rows are the likeliest to raise the others."""
         targets = {_label_named(data, name): rows for name, rows in self._wanted().items()}
-        return dict(sorted(targets.items(), key=lambda each: (data.labels.counts[each[0]], each)))
+        return dict(sorted(targets.items(), key=lambda pair: (data.labels.counts[pair[0]], pair)))
 
     def _target_shares(
         self,
@@ -110,7 +110,7 @@ class Targeting(Oversampler):
         template += f"Rose too: {_changes('others', others)}." if others else "No other label rose."
         fact = Message("targets", template, labels=named, others=others)
         resampling = replace(resampling, facts=(*resampling.facts, fact))
-        if not (short := [each["name"] for each in named if each["after"] < each["target"]]):
+        if not (short := [entry["name"] for entry in named if entry["after"] < entry["target"]]):
             return resampling
         template = "{labels} fell short of the target: {names}; raise {--percentage}"
         labels = counted(len(short), "label")
@@ -122,7 +122,7 @@ def _label_named(data: Dataset, name: str) -> int:
     for spelling in name, name.strip():
         if spelling in data.label_names:
             return data.label_names.index(spelling)
-    folded = {each.casefold(): each for each in data.label_names}
+    folded = {name.casefold(): name for name in data.label_names}
     nearest = folded[get_close_matches(name.casefold(), folded, 1, cutoff=0)[0]]
     raise ParameterError(
         f"{data.origin or 'Y'} has no label {quoted(name)}; the nearest is {quoted(nearest)}"
@@ -139,7 +139,9 @@ def _no_sources(data: Dataset, label: int) -> Message:
 
 def _changes(key: str, entries: list[dict[str, Any]]) -> str:
     """A template that words the first of the entries, which the message holds under that key."""
-    each = "'{E[name]}' from {E[before]:,} to {E[after]:,}"
-    shown = [each.replace("E", f"{key}[{at}]") for at in range(min(len(entries), MOST_NAMED))]
+    template = "'{E[name]}' from {E[before]:,} to {E[after]:,}"
+    shown = [
+        template.replace("E", f"{key}[{index}]") for index in range(min(len(entries), MOST_NAMED))
+    ]
     rest = len(entries) - len(shown)
     return ", ".join(shown) + (f" and {rest:,} more" if rest else "")

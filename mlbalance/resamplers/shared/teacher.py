@@ -1,4 +1,4 @@
-"""MLMix's teacher: kernel ridge regression, and a cut for each label."""
+"""MLMix's teacher: kernel ridge regression, and a threshold for each label."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -25,10 +25,10 @@ PENALTY = 0.1
 JITTER = 1e-10  # of the diagonal, for duplicate rows
 
 STEPS = 256
-# The steps are finer near 0, where rare labels' cuts lie.
-CUTS = np.array([-np.inf, *(np.arange(1, STEPS) / STEPS) ** 2, np.inf])
-LEAST_F = 0.1  # below this, the best cut is chance, and often passes every row
-MOST_OVERSHOOT = 8  # the cut for mixes passes at most this many times the rows
+# The steps are finer near 0, where rare labels' thresholds lie.
+THRESHOLDS = np.array([-np.inf, *(np.arange(1, STEPS) / STEPS) ** 2, np.inf])
+LEAST_F = 0.1  # below this, the best threshold is chance, and often passes every row
+MOST_OVERSHOOT = 8  # the threshold for mixes passes at most this many times the rows
 
 
 def teachable(counts: Ints) -> Ints:
@@ -68,22 +68,24 @@ class Teacher:
             return self._left_out(kernel, part), self.labels[part]
 
         self.tally = ScoreHistogram(self.labels.width)
-        for scores, labels in in_blocks(leave_out, len(data), "Choosing cuts"):
+        for scores, labels in in_blocks(leave_out, len(data), "Choosing thresholds"):
             self.tally.add(scores, labels)
 
-    def left_out_labels(self, cuts: Floats) -> LabelMatrix:
+    def left_out_labels(self, thresholds: Floats) -> LabelMatrix:
         """What the teacher would give each row, had it learned from the other rows alone."""
 
         def block(part: slice) -> LabelMatrix:
-            return self._above(self._left_out(self.kernel(self.kernel.rows[part]), part), cuts)
+            return self._above(
+                self._left_out(self.kernel(self.kernel.rows[part]), part), thresholds
+            )
 
         return LabelMatrix.stack(list(in_blocks(block, len(self.labels), "Relabelling")))
 
-    def predict(self, X: Matrix, cuts: Floats) -> LabelMatrix:
-        return self._above(self._scores(self.kernel(self.kernel.coordinates(X))), cuts)
+    def predict(self, X: Matrix, thresholds: Floats) -> LabelMatrix:
+        return self._above(self._scores(self.kernel(self.kernel.coordinates(X))), thresholds)
 
-    def _above(self, scores: Floats, cuts: Floats) -> LabelMatrix:
-        found = LabelMatrix.from_dense(scores >= cuts)
+    def _above(self, scores: Floats, thresholds: Floats) -> LabelMatrix:
+        found = LabelMatrix.from_dense(scores >= thresholds)
         return LabelMatrix(found.starts, self.taught[found.label].astype(np.int32), self.width)
 
     def _scores(self, kernel: Floats) -> Floats:
@@ -131,28 +133,28 @@ class ScoreHistogram:
         np.add.at(self.rows.reshape(-1), cell.ravel(), np.int32(1))
         np.add.at(self.hits.reshape(-1), cell[labels.row, labels.label], np.int32(1))
 
-    def cuts(self) -> tuple[Floats, Floats]:
+    def thresholds(self) -> tuple[Floats, Floats]:
         """Those for input rows, and lower ones for mixes, which the input rows vote against.
 
-        A cut at a fifth of a classifier's own 0.5 falls to a fifth again; one above 0.5 stays.
+        The lower one is 2t² for a threshold t under 0.5, so that 0.1 falls to 0.02.
         """
         rows, hits = _reaching(self.rows.sum(axis=0)), _reaching(self.hits.sum(axis=0))
         given = _best_size(rows, hits)
-        cuts = _cut_for(rows, given)
-        lower = cuts * np.minimum(abs(cuts) / 0.5, 1)
-        return cuts, np.maximum(lower, _cut_for(rows, MOST_OVERSHOOT * given))
+        thresholds = _threshold_for(rows, given)
+        lower = thresholds * np.minimum(abs(thresholds) / 0.5, 1)
+        return thresholds, np.maximum(lower, _threshold_for(rows, MOST_OVERSHOOT * given))
 
     def macro_f(self) -> tuple[float, float]:
         """Macro-F and its standard error.
 
-        Each half is scored with the other's cuts, as a cut flatters the rows that chose it.
+        Each half gets the other's thresholds, as those flatter the rows that chose them.
         """
         rows, hits = _reaching(self.rows), _reaching(self.hits)
         label = np.arange(rows.shape[1])
         right = given = 0
         for half, other in [(0, 1), (1, 0)]:
-            cuts = _cut_for(rows[other], _best_size(rows[other], hits[other]))
-            step = np.searchsorted(CUTS, cuts)
+            thresholds = _threshold_for(rows[other], _best_size(rows[other], hits[other]))
+            step = np.searchsorted(THRESHOLDS, thresholds)
             right, given = right + hits[half, label, step], given + rows[half, label, step]
         # F is 2J / (1 + J), where J is a binomial share: the right ones among the given or true.
         either = given + hits[..., 0].sum(axis=0) - right
@@ -176,8 +178,8 @@ def _best_size(rows: Ints, hits: Ints) -> Ints:
     return np.where(f.max(axis=1) >= LEAST_F, np.maximum(best, count), count)
 
 
-def _cut_for(rows: Ints, most: Ints) -> Floats:
-    """The cut that the most rows reach, up to `most`; of equal ones, the middle."""
+def _threshold_for(rows: Ints, most: Ints) -> Floats:
+    """The threshold that the most rows reach, up to `most`; of equal ones, the middle."""
     reached = np.where(rows <= most[:, None], rows, 0).max(axis=1, keepdims=True)
     step = ((rows > reached).sum(axis=1) + (rows >= reached).sum(axis=1) - 1) // 2
-    return np.asarray(CUTS[step])
+    return np.asarray(THRESHOLDS[step])

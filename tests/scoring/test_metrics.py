@@ -7,7 +7,7 @@ from imblearn.metrics import geometric_mean_score
 from sklearn import metrics
 
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.evaluation.baselines import best_cuts, blind
+from mlbalance.evaluation.baselines import best_thresholds, blind
 from mlbalance.scoring.metrics import OF_CHOICES, Ranking, judges, read_off, sign
 from mlbalance.scoring.predictions import Prediction
 from tests.strategies import datasets, seeds
@@ -130,15 +130,15 @@ def test_blind_chooses_on_the_training_rows():
 @given(seeds)
 def test_a_tuned_cut_has_the_best_f_that_any_cut_has(seed):
     truth, prediction = drawn(np.random.default_rng(seed), rows=40)
-    cuts = best_cuts([Ranking(sparse(truth), prediction).curves(np.ones(40))])
+    thresholds = best_thresholds([Ranking(sparse(truth), prediction).curves(np.ones(40))])
     _, own, scores = as_dense(truth, prediction)
-    tuned = as_dense(truth, prediction.cut_at(cuts))[1]
+    tuned = as_dense(truth, prediction.thresholded(thresholds))[1]
     for at, true in enumerate(truth.T):
 
         def f(chosen, true=true):
             return 2 * (true & chosen).sum() / (true.sum() + chosen.sum())
 
-        if (best := max(f(scores[:, at] >= cut) for cut in scores[:, at])) >= 0.1:
+        if (best := max(f(scores[:, at] >= threshold) for threshold in scores[:, at])) >= 0.1:
             assert f(tuned[:, at]) == best
         else:
             assert (tuned[:, at] == own[:, at]).all()

@@ -14,7 +14,7 @@ import scipy.sparse
 from hypothesis import given
 
 import mlbalance
-from tests.formats.test_other_readers import WEKA, needs_weka
+from tests.formats.arff.test_other_readers import WEKA, needs_weka
 from tests.strategies import datasets
 from tests.support import CASES, ROOT, SAMPLES, arff_file, cli, data_lines, labels
 
@@ -135,7 +135,7 @@ def test_weka_reads_the_weights(tmp_path):
     outputs = [tmp_path / f"out{at}.arff" for at in range(len(sources))]
     for source, out in zip(sources, outputs, strict=True):
         assert cli("weights", source, out).status == 0
-    command = ["java", "-cp", WEKA, ROOT / "tests/formats/WeightsInWeka.java", *outputs]
+    command = ["java", "-cp", WEKA, ROOT / "tests/formats/arff/WeightsInWeka.java", *outputs]
     lines = subprocess.check_output(command, encoding="utf-8").splitlines()
     for out, line in zip(outputs, lines, strict=True):
         assert list(map(float, line.split())) == written_weights(out)

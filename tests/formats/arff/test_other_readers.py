@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mlbalance
-from tests.formats.awkward import awkward_file
+from tests.formats.arff.awkward import awkward_file
 from tests.support import CASES, SAMPLES, arff_file, cases, cli, dense
 
 WEKA = Path("/usr/share/java/weka.jar")

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import mlbalance
 from mlbalance.formats import arff as codec
-from mlbalance.formats.arff import body
+from mlbalance.formats.arff import reader
 from mlbalance.formats.arff.tokens import quote, tokenize, unquote
 from mlbalance.formats.options import ReadOptions
-from tests.formats.awkward import awkward_file
+from tests.formats.arff.awkward import awkward_file
 from tests.strategies import seeds
 from tests.support import CASES, cases, cli, dense
 
@@ -112,9 +112,9 @@ def outcome(path):
 def check_bulk_against_general(content):
     with tempfile.TemporaryDirectory() as folder:
         path = saved(folder, content)
-        with mock.patch.object(body.BodyParser, "_in_bulk", return_value=[]):
+        with mock.patch.object(reader.BodyParser, "_in_bulk", return_value=[]):
             general = outcome(path)
-        with mock.patch.object(body, "BLOCK_LINES", 5):
+        with mock.patch.object(reader, "BLOCK_LINES", 5):
             np.testing.assert_equal(outcome(path), general)
         np.testing.assert_equal(outcome(path), general)
 
@@ -137,7 +137,7 @@ def test_one_quoted_value_or_comment_costs_only_its_own_line(tmp_path):
     header = "@relation 'r: -C -2'\n@attribute x {u,'v w'}\n@attribute a real\n@attribute b real"
     rows = ["u,1,0"] * 500
     lines = [header, "@data", *rows, "'v w',0,1", "% remark", *rows]
-    parse = body.RowParser.parse
-    with mock.patch.object(body.RowParser, "parse", autospec=True, side_effect=parse) as spy:
+    parse = reader.RowParser.parse
+    with mock.patch.object(reader.RowParser, "parse", autospec=True, side_effect=parse) as spy:
         assert len(mlbalance.read(saved(tmp_path, "\n".join(lines)))) == 1001
     assert [call.args[1] for call in spy.call_args_list] == ["", "'v w',0,1", "% remark"]

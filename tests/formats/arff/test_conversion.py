@@ -14,8 +14,8 @@ from mlbalance.formats import arff as codec
 from mlbalance.formats.arff import conversion
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
-from tests.formats.awkward import awkward_file
-from tests.formats.test_other_readers import compare_in_weka, needs_weka
+from tests.formats.arff.awkward import awkward_file
+from tests.formats.arff.test_other_readers import compare_in_weka, needs_weka
 from tests.strategies import seeds
 from tests.support import arff_file, data_lines, dense
 
