@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --no-compile
+
+# Modules are compiled on first use, and then kept for the many processes that the tests start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit
 
@@ -12,7 +16,7 @@ test: .venv/.all
 
 # The tests again, with the lowest version of each library that users install with mlbalance.
 test-lowest: | $(BIN)/pip
-	$(BIN)/pip install --quiet uv
+	$(INSTALL) uv
 	$(BIN)/uv venv --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --python build/lowest --resolution lowest-direct \
 		--editable '.[approximate,eval,plot,dev]'
@@ -47,9 +51,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/.all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[approximate,eval,plot,dev]'
+	$(INSTALL) --editable '.[approximate,eval,plot,dev]'
 	touch $@ .venv/.base

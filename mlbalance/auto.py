@@ -56,7 +56,7 @@ class Auto(UsesNeighbors, Randomized):
     Examples
     --------
     >>> import mlbalance
-    >>> X, Y = [[at] for at in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20
+    >>> X, Y = [[row] for row in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20
     >>> auto = mlbalance.Auto()
     >>> X, Y = auto.fit_resample(X, Y)
     >>> auto.chosen_, auto.evaluation_.verdicts[0].text

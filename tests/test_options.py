@@ -142,13 +142,16 @@ def outcome(command, *options, source="in.csv"):
     return ran.status, report, files
 
 
+usual_outcome = cache(outcome)  # every test's folder holds the same input
+
+
 @pytest.mark.parametrize(
     ("command", "flag"), [each for each in FLAGS if each[1] not in {*READING, *REPORTING}]
 )
 def test_a_commands_own_option_changes_its_result(command, flag):
     usual = [*COMPANY.get((command, flag), QUICK.get(command, "")).split(), "--json"]
     value = [FLAG_VALUES[flag]] if flag in FLAG_VALUES else []
-    without, changed = outcome(command, *usual), outcome(command, *usual, flag, *value)
+    without, changed = usual_outcome(command, *usual), outcome(command, *usual, flag, *value)
     assert without[0] == 0
     assert changed[0] == {"--max-rows": 1, "--require": 3}.get(flag, 0)
     assert changed != without
@@ -299,9 +302,14 @@ def test_no_public_name_with_options_is_left_out():
             assert all(each.default is each.empty for each in parameters), name
 
 
+@cache
+def usual_result(name):
+    return CALLS[name]()
+
+
 @pytest.mark.parametrize(("name", "keyword"), KEYWORDS)
 def test_a_keyword_changes_the_result(name, keyword):
-    without, option = CALLS[name](), {keyword: KEYWORD_VALUES[keyword]}
+    without, option = usual_result(name), {keyword: KEYWORD_VALUES[keyword]}
     if keyword in REFUSED:
         with pytest.raises(mlbalance.MLBalanceError):
             CALLS[name](**option)

@@ -106,8 +106,8 @@ def _critical_difference(axes: "Axes", test: Friedman) -> None:
         for index in range(count)
         if reach[index] > max(index, reach[index - 1] if index else 0)
     ]
-    for line, first_place in enumerate(bars, 1):
-        ends = ranks[first_place] - 0.03, ranks[reach[first_place]] + 0.03
+    for line, start in enumerate(bars, 1):
+        ends = ranks[start] - 0.03, ranks[reach[start]] + 0.03
         axes.plot(ends, [0.4 * line] * 2, color="black", linewidth=4, zorder=3, clip_on=False)
     first = 0.4 * len(bars) + 0.7
     for index, (method, rank) in enumerate(zip(methods, ranks, strict=True)):

@@ -17,9 +17,8 @@ SCORE_COLUMNS = ["mean", "sd", "pooled", "p_value", "p_corrected", "p_blind"]
 LATEX_MARKS = {1: "^{+}", -1: "^{-}", 0: r"^{\phantom{+}}"}
 LATEX_TEXT = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
-    | {
-        character: f"{{{character}}}" for character in "[*-`'"
-    }  # these would join with what precedes them
+    # These would join with what precedes them.
+    | {character: f"{{{character}}}" for character in "[*-`'"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )

@@ -50,8 +50,8 @@ class CommandOutputs(Outputs):
 class Run:
     """One run of a command, with the values of the options that all commands have.
 
-    A command works inside `with run.files(...)`, where it calls `read`, `gate` and then writes.
-    After the block, its files are in place, and it calls `report`.
+    Inside `with run.files(...)`, a command adds its outputs, calls `read` and `stop_if_strict`, and
+    then writes. After the block, its files are in place, and it calls `report`.
     """
 
     def __init__(self, reading: ReadOptions, as_json: bool, quiet: bool, strict: bool) -> None:
@@ -88,7 +88,9 @@ class Run:
             for value in (values if isinstance(values, tuple) else [values])
         )
 
-    def gate(self, warnings: Sequence[Message], document: dict[str, Any] | None = None) -> None:
+    def stop_if_strict(
+        self, warnings: Sequence[Message], document: dict[str, Any] | None = None
+    ) -> None:
         """Under --strict, end the run if it has a warning. Call it before the first write."""
         if self.strict and warnings:
             self._show(document or {}, lambda console: [], warnings)
@@ -127,7 +129,7 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def start(jobs: int | None, as_json: bool, quiet: bool, strict: bool, **values: Any) -> None:
         reading = ReadOptions(
-            **{option.name: values.pop(option.name) for option in ReadOptions.for_users()}
+            **{field.name: values.pop(field.name) for field in ReadOptions.for_users()}
         )
         reading.check_params()
         with limit_cores(jobs), notes():

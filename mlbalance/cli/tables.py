@@ -161,15 +161,13 @@ def shares_table(console: Console, parts: Parts, show_all: bool) -> Iterator[Ren
     def row(name: str, counts: list[int]) -> list[Cell]:
         total = sum(counts)
         shown = [min(counts), max(counts)] if summarised else counts
-        return [name, f"{total:,}", *(f"{label / total:.1%}" if total else "-" for label in shown)]
+        return [name, f"{total:,}", *(f"{count / total:.1%}" if total else "-" for count in shown)]
 
-    rows = [row("(all rows)", [len(member) for member in members])]
+    rows = [row("(all rows)", [len(part) for part in members])]
     if parts.groups is not None:
-        rows.append(row("(groups)", [parts.groups_in(member) or 0 for member in members]))
+        rows.append(row("(groups)", [parts.groups_in(part) or 0 for part in members]))
     if not labels.sizes.all():
-        rows.append(
-            row("(no label)", [int((labels.sizes[member] == 0).sum()) for member in members])
-        )
+        rows.append(row("(no label)", [int((labels.sizes[part] == 0).sum()) for part in members]))
     order = np.argsort(-labels.counts, kind="stable")
     rows += [row(parts.data.label_names[label], parts.counts[:, label].tolist()) for label in order]
     headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]

@@ -48,8 +48,10 @@ def _kind(declared: str | list[str]) -> Kind:
 
 def _numbers(declared: str | list[str], cells: Sequence[Any]) -> Floats:
     """With `encode_nominal`, the cells hold their codes already."""
-    code = {} if isinstance(declared, str) else {text: code for code, text in enumerate(declared)}
-    return np.array([code.get(cell, cell) for cell in cells], float)
+    code_of = (
+        {} if isinstance(declared, str) else {text: code for code, text in enumerate(declared)}
+    )
+    return np.array([code_of.get(cell, cell) for cell in cells], float)
 
 
 def _label(name: str, declared: str | list[str], cells: Sequence[Any]) -> Floats:

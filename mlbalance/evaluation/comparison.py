@@ -64,7 +64,7 @@ class Comparison:
     ) -> None:
         """Without folds there is one test set."""
         self.series, self.folds = series, folds
-        ran = [name for name, scores in series.items() if not scores.error]
+        ran = [name for name, own in series.items() if not own.error]
         # The baselines are tested apart, so that leaving them out changes no method's p-value.
         self._families = [
             [NONE],

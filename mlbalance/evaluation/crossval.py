@@ -79,7 +79,7 @@ def evaluate(
     Examples
     --------
     >>> import mlbalance
-    >>> data = mlbalance.Dataset([[at] for at in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20)
+    >>> data = mlbalance.Dataset([[row] for row in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20)
     >>> mlbalance.evaluate(data, methods={"mine": mlbalance.LPRUS()}).verdicts[0].text
     'Nothing clearly helped macro-F. Use the data as it is.'
     """

@@ -150,7 +150,7 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
     made, source = made.take(np.array(new, int)), np.array(twins, int)
     whole = data.kinds == Kind.INTEGER
     features = map_cells(
-        made.X, lambda values, feature: np.where(whole[feature], np.rint(values), values)
+        made.X, lambda values, columns: np.where(whole[columns], np.rint(values), values)
     )
     if not isinstance(data.X, np.ndarray):
         features = scipy.sparse.csr_array(features)
@@ -162,7 +162,7 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
     partner = np.where(np.equal(twins, NO_ROW), source, NO_ROW)
     passthrough = data.kinds == Kind.PASSTHROUGH
     features = features + map_cells(
-        data.X[source], lambda values, feature: np.where(passthrough[feature], values, 0)
+        data.X[source], lambda values, columns: np.where(passthrough[columns], values, 0)
     )
     resampling = Resampling(
         data, np.sort(np.array(kept, int)), source, partner, np.arange(len(new))

@@ -37,7 +37,7 @@ class Result:
     Examples
     --------
     >>> import mlbalance
-    >>> data = mlbalance.Dataset([[at] for at in range(40)], [[1, 0]] * 20 + [[0, 1]] * 20)
+    >>> data = mlbalance.Dataset([[row] for row in range(40)], [[1, 0]] * 20 + [[0, 1]] * 20)
     >>> [result.method for result in mlbalance.evaluate(data, methods=["lprus"], folds=2)]
     ['none', 'lprus']
     """

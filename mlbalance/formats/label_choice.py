@@ -58,7 +58,7 @@ def columns_named(spec: str, names: Sequence[str]) -> list[int]:
 def no_such_name(noun: str, name: str, names: Sequence[str]) -> str:
     """For an error: what is absent, and what may have been meant."""
     name = next((end for end in name.split("..") if end and end not in names), name)
-    folded = {name.lower(): name for name in names}
+    folded = {known.lower(): known for known in names}
     if near := get_close_matches(name.lower(), folded, 1):
         return f"there is no {noun} {quoted(name)}; did you mean {quoted(folded[near[0]])}?"
     return f"there is no {noun} {quoted(name)}; the {noun}s are {listed(names)}"

@@ -153,8 +153,11 @@ class ReadOptions(Configurable):
 
     def given(self) -> dict[str, Any]:
         """The flags that were given, with their values."""
-        values = {option.flag: getattr(self, option.name) for option in self.for_users()}
-        return {flag: value for flag, value in values.items() if value or value == ""}
+        return {
+            option.flag: value
+            for option in self.for_users()
+            if (value := getattr(self, option.name)) not in (None, option.default, [])
+        }
 
     def unsupported_by(self, format: Format) -> list[str]:
         needs = {own.name: own.metadata.get("needs") for own in fields(self)}

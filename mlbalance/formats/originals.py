@@ -34,9 +34,10 @@ from mlbalance.core.arrays import map_cells, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, listed, quoted
 from mlbalance.core.schema import Kind
+from mlbalance.formats.registry import FORMATS, Holds
 
-DELIMITED = ("csv", "tsv")
-JSON_FORMATS = ("json", "jsonl")
+_TYPED = (Holds.JSON_VALUES, Holds.ARROW_TYPES)
+_FLAT = (Holds.NUMBERS, Holds.ATTRIBUTES)  # which have no lists
 _JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
 _NOT_FINITE = r"^-?inf$|[\[ ](-?Infinity|NaN)[,\]}]"
 
@@ -45,7 +46,7 @@ class Originals:
     """`columns` has every feature in order, and then any column that the Dataset lacks."""
 
     def __init__(self, data: Dataset, format: str) -> None:
-        self.data, self.format = data, format
+        self.data, self.format, self.holds = data, format, FORMATS[format].holds
         self.warnings: list[Message] = []
         self.notes: list[str] = []
         self._rounded: list[str] = []
@@ -60,19 +61,19 @@ class Originals:
             self.warnings.append(
                 Message("digits_lost", template, names=names, format=format, spec=spec)
             )
-        if format != "libsvm":
+        if self.holds != Holds.NUMBERS:
             self.warnings += [*_types_lost(sources, format), *self._stray_bytes()]
-        if format in JSON_FORMATS:
+        if self.holds == Holds.JSON_VALUES:
             self.warnings += self._infinities_lost()
 
     def _prepared(self, column: Column) -> Column:
         if column.cells is None:
             return column
         column = replace(column, cells=(cells := decoded(column.cells)))
-        is_typed = self.format in (*JSON_FORMATS, "parquet")
+        is_typed = self.holds in _TYPED
         if column.kind in (Kind.NUMERIC, Kind.INTEGER) or (column.is_numeric_id and is_typed):
             return self._embedding(column, cells) if column.length else self._numbers(column, cells)
-        if cells.type == JSON and self.format == "parquet":
+        if cells.type == JSON and self.holds == Holds.ARROW_TYPES:
             return replace(column, cells=_as_typed_values(cells))
         if column.untyped and column.kind == Kind.PASSTHROUGH:
             return replace(column, cells=_with_blanks_as_text(cells))
@@ -81,7 +82,7 @@ class Originals:
     def _numbers(self, column: Column, cells: Cells) -> Column:
         if pa.types.is_floating(cells.type):
             return replace(column, cells=None)
-        if pa.types.is_integer(cells.type) and self.format in (*JSON_FORMATS, "parquet"):
+        if pa.types.is_integer(cells.type) and self.holds in _TYPED:
             return replace(
                 column, cells=cells if cells.type == pa.uint64() else cells.cast("int64")
             )
@@ -89,8 +90,8 @@ class Originals:
         if self._stays_text(column, numbers):
             return replace(column, cells=as_text(cells), stays_text=True)
         column = replace(column, decimal_comma=False)
-        is_rounded = self.format in ("arff", "libsvm", "parquet") and self._is_long(column, numbers)
-        if self.format == "parquet":
+        is_rounded = self.holds in (*_FLAT, Holds.ARROW_TYPES) and self._is_long(column, numbers)
+        if self.holds == Holds.ARROW_TYPES:
             if column.kind != Kind.NUMERIC or is_rounded:
                 with suppress(pa.ArrowInvalid):
                     return replace(column, cells=numbers.cast(pa.int64()))
@@ -100,13 +101,14 @@ class Originals:
                 return replace(column, cells=cells if is_rounded else numbers.cast(pa.float64()))
             return replace(column, cells=numbers if is_rounded else None)
         self._rounded += [column.name] * is_rounded
-        if self.format in (*DELIMITED, "libsvm"):
+        if self.holds in (Holds.TEXT, Holds.NUMBERS):
             return replace(column, cells=numbers)
-        numbers = _in_standard_form(column, numbers, self.format)
-        return replace(column, cells=numbers if self.format == "arff" else numbers.cast(JSON))
+        is_json = self.holds == Holds.JSON_VALUES
+        numbers = _in_standard_form(column, numbers, has_infinity=not is_json)
+        return replace(column, cells=numbers.cast(JSON) if is_json else numbers)
 
     def _embedding(self, column: Column, cells: Cells) -> Column:
-        if self.format in DELIMITED and not is_list(cells.type):
+        if self.holds == Holds.TEXT and not is_list(cells.type):
             return column
         lists = cells
         if not is_list(cells.type):
@@ -116,7 +118,7 @@ class Originals:
             items = as_text(cells.flatten())
         else:
             items = pa.nulls(0, TEXT)
-        if self.format in ("arff", "libsvm"):  # which have a feature for each item
+        if self.holds in _FLAT:  # each item becomes a feature
             self._rounded += [column.name] * self._is_long(column, items)
             return replace(column, cells=None)
         if self._stays_text(column, items) or self._is_long(column, items):
@@ -133,7 +135,7 @@ class Originals:
 
     def _stays_text(self, column: Column, numbers: Cells) -> bool:
         """Untyped text becomes a typed number only if nothing is lost."""
-        if not column.untyped or column.declared is not None or self.format in DELIMITED:
+        if not column.untyped or column.declared is not None or self.holds == Holds.TEXT:
             return False
         spec = quoted(f"{column.name}=number")
         if pair := number_text.merged_pair(numbers):
@@ -141,19 +143,19 @@ class Originals:
                 "column {column} has both {first} and {second}, which may be codes, so {outcome}; "
                 "if they are numbers, add {--column-type} {spec}"
             )
-            outcome = "they become one" if self.format == "libsvm" else "it is written as text"
+            outcome = "they become one" if self.holds == Holds.NUMBERS else "it is written as text"
             values = {"column": quoted(column.name), "first": pair[0], "second": pair[1]}
             self.warnings.append(
                 Message("ambiguous_column", template, outcome=outcome, spec=spec, **values)
             )
-        elif self.format != "libsvm" and (long := number_text.too_long_for_floats(numbers)):
+        elif self.holds != Holds.NUMBERS and (long := number_text.too_long_for_floats(numbers)):
             self.notes.append(
                 f"Column {quoted(column.name)} is written as text, as a float cannot hold {long}. "
                 f"To round it, add --column-type {spec}."
             )
         else:
             return False
-        return self.format != "libsvm"
+        return self.holds != Holds.NUMBERS
 
     def _stray_bytes(self) -> Iterator[Message]:
         """They pass through where the format allows it, as they do from ARFF to ARFF."""
@@ -170,7 +172,7 @@ class Originals:
                     "{where} is not UTF-8 text; give the input's {--encoding}, such as cp1252"
                 )
                 message = Message("not_utf8", template, where=where)
-                if self.format in (*JSON_FORMATS, "parquet"):
+                if self.holds in _TYPED:
                     raise self.data.error(message) from None
                 yield message
                 return
@@ -223,7 +225,7 @@ class Originals:
             return None
         if not (is_text(cells.type) or is_number(cells.type)):
             return None
-        untyped = self.format in DELIMITED
+        untyped = self.holds == Holds.TEXT
         written = as_text(cells) if untyped else cells
         found, values = infer_type(Column(column.name, written, untyped))
         if found.kind == column.kind:
@@ -273,7 +275,7 @@ def _source_columns(data: Dataset) -> Iterator[Column]:
     yield from originals.values()
 
 
-def _in_standard_form(column: Column, numbers: Cells, format: str) -> Cells:
+def _in_standard_form(column: Column, numbers: Cells, has_infinity: bool) -> Cells:
     """Numbers as they were typed, but for those such as .5 and +1, which not every reader takes."""
     is_present = np.asarray(numbers.is_valid())
     odd = np.flatnonzero(is_present & ~matches(numbers, _JSON_NUMBER))
@@ -282,9 +284,7 @@ def _in_standard_form(column: Column, numbers: Cells, format: str) -> Cells:
     numbers = replaced(numbers, odd, whole.format(values[odd, None], TEXT))
     infinite = np.flatnonzero(np.isinf(values))
     names = ["Infinity" if value > 0 else "-Infinity" for value in values[infinite]]
-    return replaced(
-        numbers, infinite, from_texts(names if format == "arff" else [None] * len(names))
-    )
+    return replaced(numbers, infinite, from_texts(names if has_infinity else [None] * len(names)))
 
 
 def _as_typed_values(cells: Cells) -> Cells:
@@ -307,7 +307,9 @@ def _passes_non_finite(column: Column) -> bool:
 
 def _types_lost(columns: list[Column], format: str) -> Iterator[Message]:
     for column in columns:
-        keeps_type = format == "parquet" and column.unknown_type.startswith("duration")
+        keeps_type = FORMATS[format].holds == Holds.ARROW_TYPES and column.unknown_type.startswith(
+            "duration"
+        )
         if column.unknown_type and not keeps_type:
             yield Message(
                 "type_lost",

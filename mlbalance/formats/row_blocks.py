@@ -45,8 +45,8 @@ class RowBlock(NamedTuple):
 def row_blocks(resampling: Resampling, rows: int) -> Iterator[RowBlock]:
     """The kept rows and then the new ones, at most this many at a time."""
     kept, new = (blocks(count, 1, rows) for count in (len(resampling.kept), resampling.added))
-    for number, run in enumerate(track([*kept, *new], "Writing", len(kept) + len(new))):
+    for number, part in enumerate(track([*kept, *new], "Writing", len(kept) + len(new))):
         if number < len(kept):
-            yield RowBlock(resampling, resampling.kept[run], None)
+            yield RowBlock(resampling, resampling.kept[part], None)
         else:
-            yield RowBlock(resampling, resampling.source[run], np.arange(run.start, run.stop))
+            yield RowBlock(resampling, resampling.source[part], np.arange(part.start, part.stop))

@@ -23,7 +23,7 @@ from mlbalance.formats.xml_conflicts import XmlGuard
 STDIN = 0
 
 
-class RowsOutput(NamedTuple):
+class RowWriter(NamedTuple):
     """An output, and the input as it is in that output's format."""
 
     output: Output
@@ -39,14 +39,14 @@ class RowsOutput(NamedTuple):
     ) -> None:
         if resampling.data.X is not self.file.data.X:  # the features were loaded for a conversion
             resampling = replace(resampling, data=self.file.data)
-        write = self.file.writer or FORMATS[self.file.format].codec.write
-        self.output.write(write(self.file, resampling, description, weights))
+        encode = self.file.writer or FORMATS[self.file.format].codec.write
+        self.output.write(encode(self.file, resampling, description, weights))
 
 
 class Outputs:
     """A block whose files replace the old ones if it ends well, and are else discarded.
 
-    `add` every output, read the input and `protect_labels`, and write the rows through `for_rows`.
+    `add` every output, read the input and `protect_labels`, and write through a `row_writer`.
     """
 
     def __init__(self, *input_names: str) -> None:
@@ -83,7 +83,7 @@ class Outputs:
         for output in self.outputs:
             self._refuse_inputs(output)
 
-    def for_rows(self, output: Output, file: DataFile, to: str | None = None) -> RowsOutput:
+    def row_writer(self, output: Output, file: DataFile, to: str | None = None) -> RowWriter:
         """Settle the output's format, note what it loses, and write its label XML."""
         file = for_output(file, output.name, to)
         warnings = list(file.warnings)
@@ -94,7 +94,7 @@ class Outputs:
                 self._declare(str(path)).write([content])
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
         self.notes += [note for note in file.notes if note not in self.notes]
-        return RowsOutput(output, file)
+        return RowWriter(output, file)
 
     def _declare(self, name: str) -> Output:
         output = Output(name)
@@ -199,6 +199,6 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
 
     data = data.with_parts(originals=list(unedited(data)).copy)
     with Outputs() as outputs:
-        rows = outputs.for_rows(outputs.add(name), DataFile(data, "", None), to)
-        rows.write(Resampling.unchanged(data), "write")
+        writer = outputs.row_writer(outputs.add(name), DataFile(data, "", None), to)
+        writer.write(Resampling.unchanged(data), "write")
     warn(outputs.warnings)

@@ -180,7 +180,9 @@ def _centred(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> F
 
 def _scaled(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> Sparse:
     def scale(matrix: Matrix, span: Floats) -> Matrix:
-        return map_cells(matrix, lambda values, feature: (values / span[feature]).astype(precision))
+        return map_cells(
+            matrix, lambda values, features: (values / span[features]).astype(precision)
+        )
 
     return scipy.sparse.hstack([scale(*part[:2]) for part in parts if len(part.span)], "csr")
 
@@ -195,9 +197,9 @@ def _whole_numbers(numbers: Columns, unscaled: bool) -> Bools:
     power_of_two = (np.frexp(span)[0] == 0.5) & unscaled
     varies = np.not_equal(*column_bounds(numbers.values))
 
-    def rounds(values: Floats, feature: Ints) -> Bools:
-        whole = power_of_two[feature] & (values == np.rint(values))
-        return np.asarray(~whole & (values != 0) & (values != span[feature]) & varies[feature])
+    def rounds(values: Floats, features: Ints) -> Bools:
+        whole = power_of_two[features] & (values == np.rint(values))
+        return np.asarray(~whole & (values != 0) & (values != span[features]) & varies[features])
 
     return _rows_without(rounds, numbers.values)
 

@@ -159,10 +159,8 @@ class UsesFeatures(Resampler):
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         declared = [] if self.categorical_features is None else list(self.categorical_features)
-        groups = [parameter for parameter in declared if np.ndim(parameter)]
-        data = data.treating(
-            [parameter for parameter in declared if not np.ndim(parameter)], Kind.NOMINAL
-        )
+        groups = [entry for entry in declared if np.ndim(entry)]
+        data = data.treating([entry for entry in declared if not np.ndim(entry)], Kind.NOMINAL)
         data = data.treating(self.ignore, Kind.PASSTHROUGH)
         one_hot = OneHot(data, groups)
         with limit_cores(self.n_jobs):

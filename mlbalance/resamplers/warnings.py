@@ -95,10 +95,11 @@ def identifier_warnings(data: Dataset) -> Iterator[Message]:
     names = []
     for part in blocks(len(suspects), len(data)):
         values = to_dense(data.X[:, suspects[part]])
-        for feature in np.flatnonzero(_whole_and_distinct(values)):
-            column, name = values[:, feature], data.feature_names[suspects[part][feature]]
+        for index in np.flatnonzero(_whole_and_distinct(values)):
+            feature = suspects[part][index]
+            column, name = values[:, index], data.feature_names[feature]
             numbers_the_rows = np.ptp(column) < 2 * len(data) or (np.diff(column) > 0).all()
-            nominal = data.kinds[suspects[part][feature]] == Kind.NOMINAL
+            nominal = data.kinds[feature] == Kind.NOMINAL
             if nominal or numbers_the_rows or _IDENTIFIER_NAME.search(name):
                 names.append(name)
     if names:

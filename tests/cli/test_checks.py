@@ -102,7 +102,7 @@ def test_a_bad_rule_is_refused_before_any_file_is_read(rule):
     cli("stats", "absent.arff", "--require", rule).refused("--require", status=2)
 
 
-# How each command writes files. A new command must be added here, and call `Common.gate`.
+# How each command writes files. A new command must be added here, and call `Run.stop_if_strict`.
 WRITING = {
     **dict.fromkeys(RESAMPLERS, "out.arff --provenance rows.csv"),
     "stats": "--plot counts.svg",

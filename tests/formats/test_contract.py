@@ -1,4 +1,4 @@
-"""What every format promises. A format added to the registry is covered without a line here."""
+"""What every format promises. A format added to the registry is run through all of this."""
 
 import gzip
 import lzma
@@ -14,13 +14,13 @@ from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind, Schema
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
-from mlbalance.formats.registry import FORMATS
+from mlbalance.formats.registry import FORMATS, Holds
 from mlbalance.formats.writing import Outputs
 from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import SAMPLES, cli, dense, process, snapshot
 
 EVERY = list(FORMATS)
-WITH_TEXT = [name for name in EVERY if name != "libsvm"]
+WITH_TEXT = [name for name in EVERY if FORMATS[name].holds != Holds.NUMBERS]
 each_format = pytest.mark.parametrize("format", EVERY)
 
 
@@ -108,7 +108,7 @@ def test_compression_changes_nothing_else(tmp_path, format, suffix, module):
 def test_a_pipe_gives_the_same_bytes_as_files(tmp_path, format):
     source, out = saved(tmp_path, format), named(tmp_path, "out", format)
     cli("mlros", source, out)
-    labels = [] if format == "libsvm" else ["--label-columns", "10..40"]
+    labels = ["--label-columns", "10..40"] if "named columns" in FORMATS[format].traits else []
     with source.open("rb") as stdin, (tmp_path / "piped").open("wb") as stdout:
         ran = process("mlros", "--format", format, *labels, "-", "-", stdin=stdin, stdout=stdout)
     assert ran.status == 0, ran.err
@@ -156,7 +156,7 @@ def test_a_table_gets_its_weights_as_a_last_column(tmp_path, format, target):
     file, out = read_file(str(saved(tmp_path, format)), ReadOptions()), named(tmp_path, "w", target)
     weights, kept = np.arange(90) / 8, np.arange(1, 90, 2)
     with Outputs() as outputs:
-        rows = outputs.for_rows(outputs.add(str(out)), file)
+        rows = outputs.row_writer(outputs.add(str(out)), file)
         rows.write(Resampling(file.data, kept), "test", weights)
     found = mlbalance.read(out, tags="labels" if format == "libsvm" else None)
     assert found.feature_names[-1] == "weight"

@@ -49,10 +49,10 @@ def convert(
         file = run.read(source)
         keep = _labels_to_keep(file.data, min_count or 0, drop_label)
         fewer = with_only_labels(file, keep)
-        rows = outputs.for_rows(output, fewer, to)
+        rows = outputs.row_writer(output, fewer, to)
         warnings = [*file.warnings, *_emptied(file.data, fewer.data), *outputs.warnings]
         warnings += rows.warnings(Resampling.unchanged(fewer.data))
-        run.gate(warnings)
+        run.stop_if_strict(warnings)
         options = [("--min-count", str(min_count))] if min_count else []
         options += [("--drop-label", name) for name in drop_label]
         rows.write(Resampling.unchanged(fewer.data), " ".join(["convert", *flag_words(options)]))

@@ -164,7 +164,7 @@ def evaluate(
             parameters |= {"folds": None, "repeats": None}
         document = evaluation_document(evaluation) | {"parameters": parameters}
         if table or picture:
-            run.gate(found, document)
+            run.stop_if_strict(found, document)
         if table and to_text:
             table.write([to_text(evaluation, metrics).encode()])
         if picture and kind and len(set(datasets)) == 1:

@@ -47,13 +47,14 @@ class Addition(NamedTuple):
 def resampler_command(
     name: str, method: type[Resampler], action: Callable[..., None] | None = None
 ) -> click.Command:
+    """The command runs `resample`, unless it brings an `action` with the same arguments."""
     parameters = [parameter for parameter in method.parameters() if parameter.flag]
 
     def command(run: Run, **values: Any) -> None:
         source_of = click.get_current_context().get_parameter_source
         settings = {parameter.name: values.pop(parameter.name) for parameter in parameters}
-        typed = [name for name in settings if source_of(name) != ParameterSource.DEFAULT]
-        resampler = method(**{name: settings[name] for name in typed})
+        typed = [key for key in settings if source_of(key) != ParameterSource.DEFAULT]
+        resampler = method(**{key: settings[key] for key in typed})
         (action or resample)(run, name, resampler, **values)
 
     options = [
@@ -95,33 +96,33 @@ def resample(
     if out is None and not dry_run:
         raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
     resampler.check_params()
-    kind = None if plot is None else plots.plot_format(plot)
-    with run.files(source) as outputs:
-        output, csv, picture = (
+    image_format = None if plot is None else plots.plot_format(plot)
+    with run.files(source) as outputs:  # leaving this block puts the outputs in place
+        data_output, provenance_output, plot_output = (
             None if path is None or dry_run else outputs.add(path)
             for path in (out, provenance, plot)
         )
         file = run.read(source, only_features=None if resampler._needs_features else ())
-        rows = output and outputs.for_rows(output, file, to)
+        writer = outputs.row_writer(data_output, file, to) if data_output else None
         with notes(not (run.as_json and outputs.use_stdout)):  # stderr then holds the JSON
             resampling = resampler.resample(file.data)
         states = [file.data.measures, resampling.measures]
         warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
-        warnings += rows.warnings(resampling) if rows else []
+        warnings += writer.warnings(resampling) if writer else []
         warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
         more = addition(file, resampling) if addition else Addition({}, lambda console: [])
         document = resampling_document(name, resampler, resampling) | more.document
         if not dry_run:
-            run.gate(warnings, document)
-        if csv:
-            csv.write(provenance_csv(resampling))
-        if picture and kind:
-            method = " ".join([name, *command_words(resampler, with_defaults=False)])
-            title = f"{Path(file.data.origin).name}: {method}"
-            picture.write([plots.draw(kind, title, file.data.label_names, states)])
-        if rows:
-            method = " ".join([name, *command_words(resampler, with_defaults=True)])
-            rows.write(resampling, method)
+            run.stop_if_strict(warnings, document)
+        if provenance_output:
+            provenance_output.write(provenance_csv(resampling))
+        if plot_output and image_format:
+            command_line = " ".join([name, *command_words(resampler, with_defaults=False)])
+            title = f"{Path(file.data.origin).name}: {command_line}"
+            plot_output.write([plots.draw(image_format, title, file.data.label_names, states)])
+        if writer:
+            command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
+            writer.write(resampling, command_line)
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]

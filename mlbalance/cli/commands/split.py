@@ -118,7 +118,7 @@ def split(
             return path / f"{prefix}-{part}{output_suffix(file, to)}"
 
         targets = {name: outputs.add(str(file_of(name))) for name in parts.rows}
-        writers = {name: outputs.for_rows(target, file, to) for name, target in targets.items()}
+        writers = {name: outputs.row_writer(target, file, to) for name, target in targets.items()}
         following = f"fold{request.folds + 1}" if request.folds else "validation"
         warnings = [*file.warnings, *outputs.warnings, *parts.warnings()]
         chosen = {name: Resampling(file.data, rows) for name, rows in parts.rows.items()}
@@ -127,7 +127,7 @@ def split(
             template = "{file} is not from this split, and may share rows with it; remove it"
             template += " and any later folds" if request.folds else ""
             warnings.append(Message("stale_part", template, file=file_of(following)))
-        run.gate(warnings)
+        run.stop_if_strict(warnings)
         for name, writer in writers.items():
             writer.write(chosen[name], f"{request}, part {name}")
         if listing:

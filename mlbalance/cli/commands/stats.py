@@ -170,7 +170,7 @@ def stats(
             document = {"datasets": documents, "differences": comparison.differences()}
             document |= _checks_key(checks)
         if picture and kind:
-            run.gate(warnings, document)
+            run.stop_if_strict(warnings, document)
             picture.write([_draw(kind, data, comparison)])
 
     failures = [check.failure() for check in checks if not check.holds]

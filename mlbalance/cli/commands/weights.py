@@ -64,12 +64,14 @@ def weights(
         }
         if output:
             # The file's own weights are part of the new ones, so no format loses them.
-            rows = outputs.for_rows(output, replace(file, weights=None), to)
+            writer = outputs.row_writer(output, replace(file, weights=None), to)
             warnings += outputs.warnings
-            if rows.file.format != "arff" and "weight" in data.feature_names + data.label_names:
+            if writer.file.format != "arff" and "weight" in data.feature_names + data.label_names:
                 warnings.append(NAME_TAKEN)
-            run.gate(warnings, document)
-            rows.write(Resampling.unchanged(data), f"weights --power {as_text(power)}", found.rows)
+            run.stop_if_strict(warnings, document)
+            writer.write(
+                Resampling.unchanged(data), f"weights --power {as_text(power)}", found.rows
+            )
 
     def tables(console: Console) -> Iterator[RenderableType]:
         lines: list[list[Cell]] = [

@@ -146,7 +146,7 @@ def _dataset(
     attributes = records.header.attributes
     features = [attributes[column] for column in records.layout.features]
     names = [attributes[column].name for column in records.layout.labels]
-    position: dict[str | None, int] = {name: column for column, name in enumerate(names)}
+    position: dict[str | None, int] = {name: label for label, name in enumerate(names)}
     schema = Schema(
         feature_names=[feature.name for feature in features],
         kinds=records.kinds,
@@ -156,7 +156,7 @@ def _dataset(
             feature.name: feature.values for feature in features if feature.kind == Kind.NOMINAL
         },
     )
-    valueless = [feature for feature, attribute in enumerate(features) if attribute.has_no_values]
+    valueless = [index for index, feature in enumerate(features) if feature.has_no_values]
     lines = np.concatenate([block.lines for block in blocks])
     return Dataset.of(
         _missing_in(_joined([block.features for block in blocks], records.sparse), valueless),

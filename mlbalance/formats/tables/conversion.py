@@ -31,7 +31,8 @@ from mlbalance.formats.losses import (
     labels_without_rows,
     weights_lost,
 )
-from mlbalance.formats.originals import DELIMITED, Originals
+from mlbalance.formats.originals import Originals
+from mlbalance.formats.registry import FORMATS, Holds
 from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables.edits import weight_name
 from mlbalance.formats.tables.label_columns import LabelColumns
@@ -68,15 +69,17 @@ def as_table(
     data, records = file.data, file.records if isinstance(file.records, TableRecords) else None
     shape = records and records.labels
     are_tags = isinstance(shape, Tags) and shape.states is None
-    are_tags |= file.format == "libsvm"
+    source = FORMATS.get(file.format)  # a Dataset from Python has none
+    are_tags |= source is not None and "named columns" not in source.traits
     are_tags |= data.labels.width > MOST_LABEL_COLUMNS and not data.unknown.sizes.any()
     originals = Originals(data, format)
     originals.check_kinds(warn=records is None)
     feature_names = [column.name for column in originals.columns]
     if are_tags:
         name = records.names[shape.column] if records and isinstance(shape, Tags) else None
-        numbered = file.format == "libsvm" or (isinstance(shape, Tags) and shape.are_numbers)
-        cells = _tag_cells(data, format not in DELIMITED, numbered)
+        numbered = source is not None and source.holds == Holds.NUMBERS
+        numbered |= isinstance(shape, Tags) and shape.are_numbers
+        cells = _tag_cells(data, FORMATS[format].holds != Holds.TEXT, numbered)
         labels = [OutputColumn(name or free_name(TAGS, feature_names), cells)]
     else:
         labels = [

@@ -45,9 +45,9 @@ from mlbalance.formats.tables.dialect import (
 )
 from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
 from mlbalance.formats.tables.table import MOST_COLUMNS, Table, repeated_name
-from mlbalance.formats.tables.to_dataset import TableRecords, data_file
+from mlbalance.formats.tables.to_dataset import TableRecords, read_table
 
-__all__ = ["convert", "keep_labels", "read", "write"]
+__all__ = ["convert", "keep_labels", "read", "write"]  # all tables share keep_labels
 
 USUAL = {"csv": ",", "tsv": "\t"}
 BLOCK_CHARACTERS = 1 << 22
@@ -59,7 +59,7 @@ UNNAMED = "Unnamed: "  # and its position, as pandas names such a column
 @dataclass(frozen=True, eq=False)
 class DelimitedRows:
     header: str | None
-    records: Texts
+    texts: Texts  # of each record, which may span several lines
     width: int
     dialect: Dialect
     written_as: Dialect
@@ -106,27 +106,21 @@ def read(path: str, options: ReadOptions) -> DataFile:
         header, header_line = (
             (None, None) if options.no_header else (records.pop(0), numbers.pop(0))
         )
-        store = DelimitedRows(header, np.array(records, object), len(names), dialect, dialect)
+        store = DelimitedRows(
+            header, np.array(records, object), len(names), dialect, written_as=dialect
+        )
         line_numbers = np.array(numbers)
         cells = _parse_all(store, line_numbers, origin, header_line)
         dialect = replace(dialect, always_quoted=_quoted_columns(records[0], dialect))
     store = replace(store, dialect=dialect, written_as=dialect)
-    used = len(names)
-    while used > 1 and _is_padding(names[used - 1], _column(cells, used - 1)):
-        used -= 1
-    not_tags = {index: cells[index] for index in range(used) if names[index] != options.tags}
-    commas = decimal_comma_columns(not_tags, dialect.delimiter)
-    columns = [
-        Column(name, untyped=True, decimal_comma=position in commas, position=position)
-        for position, name in enumerate(names[:used])
-    ]
+    columns = _describe_columns(names, cells, dialect, options.tags)
     reload = partial(_reload, store, line_numbers, origin)
     table = Table(
         origin, columns, len(records), partial(_column, cells), reload, line_numbers, header_line
     )
     warnings += _shifted_header(table)
     try:
-        file = data_file(table, store, path, options)
+        file = read_table(table, store, path, options)
     except DataError as error:
         if not warnings or isinstance(error, LabelsUnnamed):
             raise
@@ -141,6 +135,20 @@ def read(path: str, options: ReadOptions) -> DataFile:
         rewriting_warnings=not_utf8,
         check_output=lists_misread,
     )
+
+
+def _describe_columns(
+    names: list[str], cells: pa.Table, dialect: Dialect, tags: str | None
+) -> list[Column]:
+    used = len(names)
+    while used > 1 and _is_padding(names[used - 1], _column(cells, used - 1)):
+        used -= 1
+    not_tags = {index: cells[index] for index in range(used) if names[index] != tags}
+    commas = decimal_comma_columns(not_tags, dialect.delimiter)
+    return [
+        Column(name, untyped=True, decimal_comma=position in commas, position=position)
+        for position, name in enumerate(names[:used])
+    ]
 
 
 def _column(cells: pa.Table, position: int) -> Cells:
@@ -210,11 +218,11 @@ def _parse_all(
 ) -> pa.Table:
     def parse(part: slice) -> pa.Table:
         try:
-            return parse_records(store, store.records[part], blanks_are_null)
+            return parse_records(store, store.texts[part], blanks_are_null)
         except pa.ArrowInvalid as error:
             raise _ragged(store, part, numbers, origin, header_line, error) from None
 
-    sizes = np.fromiter(map(len, store.records), np.int64, len(store.records))
+    sizes = np.fromiter(map(len, store.texts), np.int64, len(store.texts))
     batches = list(uneven_blocks(sizes, BLOCK_CHARACTERS))
     return pa.concat_tables(track(in_threads(parse, batches, THREADS), "Reading", len(batches)))
 
@@ -227,7 +235,7 @@ def _ragged(
     header: int | None,
     error: Exception,
 ) -> DataError:
-    widths = map(len, store.dialect.reader(store.records[part]))
+    widths = map(len, store.dialect.reader(store.texts[part]))
     found = next(((row, n) for row, n in enumerate(widths, part.start) if n != store.width), None)
     if found is None:
         return data_error(origin, f"cannot be read as a table ({error})")
@@ -285,8 +293,10 @@ def write(
             if weights is not None:
                 header_line += dialect.delimiter + weight_name(records.names)
             yield encoded([header_line], dialect.line_end)
-        rows = BLOCK_CHARACTERS * len(store.records) // sum(map(len, store.records)) + 1
-        yield from in_threads(partial(_chunk, file, weights), row_blocks(resampling, rows), THREADS)
+        rows = BLOCK_CHARACTERS * len(store.texts) // sum(map(len, store.texts)) + 1
+        yield from in_threads(
+            partial(_encode_block, file, weights), row_blocks(resampling, rows), THREADS
+        )
 
 
 def _encode_tables(dialect: Dialect, tables: Iterator[pa.Table]) -> Iterator[bytes]:
@@ -296,11 +306,12 @@ def _encode_tables(dialect: Dialect, tables: Iterator[pa.Table]) -> Iterator[byt
         yield encoded([*header, *_lines(columns, dialect, range(len(columns)))])
 
 
-def _chunk(file: DataFile, weights: Floats | None, block: RowBlock) -> bytes:
+def _encode_block(file: DataFile, weights: Floats | None, block: RowBlock) -> bytes:
+    """An untouched record is copied. The others are parsed, edited and joined again."""
     records: TableRecords = file.records
     store: DelimitedRows = records.store
     dialect, changes = store.written_as, Changes(file, block)
-    lines = store.records[block.origins]
+    lines = store.texts[block.origins]
     if len(rows := np.flatnonzero(changes.touched | (dialect != store.dialect))):
         cells = changes.applied(parse_records(store, lines[rows]), rows)
         columns = [column.cast(TEXT).combine_chunks() for column in cells.columns]

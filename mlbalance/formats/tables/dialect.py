@@ -59,7 +59,7 @@ def long_fields() -> Iterator[None]:
 def find_dialect(lines: list[str], delimiter: str | None, usual: str) -> Dialect:
     head = list(islice(filter(str.strip, lines), LINES_SEEN))
     if delimiter is None:
-        delimiter = max(DELIMITERS, key=lambda dialect: _fit(head, dialect, usual))
+        delimiter = max(DELIMITERS, key=lambda candidate: _fit(head, candidate, usual))
     return Dialect(
         delimiter,
         line_end="\r\n" if head[0].endswith("\r\n") else "\n",

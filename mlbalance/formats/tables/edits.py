@@ -28,7 +28,7 @@ class Changes:
     """How the rows of a block differ from their origins."""
 
     def __init__(self, file: DataFile, block: RowBlock) -> None:
-        self.file, self.part = file, block
+        self.file, self.block = file, block
         self.records: TableRecords = file.records
         self.labels = block.labels()
         self.changed = LabelMatrix.empty(self.labels.shape)
@@ -45,14 +45,14 @@ class Changes:
         return self.synthetic | self.relabelled | bool(self.records.dropped)
 
     def edits(self, cells: pa.Table, rows: Ints) -> Iterator[Edit]:
-        """`cells` holds the origins of these rows of the block, and the edits count within it."""
+        """`cells` has the source row of each of `rows`. An edit's row numbers index `cells`."""
         if len(relabelled := np.flatnonzero(self.relabelled[rows])):
-            shape = self.records.labels
-            yield from shape.edits(cells, self.labels[rows], self.changed[rows], relabelled)
+            layout = self.records.labels
+            yield from layout.edits(cells, self.labels[rows], self.changed[rows], relabelled)
         if not self.synthetic.any():
             return
-        new = np.asfortranarray(to_dense(self.part.features())[rows])
-        old = np.asfortranarray(to_dense(self.file.data.X[self.part.origins[rows]]))
+        new = np.asfortranarray(to_dense(self.block.features())[rows])
+        old = np.asfortranarray(to_dense(self.file.data.X[self.block.origins[rows]]))
         for column in self.records.features:
             where, new_cells = column.changes(old, new, cells.schema[column.position].type)
             if len(where):

@@ -46,7 +46,7 @@ from mlbalance.formats.tables.json_text import (
     load_as_typed,
 )
 from mlbalance.formats.tables.table import MOST_COLUMNS, Table
-from mlbalance.formats.tables.to_dataset import TableRecords, data_file
+from mlbalance.formats.tables.to_dataset import TableRecords, read_table
 
 __all__ = ["convert", "keep_labels", "read", "write"]
 
@@ -90,7 +90,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     reload = partial(_with_numbers_as_typed, store, names)
     table = Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines))
     return replace(
-        data_file(table, store, path, options),
+        read_table(table, store, path, options),
         rewriting_warnings=tuple(stray_bytes(origin, texts, lines)),
         check_output=lists_misread,
     )

@@ -30,7 +30,7 @@ class Edit(NamedTuple):
     cells: Cells
 
 
-class LabelShape(Protocol):
+class LabelLayout(Protocol):
     """How a table writes its labels."""
 
     @property
@@ -41,11 +41,11 @@ class LabelShape(Protocol):
     ) -> Iterator[Edit]:
         """What gives these rows of the cells their labels, of which some have changed."""
 
-    def keeping(self, keep: Bools) -> "LabelShape": ...
+    def keeping(self, keep: Bools) -> "LabelLayout": ...
 
 
 class FoundLabels(NamedTuple):
-    shape: LabelShape
+    shape: LabelLayout
     names: list[str]
     labels: LabelMatrix
     unknown: LabelMatrix
@@ -143,5 +143,5 @@ def _typed(notations: tuple[str, str], type_: pa.DataType) -> Cells:
 
 
 def _by_column(rows: list[Ints], count: int) -> LabelMatrix:
-    label = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    label = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     return LabelMatrix.from_pairs(np.concatenate(rows), label, (count, len(rows)))

@@ -92,10 +92,7 @@ def find_labels(
     elif xml := _label_xml(table, path, options):
         columns = [column for column, name in enumerate(table.names) if name in xml.parents]
         source = str(xml.path)
-    elif (
-        len(lists := [column for column in range(len(table.names)) if _holds_tags(table, column)])
-        == 1
-    ):
+    elif len(lists := _columns_of_tags(table)) == 1:
         return _tags(table, lists[0], options)
     else:
         raise labels_unnamed(table)
@@ -105,6 +102,10 @@ def find_labels(
 def _tags(table: Table, column: int, options: ReadOptions) -> tuple[FoundLabels, str, None]:
     found = read_tags(table, column, options.tag_separator, options.label_meanings)
     return found, f"column {quoted(table.names[column])}", None
+
+
+def _columns_of_tags(table: Table) -> list[int]:
+    return [column for column in range(len(table.names)) if _holds_tags(table, column)]
 
 
 def _holds_tags(table: Table, column: int) -> bool:

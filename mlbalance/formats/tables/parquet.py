@@ -29,7 +29,7 @@ from mlbalance.formats.tables.conversion import as_table
 from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
 from mlbalance.formats.tables.parquet_stream import OnDisk, explained, load, opened, plain_batches
 from mlbalance.formats.tables.table import Table, repeated_name
-from mlbalance.formats.tables.to_dataset import data_file
+from mlbalance.formats.tables.to_dataset import read_table
 
 __all__ = ["convert", "keep_labels", "read", "write"]
 
@@ -98,7 +98,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
             class_counts=parquet_metadata.class_counts(schema),
         )
         store = ParquetRows(rows, schema, codec if codec in CODECS else "NONE", row_bytes, indexes)
-        found = replace(data_file(table, store, path, options), check_output=lists_misread)
+        found = replace(read_table(table, store, path, options), check_output=lists_misread)
     if is_loaded:
         return found
     pa.default_memory_pool().release_unused()

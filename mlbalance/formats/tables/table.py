@@ -25,7 +25,7 @@ class Table:
     columns: list[Column]  # with what the file declares of each, but without their cells
     rows: int
     cells: Callable[[int], Cells]
-    reload: CellLoader  # it must not hold on to cells that the format can make again
+    reload: CellLoader  # parses the cells again for a conversion, so they need not stay in memory
     lines: Ints | None = None  # Parquet has none
     header_line: int | None = None  # of a delimited file that is taken to have a header
     first_rows: Callable[[int], Cells] | None = None  # of a file that is too large to load

@@ -55,9 +55,7 @@ def notation_of(texts: Sequence[str], separator: str | None) -> Notation:
     if filled and all(_ANGLED.fullmatch(text) for text in filled):
         return Notation(re.compile("<([^<>]*)>").findall, _format_angled, "each within <>")
     if separator is None:
-        present = [
-            separator for separator in SEPARATORS if any(separator in text for text in filled)
-        ]
+        present = [mark for mark in SEPARATORS if any(mark in text for text in filled)]
         if not present and (joiner := _other_joiner(set(filled))):
             raise Ambiguous(joiner, "|")
         if len(present) > 1 or (not present and any(" " in text for text in filled)):

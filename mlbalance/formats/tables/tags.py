@@ -325,8 +325,8 @@ def _from_objects(
     text_of = {state: "" if state is None else str(state) for state in dict.fromkeys(states)}
     meaning = {state: meaning_of(text, given) for state, text in text_of.items()}
     if None in meaning.values():
-        for place, object in enumerate(objects):
-            for key, state in object.items():
+        for place, cell in enumerate(objects):
+            for key, state in cell.items():
                 if meaning[state] is None:
                     raise refuse(place, not_a_label_value(str(key), text_of[state]))
     # Objects that list only what is present omit a 0. Among full ones, an absent key is a blank.

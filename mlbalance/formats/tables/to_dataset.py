@@ -21,7 +21,7 @@ from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import slips
-from mlbalance.formats.tables.label_columns import FoundLabels, LabelShape
+from mlbalance.formats.tables.label_columns import FoundLabels, LabelLayout
 from mlbalance.formats.tables.label_lookup import find_labels, with_declared_types
 from mlbalance.formats.tables.table import CellLoader, Table
 from mlbalance.formats.tables.tags import AS_IT_IS, Tags
@@ -39,7 +39,7 @@ class TableRecords:
     store: Any  # the rows as the format's own module keeps them
     names: list[str]
     features: list[Column]
-    labels: LabelShape
+    labels: LabelLayout
     as_read: LabelMatrix
     dropped: frozenset[int] = frozenset()  # columns
     stale: Bools | None = None  # the rows whose cells still hold a label that was dropped
@@ -50,7 +50,8 @@ class TableRecords:
         return [position for position in range(len(self.names)) if position not in self.dropped]
 
 
-def data_file(table: Table, store: Any, path: str, options: ReadOptions) -> DataFile:
+def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> DataFile:
+    """`store` is the format's own copy of the rows, and is only passed on to its writer."""
     assert options.format
     if not table.rows:
         raise table.error("there are no rows; add some")
@@ -109,18 +110,18 @@ def _read_features(
             row, cell = fault.args
             raise table.error(_not_a_number(column.name, cell, options), row) from None
 
-    features, values, texts, first = [], {}, {}, 0
-    for column, own in in_threads(infer, columns, THREADS if table.first_rows is None else 1):
-        if is_loaded(column) and own is not None:
-            values[first] = own
+    features, values, texts, first_feature = [], {}, {}, 0
+    for column, numbers in in_threads(infer, columns, THREADS if table.first_rows is None else 1):
+        if is_loaded(column) and numbers is not None:
+            values[first_feature] = numbers
         elif is_loaded(column):
-            texts[first] = column.cells
-        features.append(replace(column, cells=None, first_feature=first))
-        first = features[-1].features.stop
+            texts[first_feature] = column.cells
+        features.append(replace(column, cells=None, first_feature=first_feature))
+        first_feature = features[-1].features.stop
     assemble = _dense if table.first_rows is None else _sparse
     return (
         features,
-        assemble(values, (table.rows, first)),
+        assemble(values, (table.rows, first_feature)),
         LazyTexts(texts, lambda feature: np.array(to_texts(texts[feature]), object)),
     )
 
@@ -159,7 +160,7 @@ def _schema(
     )
 
 
-def _tag_types(table: Table, shape: LabelShape) -> dict[str, Kind]:
+def _tag_types(table: Table, shape: LabelLayout) -> dict[str, Kind]:
     if not isinstance(shape, Tags):
         return {}
     return {table.names[shape.column]: Kind.NUMERIC if shape.is_vector else Kind.NOMINAL}
@@ -168,17 +169,17 @@ def _tag_types(table: Table, shape: LabelShape) -> dict[str, Kind]:
 def _dense(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
     X = np.zeros(shape)
     for rows in blocks(len(X), 1, 2048):  # so that the rows being filled stay in the cache
-        for first, own in values.items():
-            X[rows, first : first + own.shape[1]] = own[rows]
+        for first_feature, numbers in values.items():
+            X[rows, first_feature : first_feature + numbers.shape[1]] = numbers[rows]
     return X
 
 
 def _sparse(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
     """The features that were not loaded cost nothing."""
     X = scipy.sparse.csr_array(shape)
-    for first, own in values.items():
-        row, column = np.nonzero(own)
-        X += scipy.sparse.csr_array((own[row, column], (row, first + column)), shape)
+    for first_feature, numbers in values.items():
+        row, column = np.nonzero(numbers)
+        X += scipy.sparse.csr_array((numbers[row, column], (row, first_feature + column)), shape)
     return X
 
 

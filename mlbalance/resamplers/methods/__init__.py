@@ -1,1 +1,1 @@
-"""One file for each method. catalog.py lists them."""
+"""One file for each method. registry.py lists them."""

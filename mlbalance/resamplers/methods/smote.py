@@ -77,10 +77,12 @@ class SMOTE(UsesNeighbors, Targeting):
         if self.plan == "even":
             return self._within_labelsets(data, self._even_repeats(data, rng), rng)
         sources = self._sources(data)
-        alone = self.strategy != "UG"
+        single_label = self.strategy != "UG"
         warnings: tuple[Message, ...] = ()
         if self.target:
-            shares = self._target_shares(data, sources.__getitem__, alone, self.percentage, rng)
+            shares = self._target_shares(
+                data, sources.__getitem__, single_label, self.percentage, rng
+            )
         else:
             amounts, warnings = self._amounts(data, sources)
             shares = {
@@ -88,7 +90,7 @@ class SMOTE(UsesNeighbors, Targeting):
                 for label, rows in enumerate(sources)
                 if amounts[label]
             }
-        if alone and shares:
+        if single_label and shares:
             return replace(self._single_labels(data, shares, rng), warnings=warnings)
         repeats = total_repeats(shares, len(data))
         return replace(self._within_labelsets(data, repeats, rng), warnings=warnings)
@@ -152,10 +154,15 @@ class SMOTE(UsesNeighbors, Targeting):
         labelset = data.labelsets.of_row.astype(np.int32)
         near = self._search(data).nearest_in_group(self.k_neighbors, rows, data.complete, labelset)
         source, partner = pair_up(rows, repeats[rows], near, rng)
-        labelsets = np.repeat(labelset[rows], repeats[rows])
+        inherited = np.repeat(labelset[rows], repeats[rows])
         interpolator = Interpolator(data, rng, self.gap)
         return Resampling(
-            data, np.arange(len(data)), source, partner, labelsets, interpolator=interpolator
+            data,
+            np.arange(len(data)),
+            source,
+            partner,
+            labelset=inherited,
+            interpolator=interpolator,
         )
 
     def _single_labels(self, data: Dataset, shares: Shares, rng: np.random.Generator) -> Resampling:
@@ -168,6 +175,14 @@ class SMOTE(UsesNeighbors, Targeting):
         for (rows, share), near in zip(shares.values(), found, strict=True):
             part = slice(start, start := start + int(share.sum()))
             source[part], partner[part] = pair_up(rows[share > 0], share[share > 0], near, rng)
-        alone = LabelMatrix.identity(data.labels.width)
+        identity = LabelMatrix.identity(data.labels.width)
         interpolator = Interpolator(data, rng, self.gap)
-        return Resampling(data, np.arange(len(data)), source, partner, label, alone, interpolator)
+        return Resampling(
+            data,
+            np.arange(len(data)),
+            source,
+            partner,
+            labelset=label,
+            labelsets=identity,
+            interpolator=interpolator,
+        )

@@ -122,7 +122,7 @@ def _label_named(data: Dataset, name: str) -> int:
     for spelling in name, name.strip():
         if spelling in data.label_names:
             return data.label_names.index(spelling)
-    folded = {name.casefold(): name for name in data.label_names}
+    folded = {known.casefold(): known for known in data.label_names}
     nearest = folded[get_close_matches(name.casefold(), folded, 1, cutoff=0)[0]]
     raise ParameterError(
         f"{data.origin or 'Y'} has no label {quoted(name)}; the nearest is {quoted(nearest)}"
