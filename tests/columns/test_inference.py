@@ -272,11 +272,12 @@ def test_json_values_that_no_arrow_type_holds_are_kept_as_text(tmp_path, cells, 
     assert converted(json_lines(tmp_path, cells))[0] == expected
 
 
-@pytest.mark.parametrize("names", [["id", "site"], [None, "site"], ["id", None]])
-@pytest.mark.parametrize("second", [pd.Index(list("pqrs") * 3), pd.RangeIndex(0, 12)])
-def test_every_level_of_an_index_follows_its_rows(tmp_path, names, second):
+@pytest.mark.parametrize("names", [["site", "id"], ["site", None], [None, "id"]])
+@pytest.mark.parametrize("first", [pd.Index(list("pqrs") * 3), pd.RangeIndex(0, 12)])
+def test_every_level_of_an_index_follows_its_rows(tmp_path, names, first):
     frame = pd.DataFrame({"x": np.arange(12.0), "t": [["a"]] * 10 + [["b"]] * 2})
-    frame = frame.set_axis(pd.RangeIndex(101, 113)).set_index(second, append=True)
+    # With the range first, pyarrow 21 writes a file that it cannot read itself.
+    frame = frame.set_axis(first).set_index(pd.RangeIndex(101, 113), append=True)
     frame.rename_axis(names).to_parquet(tmp_path / "in.parquet")
     for name in "out.parquet", "out.csv":
         assert cli("mlros", tmp_path / "in.parquet", tmp_path / name, "--tags", "t").status == 0
