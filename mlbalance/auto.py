@@ -162,9 +162,8 @@ class Auto(UsesNeighbors, Randomized):
         if self._groups is None:
             return sample
         column = data.column_of(str(self.group))
-        assert (
-            data.kinds[column] == Kind.PASSTHROUGH
-        )  # so its values are looked for among the texts
+        # So its values are looked for among the texts.
+        assert data.kinds[column] == Kind.PASSTHROUGH
         return sample.with_parts(texts={column: self._groups[rows].astype(object)})
 
 

@@ -150,7 +150,6 @@ def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
 def _declared_numbers(column: Column, cells: Cells) -> Inferred:
     if is_number(cells.type) or is_list(cells.type):
         found = _typed_numbers(column, cells)
-        texts = None
     else:
         texts = as_text(cells)
         # With the user's word, 1,5 is a number. But 1,500 could still be either of two.
@@ -159,7 +158,7 @@ def _declared_numbers(column: Column, cells: Cells) -> Inferred:
         found = _parse(column, texts).found
     if found.values is not None:
         return found
-    texts = number_text.tidied(as_text(cells) if texts is None else texts)
+    texts = number_text.tidied(as_text(cells))
     row = int(np.argmax(np.asarray(texts.is_valid()) & ~matches(texts, number_text.NUMBER)))
     raise NotANumber(row, to_texts(texts[row : row + 1])[0])
 

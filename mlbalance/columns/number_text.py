@@ -14,6 +14,7 @@ from mlbalance.core.arrays import EXACT_INTEGERS, Floats
 from mlbalance.core.schema import MISSING
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
 _COMMA_NUMBER = r"^ *([-+]?\d+(,\d+)?(e[-+]?\d+)?|NA|NaN|\?)? *$"
 _THOUSANDS = r"^ *[-+]?[1-9]\d?\d?[,.]\d{3} *$"
 TOO_MANY_DIGITS = r"[1-9](\.?\d){17}"  # a program needs at most 17 to print a float

@@ -4,7 +4,8 @@ Throughout the package, `import scipy` leaves `scipy.sparse` unloaded until it i
 which spares a run on dense data a tenth of a second.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -108,12 +109,10 @@ def positions_within(sizes: Ints) -> Ints:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
-def count_carriers(labels: Bools, groups: Ints) -> Ints:
-    """For each line of row numbers, how many of those rows have each label. NO_ROW has none."""
-    counts = np.zeros((len(groups), labels.shape[1]), np.min_scalar_type(groups.shape[1]))
-    for rows in groups.T:
-        counts += labels[rows] & (rows != NO_ROW)[:, None]
-    return counts
+def consecutive_runs(numbers: Iterable[int]) -> list[list[int]]:
+    """1, 2, 5 as [1, 2] and [5]."""
+    runs = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in runs]
 
 
 def keep_freed_memory() -> None:

@@ -1,7 +1,6 @@
 """Makes a data set ready to be evaluated: its usable rows and features, and its test rows."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ import scipy
 from mlbalance.core.arrays import Floats, Ints, Matrix, stack_rows, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, MLBalanceWarning, counted, listed, located, quoted
+from mlbalance.core.messages import Message, counted, listed, located, quoted, warn
 from mlbalance.core.schema import Kind
 from mlbalance.neighbors import Metric
 from mlbalance.splitting.groups import group_codes
@@ -195,4 +194,4 @@ def _usable(data: Dataset, ignore: Sequence[str], group: str | None) -> tuple[Da
 
 
 def _warn(data: Dataset, message: Message) -> None:
-    warnings.warn(located(data.origin, message), MLBalanceWarning, stacklevel=2)
+    warn([located(data.origin, message)], depth=0)

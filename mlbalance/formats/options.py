@@ -160,11 +160,12 @@ class ReadOptions(Configurable):
         }
 
     def unsupported_by(self, format: Format) -> list[str]:
+        given = self.given()
         needs = {own.name: own.metadata.get("needs") for own in fields(self)}
         return [
             option.flag
             for option in self.for_users()
-            if option.flag in self.given() and needs[option.name] not in (None, *format.traits)
+            if option.flag in given and needs[option.name] not in (None, *format.traits)
         ]
 
     def check_params(self) -> None:

@@ -37,8 +37,6 @@ from mlbalance.core.schema import Kind
 from mlbalance.formats.registry import FORMATS, Holds
 
 _TYPED = (Holds.JSON_VALUES, Holds.ARROW_TYPES)
-_FLAT = (Holds.NUMBERS, Holds.ATTRIBUTES)  # which have no lists
-_JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
 _NOT_FINITE = r"^-?inf$|[\[ ](-?Infinity|NaN)[,\]}]"
 
 
@@ -87,21 +85,23 @@ class Originals:
                 column, cells=cells if cells.type == pa.uint64() else cells.cast("int64")
             )
         numbers = number_text.tidied(as_text(cells), column.decimal_comma)
-        if self._stays_text(column, numbers):
+        if self.holds == Holds.TEXT:
+            return replace(column, cells=numbers, decimal_comma=False)
+        long = _long_number(column, numbers)
+        if self._stays_text(column, numbers, long):
             return replace(column, cells=as_text(cells), stays_text=True)
         column = replace(column, decimal_comma=False)
-        is_rounded = self.holds in (*_FLAT, Holds.ARROW_TYPES) and self._is_long(column, numbers)
+        is_rounded = long is not None and self.holds != Holds.JSON_VALUES
         if self.holds == Holds.ARROW_TYPES:
             if column.kind != Kind.NUMERIC or is_rounded:
                 with suppress(pa.ArrowInvalid):
                     return replace(column, cells=numbers.cast(pa.int64()))
-            if pa.types.is_decimal(
-                cells.type
-            ):  # X may miss the nearest float, as Arrow's cast does
+            # For a decimal, X may miss the nearest float, as Arrow's cast does.
+            if pa.types.is_decimal(cells.type):
                 return replace(column, cells=cells if is_rounded else numbers.cast(pa.float64()))
             return replace(column, cells=numbers if is_rounded else None)
         self._rounded += [column.name] * is_rounded
-        if self.holds in (Holds.TEXT, Holds.NUMBERS):
+        if self.holds == Holds.NUMBERS:
             return replace(column, cells=numbers)
         is_json = self.holds == Holds.JSON_VALUES
         numbers = _in_standard_form(column, numbers, has_infinity=not is_json)
@@ -118,22 +118,18 @@ class Originals:
             items = as_text(cells.flatten())
         else:
             items = pa.nulls(0, TEXT)
-        if self.holds in _FLAT:  # each item becomes a feature
-            self._rounded += [column.name] * self._is_long(column, items)
+        long = _long_number(column, items)
+        if self.holds in (Holds.NUMBERS, Holds.ATTRIBUTES):  # with no lists, each item is a feature
+            self._rounded += [column.name] * (long is not None)
             return replace(column, cells=None)
-        if self._stays_text(column, items) or self._is_long(column, items):
+        if self._stays_text(column, items, long) or long:
             return replace(column, cells=as_text(cells))
         if pa.types.is_decimal(lists.type.value_type):  # as Arrow may miss the nearest float
             lists = lists.cast(pa.large_list(TEXT))
         item_type = pa.int64() if column.kind == Kind.INTEGER else pa.float64()
         return replace(column, cells=lists.cast(pa.list_(item_type)))
 
-    def _is_long(self, column: Column, numbers: Cells) -> bool:
-        """The user's word makes a CSV's text a float. One that was a number already stays whole."""
-        is_users_word = column.untyped and column.declared == Kind.NUMERIC
-        return not is_users_word and number_text.too_long_for_floats(numbers) is not None
-
-    def _stays_text(self, column: Column, numbers: Cells) -> bool:
+    def _stays_text(self, column: Column, numbers: Cells, long: str | None) -> bool:
         """Untyped text becomes a typed number only if nothing is lost."""
         if not column.untyped or column.declared is not None or self.holds == Holds.TEXT:
             return False
@@ -148,7 +144,7 @@ class Originals:
             self.warnings.append(
                 Message("ambiguous_column", template, outcome=outcome, spec=spec, **values)
             )
-        elif self.holds != Holds.NUMBERS and (long := number_text.too_long_for_floats(numbers)):
+        elif self.holds != Holds.NUMBERS and long:
             self.notes.append(
                 f"Column {quoted(column.name)} is written as text, as a float cannot hold {long}. "
                 f"To round it, add --column-type {spec}."
@@ -235,6 +231,12 @@ class Originals:
         return column.name, not found.format(values, TEXT).drop_null().equals(written.drop_null())
 
 
+def _long_number(column: Column, numbers: Cells) -> str | None:
+    """One that a float would round, unless the user's word makes this text a float."""
+    is_users_word = column.untyped and column.declared == Kind.NUMERIC
+    return None if is_users_word else number_text.too_long_for_floats(numbers)
+
+
 def _with_blanks_as_text(cells: Cells) -> Cells:
     """In a CSV's column of text, a blank is an empty text, unless the file writes those as ""."""
     if not cells.null_count or pc.any(pc.equal(cells, "")).as_py():
@@ -278,7 +280,7 @@ def _source_columns(data: Dataset) -> Iterator[Column]:
 def _in_standard_form(column: Column, numbers: Cells, has_infinity: bool) -> Cells:
     """Numbers as they were typed, but for those such as .5 and +1, which not every reader takes."""
     is_present = np.asarray(numbers.is_valid())
-    odd = np.flatnonzero(is_present & ~matches(numbers, _JSON_NUMBER))
+    odd = np.flatnonzero(is_present & ~matches(numbers, number_text.JSON_NUMBER))
     values = to_numbers(numbers)
     whole = replace(column, kind=Kind.INTEGER) if column.is_numeric_id else column
     numbers = replaced(numbers, odd, whole.format(values[odd, None], TEXT))
@@ -306,10 +308,9 @@ def _passes_non_finite(column: Column) -> bool:
 
 
 def _types_lost(columns: list[Column], format: str) -> Iterator[Message]:
+    has_durations = FORMATS[format].holds == Holds.ARROW_TYPES
     for column in columns:
-        keeps_type = FORMATS[format].holds == Holds.ARROW_TYPES and column.unknown_type.startswith(
-            "duration"
-        )
+        keeps_type = has_durations and column.unknown_type.startswith("duration")
         if column.unknown_type and not keeps_type:
             yield Message(
                 "type_lost",

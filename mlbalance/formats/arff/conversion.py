@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count, groupby
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from mlbalance.columns.cells import Cells, as_text, from_texts, joined, to_texts
 from mlbalance.columns.column import Column
-from mlbalance.core.arrays import Ints, cells_per_row, to_dense
+from mlbalance.core.arrays import Ints, cells_per_row, consecutive_runs, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens
@@ -117,8 +117,10 @@ def _quoted_tokens(cells: Cells, rows: Ints) -> Cells:
 
 def _dense_tokens(tokens: dict[int, Cells]) -> dict[int, list[str]]:
     """Adjacent cells are joined, and stand under the first one's column."""
-    runs = [list(run) for _, run in groupby(enumerate(tokens), lambda pair: pair[1] - pair[0])]
-    return {run[0][1]: to_texts(joined([tokens[column] for _, column in run], ",")) for run in runs}
+    return {
+        run[0]: to_texts(joined([tokens[column] for column in run], ","))
+        for run in consecutive_runs(tokens)
+    }
 
 
 def _sparse_tokens(

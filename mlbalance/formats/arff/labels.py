@@ -38,7 +38,9 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     fitting = [] if path == STREAM else _fitting_xml(header, Path(path).parent)
     if count := label_count(header.relation):
         labels = _by_count(header, count, f"-C {count} in the relation's name", origin)
-        return labels._replace(warnings=tuple(islice(_doubts(header, labels, fitting), 1)))
+        return labels._replace(
+            warnings=tuple(islice(_stale_count_warnings(header, labels, fitting), 1))
+        )
     if len(fitting) == 1:
         return _by_xml(header, fitting[0], origin)
     tried = "there is no -C in the relation's name"
@@ -59,7 +61,9 @@ def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAt
     return FoundAttributes(dict.fromkeys(names[column] for column in columns), "--label-columns")
 
 
-def _doubts(header: Header, counted: FoundAttributes, fitting: list[LabelXml]) -> Iterator[Message]:
+def _stale_count_warnings(
+    header: Header, counted: FoundAttributes, fitting: list[LabelXml]
+) -> Iterator[Message]:
     """Reasons to think that -C is out of date."""
     for other in fitting:
         if other.parents.keys() != counted.parents.keys():

@@ -85,7 +85,7 @@ def keep_labels(file: DataFile, keep: Bools) -> DataFile:
     old: ArffRecords = file.records
     stays = np.ones(len(old.header.attributes), bool)
     stays[old.layout.labels] = keep
-    new_column = {old: new for new, old in enumerate(np.flatnonzero(stays).tolist())}
+    new_column = {column: new for new, column in enumerate(np.flatnonzero(stays).tolist())}
 
     def shortened(text: str) -> str:
         cells = {

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlbalance.columns import number_text
 from mlbalance.columns.cells import (
     TEXT,
     Cells,
@@ -162,8 +163,7 @@ def _numbers(values: Floats, type_: pa.DataType) -> Cells:
 
 
 def _fit_integers(values: Floats) -> bool:
-    are_exact = (values == np.rint(values)) & (np.abs(values) < EXACT_INTEGERS)
-    return bool((are_exact | np.isnan(values)).all())
+    return number_text.are_whole(values) and not (np.abs(values) >= EXACT_INTEGERS).any()
 
 
 def _label_cells(label: int, block: BlockValues) -> Cells:

@@ -24,7 +24,7 @@ from mlbalance.columns.cells import (
     to_texts,
 )
 from mlbalance.columns.column import Column
-from mlbalance.columns.number_text import may_hold_long_numbers
+from mlbalance.columns.number_text import JSON_NUMBER, may_hold_long_numbers
 from mlbalance.core import arrays
 from mlbalance.core.arrays import Floats, Texts
 from mlbalance.core.messages import data_error
@@ -291,5 +291,5 @@ def _like(old: Any, new: Any) -> Any:
     if isinstance(new, RawJson):
         return load_as_typed(new)
     was_bare = isinstance(old, RawJson | bool) and isinstance(new, str)
-    is_value = was_bare and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?|true|false", new)
+    is_value = was_bare and re.fullmatch(f"{JSON_NUMBER}|true|false", new)
     return RawJson(new) if is_value else new

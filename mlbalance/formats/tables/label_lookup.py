@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from mlbalance.columns.cells import (
     matches,
 )
 from mlbalance.columns.column import Column
+from mlbalance.core.arrays import consecutive_runs
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import (
@@ -192,7 +192,9 @@ def labels_unnamed(table: Table) -> DataError:
 def _naming(guess: Guess, names: list[str]) -> list[tuple[str, str]]:
     if guess.are_tags:
         return [("--tags", names[guess.columns[0]])]
-    ends = (dict.fromkeys([names[run[0]], names[run[-1]]]) for run in _runs(guess.columns))
+    ends = (
+        dict.fromkeys([names[run[0]], names[run[-1]]]) for run in consecutive_runs(guess.columns)
+    )
     return [("--label-columns", "..".join(first_and_last)) for first_and_last in ends]
 
 
@@ -201,11 +203,6 @@ def _described(guess: Guess, names: list[str]) -> str:
     if guess.are_tags:
         return f"the tags in column {chosen}"
     return f"{counted(len(guess.columns), '0/1 column')}, {chosen}"
-
-
-def _runs(columns: list[int]) -> list[list[int]]:
-    runs = groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
-    return [[column for _, column in run] for _, run in runs]
 
 
 def _label_columns(table: Table) -> Iterator[Guess]:
@@ -218,7 +215,7 @@ def _label_columns(table: Table) -> Iterator[Guess]:
                 values[column] = set(map(plain_value, texts))
     runs = [
         run
-        for run in _runs(list(values))
+        for run in consecutive_runs(list(values))
         if any(meaning_of(text, _LIKELY) == 1 for column in run for text in values[column])
     ]
     # A lone 0/1 column beside a block of them is more often a feature.
