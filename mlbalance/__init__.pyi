@@ -30,6 +30,10 @@ from .resamplers.methods.mltl import MLTL as MLTL
 from .resamplers.methods.mlul import MLUL as MLUL
 from .resamplers.methods.remedial import REMEDIAL as REMEDIAL
 from .resamplers.methods.smote import SMOTE as SMOTE
+from .scoring.estimator import TunedThresholds as TunedThresholds
+from .scoring.report import score as score
+from .scoring.thresholds import Thresholds as Thresholds
+from .scoring.thresholds import tune_thresholds as tune_thresholds
 from .splitting.api import MultiLabelKFold as MultiLabelKFold
 from .splitting.api import split as split
 from .version import __version__ as __version__

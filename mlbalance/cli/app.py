@@ -26,6 +26,7 @@ SECTIONS = {
     "adds": ("Balance by adding rows", ["smote", "mlmix"]),
     "removes": ("Balance by removing rows", ["mlenn", "lprus"]),
     "other": ("Other ways to treat rare labels", ["weights"]),
+    "after": ("After training, with your model's scores", ["thresholds", "score", "predict"]),
 }
 FAILURE, BAD_USAGE, CHECK_FAILED = 1, 2, 3
 CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
@@ -62,7 +63,7 @@ class SectionedGroup(click.Group):
             names = _commands_in(section)
             with formatter.section(title):
                 formatter.write_dl(
-                    [(name.ljust(8), self.commands[name].get_short_help_str(99)) for name in names]
+                    [(name.ljust(10), self.commands[name].get_short_help_str(99)) for name in names]
                 )
 
 

@@ -3,25 +3,13 @@
 import math
 import operator
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mlbalance.cli.options import Decorator, option
 from mlbalance.core.measures import ROUNDING
 from mlbalance.core.messages import ParameterError, quoted
 
-MEASURES = [
-    "instances",
-    "features",
-    "labels",
-    "labelsets",
-    "cardinality",
-    "density",
-    "mean_ir",
-    "max_ir",
-    "cvir",
-    "scumble",
-    "missing_labels",
-    "min_count",
-]
 COMPARISONS = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -29,7 +17,13 @@ COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_RULE = re.compile(rf"\s*(\w+)\s*({'|'.join(COMPARISONS)})(.*)")
+ALIASES = {"rows": "instances", "map": "macro_ap"}
+_RULE = re.compile(rf"\s*([\w-]+)\s*({'|'.join(COMPARISONS)})(.*)")
+
+
+def require_option(example: str) -> Decorator:
+    text = f'Exit with 3 unless a rule such as "{example}" holds. Repeatable.'
+    return option("--require", "rules", section="Report", metavar="RULE", multiple=True, help=text)
 
 
 class CheckFailed(Exception):
@@ -58,7 +52,7 @@ class Requirement(NamedTuple):
     limit: float
 
     @classmethod
-    def parse(cls, rule: str) -> "Requirement":
+    def parse(cls, rule: str, measures: Sequence[str], example: str) -> "Requirement":
         found = _RULE.fullmatch(rule)
         try:
             limit = float(found[3]) if found else math.nan
@@ -67,22 +61,22 @@ class Requirement(NamedTuple):
         if not found or not math.isfinite(limit):
             raise ParameterError(
                 f"--require takes a measure, one of {' '.join(COMPARISONS)} and a number, all in "
-                f'quotes, such as "mean_ir<=10"; not {quoted(rule)}'
+                f'quotes, such as "{example}"; not {quoted(rule)}'
             )
         # The tables say MeanIR where the JSON says mean_ir.
-        spellings = {name.replace("_", ""): name for name in MEASURES} | {"rows": "instances"}
-        if not (measure := spellings.get(found[1].lower().replace("_", ""))):
+        spellings = {name.replace("_", ""): name for name in measures} | ALIASES
+        measure = spellings.get(re.sub("[-_]", "", found[1].lower()), "")
+        if measure not in measures:
             raise ParameterError(
-                f"--require knows no measure {quoted(found[1])}; it has {', '.join(MEASURES)}"
+                f"--require knows no measure {quoted(found[1])}; it has {', '.join(measures)}"
             )
         return cls(rule, measure, found[2], limit)
 
-    def check(self, stats: dict[str, Any]) -> Check:
-        """Test a file's `stats` document. An undefined measure meets no requirement."""
-        counts = [label["count"] for label in stats["labels"]]
-        value = (stats | {"labels": len(counts), "min_count": min(counts)})[self.measure]
+    def check(self, file: str, values: Mapping[str, float | None]) -> Check:
+        """An undefined measure meets no requirement."""
+        value = values[self.measure]
         # Values that are equal on paper can differ in their last bits.
         equal = value is not None and math.isclose(value, self.limit, rel_tol=ROUNDING)
         compare = COMPARISONS[self.comparison]
         holds = value is not None and compare(self.limit if equal else value, self.limit)
-        return Check(self.rule, stats["file"], value, holds, self.measure)
+        return Check(self.rule, file, value, holds, self.measure)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from mlbalance.core.messages import shell_word
-from mlbalance.core.parameters import Configurable, Parameter, Rule, whole
+from mlbalance.core.parameters import Configurable, Parameter, Rule, one_of, whole
 from mlbalance.formats.registry import FORMAT
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -67,10 +69,14 @@ def parameter_option(parameter: Parameter) -> Decorator:
     )
 
 
-def decorated(function: Callable[..., None], decorators: list[Decorator]) -> Callable[..., None]:
-    for decorator in reversed(decorators):
-        function = decorator(function)
-    return function
+def decorated(decorators: list[Decorator]) -> Decorator:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def was_typed(name: str) -> bool:
+    """Whether the running command was given this parameter, even with its default value."""
+    return click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT
 
 
 def as_text(value: object) -> str:
@@ -101,8 +107,8 @@ seed_option = ruled_option("--seed", "seed", whole(0), "Seed of the random draws
 to_option = ruled_option(
     "--to", "to", FORMAT, "The output's format, where its suffix does not say.", section="Output"
 )
-plot_option = option(
-    "--plot", section="Report", metavar="FILE", help="Draw the label counts, as PNG or SVG."
+sort_option = ruled_option(
+    "--sort", "sort", one_of("worst", "rarest"), "Which labels come first.", "worst", "Report"
 )
 all_option = option(
     "--all",
@@ -114,3 +120,13 @@ all_option = option(
 scheduler_option = option(
     "--scheduler", section="Run", metavar="ADDRESS", help="Run the folds on this Dask cluster."
 )
+
+
+def plot_option(subject: str) -> Decorator:
+    text = f"Draw {subject}, as PNG, SVG or PDF."
+    return option("--plot", section="Report", metavar="FILE", help=text)
+
+
+def export_option(subject: str) -> Decorator:
+    text = f"Write {subject} as tidy .csv or a .tex table. Repeatable."
+    return option("--export", section="Output", metavar="FILE", multiple=True, help=text)

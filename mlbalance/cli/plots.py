@@ -29,8 +29,8 @@ Series = Mapping[str, Ints | Floats]
 def plot_format(name: str) -> str:
     """Check, before any work, that a plot of this name can be drawn."""
     kind = Path(name).suffix.lower().removeprefix(".")
-    if kind not in ("png", "svg"):
-        raise ParameterError(f"--plot must end in .png or .svg, not {quoted(name)}")
+    if kind not in ("png", "svg", "pdf"):
+        raise ParameterError(f"--plot must end in .png, .svg or .pdf, not {quoted(name)}")
     if find_spec("matplotlib") is None:
         raise missing_extra("--plot", "matplotlib", "plot")
     return kind
@@ -42,7 +42,12 @@ def drawing() -> Iterator[None]:
     import matplotlib
 
     settings = matplotlib.rc_context(
-        {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mlbalance"}
+        {
+            "text.parse_math": False,
+            "svg.fonttype": "none",
+            "svg.hashsalt": "mlbalance",
+            "pdf.fonttype": 42,  # TrueType, as publishers refuse Type 3 fonts
+        }
     )
     with settings, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -51,7 +56,9 @@ def drawing() -> Iterator[None]:
 
 def saved(figure: "Figure", kind: str) -> bytes:
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=120, metadata={"Date": None})
+    figure.savefig(
+        picture, format=kind, dpi=120, metadata={"CreationDate" if kind == "pdf" else "Date": None}
+    )
     return picture.getvalue()
 
 

@@ -6,16 +6,17 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
 
 from mlbalance.cli import uninterrupted
-from mlbalance.cli.checks import CheckFailed
+from mlbalance.cli.checks import Check, CheckFailed
 from mlbalance.cli.documents import shared_keys
 from mlbalance.cli.options import decorated, flag_words, option, parameter_option, ruled_option
 from mlbalance.cli.terminal import console_for, notes, progress_bar, say, show, show_json
-from mlbalance.core.messages import Message, ParameterError, counted
+from mlbalance.core.messages import Message, ParameterError, counted, printable
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import JOBS
 from mlbalance.core.schema import Kind
@@ -25,6 +26,9 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.output_file import Output, same_file
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.writing import Outputs
+
+if TYPE_CHECKING:
+    from mlbalance.formats.scores import ScoreFile
 
 Tables = Callable[[Console], Iterable[RenderableType]]
 
@@ -60,6 +64,10 @@ class Run:
 
     @contextmanager
     def files(self, *inputs: str) -> Iterator[Outputs]:
+        if inputs.count(STREAM) > 1:
+            raise ParameterError("standard input can be read only once; give - once")
+        if STREAM in inputs and (sys.stdin is None or sys.stdin.isatty()):
+            raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
         with CommandOutputs(*inputs) as self.outputs, progress_bar(not self.quiet):
             yield self.outputs
 
@@ -70,8 +78,6 @@ class Run:
         first_file_types: Mapping[str, Kind] | None = None,
     ) -> DataFile:
         """Name in `only_features` the few that are needed, and the rest may stay on disk."""
-        if path == STREAM and (sys.stdin is None or sys.stdin.isatty()):
-            raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
         options = replace(
             self.reading, only_features=only_features, first_file_types=first_file_types or {}
         )
@@ -79,6 +85,12 @@ class Run:
             file = read_file(path, options)
         self.outputs.protect_labels(file)
         return file
+
+    def read_scores(self, path: str, options: ReadOptions, labels: Collection[str]) -> "ScoreFile":
+        from mlbalance.formats.scores import read_scores  # which loads Arrow
+
+        with _quick_arrow():
+            return read_scores(path, options, labels)
 
     def input_words(self) -> list[str]:
         """The options that another command needs to read the same input."""
@@ -101,12 +113,17 @@ class Run:
         document: dict[str, Any],
         tables: Tables,
         warnings: Sequence[Message],
-        failures: Sequence[str] = (),
+        checks: Sequence[Check] = (),
     ) -> None:
         """Show the JSON or the tables, and then the warnings. Then fail, if a check did."""
-        self._show(document, tables, warnings)
+        failures = [check.failure() for check in checks if not check.holds]
+        rules = ", ".join(dict.fromkeys(check.rule for check in checks))
+        ending = (
+            ["", printable(f"Every requirement holds: {rules}.")] if checks and not failures else []
+        )
+        self._show(document, lambda console: chain(tables(console), ending), warnings)
         if self.strict and warnings:
-            failures = [*failures, _strict_failure(warnings)]
+            failures.append(_strict_failure(warnings))
         if failures:
             raise CheckFailed("; ".join(failures))
 
@@ -123,20 +140,19 @@ class Run:
             say("warning", warning)
 
 
-def with_run(command: Callable[..., None]) -> Callable[..., None]:
+def with_run(command: Callable[..., None], has_labels: bool = True) -> Callable[..., None]:
     """Add the options of every command, which then gets a `Run` as its first argument."""
+    for_reading = [own for own in ReadOptions.for_users() if has_labels or own.section != "Labels"]
 
     @functools.wraps(command)
     def start(jobs: int | None, as_json: bool, quiet: bool, strict: bool, **values: Any) -> None:
-        reading = ReadOptions(
-            **{field.name: values.pop(field.name) for field in ReadOptions.for_users()}
-        )
+        reading = ReadOptions(**{field.name: values.pop(field.name) for field in for_reading})
         reading.check_params()
         with limit_cores(jobs), notes():
             command(Run(reading, as_json, quiet, strict), **values)
 
     options = [
-        *map(parameter_option, ReadOptions.for_users()),
+        *map(parameter_option, for_reading),
         option(
             "--json", "as_json", section="Report", is_flag=True, help="Report as one JSON document."
         ),
@@ -153,7 +169,10 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
             "--jobs", "jobs", JOBS, "Use at most N cores (default: all allowed).", section="Run"
         ),
     ]
-    return decorated(start, options)
+    return decorated(options)(start)
+
+
+with_run_without_labels = functools.partial(with_run, has_labels=False)
 
 
 def _strict_failure(warnings: Sequence[Message]) -> str:

@@ -12,7 +12,9 @@ import numpy as np
 
 from mlbalance.containers import liac as liac
 from mlbalance.containers import matrices, tables, tags
+from mlbalance.containers import scores as scores
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
+from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import DataError, ParameterError, counted, listed
 from mlbalance.core.resampling import Resampling
 
@@ -74,9 +76,13 @@ def resampled_labels(Y: Any, resampling: Resampling) -> Any:
 
 def _sources(container: Any, resampling: Resampling) -> Any:
     """Each output row's source."""
+    return take(container, resampling.origins, renumber=resampling.added > 0)
+
+
+def take(container: Any, rows: Ints, renumber: bool = False) -> Any:
     if tables.is_table(container) or tables.is_column(container):
-        return tables.take(container, resampling.origins, renumber=resampling.added > 0)
-    return matrices.take(container, resampling.origins)
+        return tables.take(container, rows, renumber)
+    return matrices.take(container, rows)
 
 
 def note_input(estimator: Any, X: Any) -> None:

@@ -6,7 +6,16 @@ import numpy as np
 import scipy
 
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
-from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Matrix, Sparse, stored_rows
+from mlbalance.core.arrays import (
+    EXACT_INTEGERS,
+    Bools,
+    Floats,
+    Ints,
+    Matrix,
+    Sparse,
+    blocks,
+    stored_rows,
+)
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError
 from mlbalance.core.resampling import Resampling
@@ -29,24 +38,30 @@ def read_features(X: Any) -> Features:
 
 def read_labels(Y: Any) -> Labels:
     matrix = _numeric(Y, "Y", "give 0 and 1, or a list of tags for each row")
+    parts = [slice(0, None)] if is_sparse(matrix) else blocks(*matrix.shape)
+    known, unknown = zip(*(_label_cells(matrix, rows) for rows in parts), strict=True)
+    return Labels(LabelMatrix.stack(known), LabelMatrix.stack(unknown), _positions(matrix.shape[1]))
+
+
+def _label_cells(matrix: Any, rows: slice) -> list[LabelMatrix]:
+    """Of some rows, the cells that are 1 and those that are unknown."""
     if is_sparse(matrix):
         stored = _canonical(matrix)
         row, label, values = stored_rows(stored), stored.indices, stored.data
     else:
-        row, label = np.nonzero(matrix)
+        row, label = np.nonzero(matrix := matrix[rows])
         values = matrix[row, label]
     missing = np.isnan(values)
     if len(wrong := np.flatnonzero((values != 1) & ~missing)):
         cell = wrong[0]
         raise DataError(
-            f"Y must hold only 0, 1 and NaN, but Y[{row[cell]}, {label[cell]}] is "
+            f"Y must hold only 0, 1 and NaN, but Y[{rows.start + row[cell]}, {label[cell]}] is "
             f"{values[cell]:g}; if these are the numbers of tags, give each row as a set"
         )
-    known, unknown = (
+    return [
         LabelMatrix.from_pairs(row[cells], label[cells], matrix.shape)
         for cells in (~missing, missing)
-    )
-    return Labels(known, unknown, _positions(matrix.shape[1]))
+    ]
 
 
 def take(container: Any, rows: Ints) -> Any:

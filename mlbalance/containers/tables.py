@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,31 @@ def cells_of(column: Any) -> list[Any]:
     column = _wrapped(column)
     missing = column.is_null().to_list()
     return [None if gap else cell for cell, gap in zip(column.to_list(), missing, strict=True)]
+
+
+def numeric_columns(table: Any) -> tuple[list[str], Floats]:
+    wrapped = _wrapped(table)
+    is_number = [dtype.is_numeric() or dtype.is_boolean() for dtype in wrapped.schema.values()]
+    names = [str(name) for name in compress(column_names(table), is_number)]
+    is_single = all(
+        dtype == _narwhals().Float32 for dtype in compress(wrapped.schema.values(), is_number)
+    )
+    values = np.empty((len(names), len(wrapped)), np.float32 if is_single else float)
+    for own, series in zip(values, compress(wrapped.iter_columns(), is_number), strict=True):
+        own[:] = cells_of(series) if series.null_count() else series.to_numpy()
+    return names, values.T
+
+
+def order_of_index(first: Any, second: Any) -> Ints | None:
+    """Where two pandas objects have the same ids as their index: the second's row for each."""
+    if not (is_pandas(first) and is_pandas(second)):
+        return None
+    indexes = first.index, second.index
+    # A default index only counts the rows, and says nothing of which they are.
+    if any(type(index).__name__ == "RangeIndex" or not index.is_unique for index in indexes):
+        return None
+    order: Ints = second.index.get_indexer(first.index)
+    return order if (order >= 0).all() and (np.diff(order) < 0).any() else None
 
 
 def read_features(X: Any) -> Features:

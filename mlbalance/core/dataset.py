@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance.core.arrays import Ints, Matrix, Texts
+from mlbalance.core.arrays import Ints, Matrix, Texts, to_dense
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
-from mlbalance.core.messages import DataError, ParameterError, data_error, listed, quoted
+from mlbalance.core.messages import DataError, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 
 if TYPE_CHECKING:
@@ -271,12 +271,17 @@ class Dataset:
         return self.of(**parts | changes)
 
     def error(self, message: str, row: int | None = None) -> DataError:
-        if row is None:
-            return data_error(self.origin, message)
-        if self.lines is None:
-            place = f"{self.origin}, row {row + 1}" if self.origin else f"row {row}"
-            return data_error(place, message)
-        return data_error(self.origin, message, int(self.lines[row]))
+        return row_error(self.origin, self.lines, message, row)
+
+
+def values_of(data: Dataset, feature: int) -> NDArray[Any]:
+    """A feature's texts, categories or numbers. A missing one is None or NaN."""
+    if feature in data.texts:
+        return data.texts[feature]
+    values = to_dense(data.X[:, [feature]]).ravel()
+    if categories := data.categories.get(data.feature_names[feature]):
+        return np.array([*categories, None], object).take(np.nan_to_num(values, nan=-1).astype(int))
+    return values
 
 
 def as_dataset(Y: Any) -> Dataset:

@@ -57,6 +57,15 @@ def data_error(origin: object, message: str, line: int | None = None) -> DataErr
     return DataError(located(origin, message, line))
 
 
+def row_error(origin: str, lines: Any, message: str, row: int | None) -> DataError:
+    """About a row: by its line, if `lines` has each row's, and else by its number."""
+    if row is None:
+        return data_error(origin, message)
+    if lines is None:
+        return data_error(f"{origin}, row {row + 1}" if origin else f"row {row}", message)
+    return data_error(origin, message, int(lines[row]))
+
+
 def located(origin: object, message: str, line: int | None = None) -> Message:
     """The message, after the file and line that it is about."""
     place = f"{origin}, line {line}" if line else str(origin)

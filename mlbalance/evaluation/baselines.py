@@ -5,18 +5,28 @@ from typing import Self
 
 import numpy as np
 
-from mlbalance.core.arrays import Floats, Ints, positions_within
+from mlbalance.core.arrays import Bools, Floats, Ints, positions_within
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.scoring.metrics import CHANCE, OF_SCORES, Choices, Curves, Judges, Ranking
+from mlbalance.scoring.metrics import (
+    CHANCE,
+    OF_SCORES,
+    Choices,
+    Curves,
+    Judges,
+    Ranking,
+    rare_labels,
+)
 from mlbalance.scoring.predictions import Prediction
+from mlbalance.scoring.scored import scale_of
+from mlbalance.scoring.sorted_scores import SortedScores
+from mlbalance.scoring.thresholds import Goal
 
 NONE, BLIND, THRESHOLDS, WEIGHTS = "none", "blind", "thresholds", "weights"
 BASELINES = (BLIND, THRESHOLDS, WEIGHTS)
 INNER_FOLDS = 3
-LEAST_F = 0.1  # a threshold that reaches no more than this has fitted noise
 
 
-def blind(train: LabelMatrix, truth: LabelMatrix) -> Judges:
+def blind(train: LabelMatrix, truth: LabelMatrix, minority: Bools) -> Judges:
     """Gives every row the commonest labels: for each metric, as many as did best in training."""
     shares = train.counts / len(train)
     place = np.argsort(np.argsort(-train.counts, kind="stable"))
@@ -25,23 +35,23 @@ def blind(train: LabelMatrix, truth: LabelMatrix) -> Judges:
         return Prediction.same_for_all(len(truth), shares, place < how_many)
 
     found: Judges = {
-        (metric,): Choices(truth, commonest(int(values.argmax()))).tally
-        for metric, values in _merits(train, place).items()
+        (metric,): Choices(truth, commonest(int(values.argmax())), minority).tally
+        for metric, values in _merits(train, place, minority).items()
     }
     return found | {OF_SCORES: Ranking(truth, commonest(0)).tally, ("g_mean",): _Coin}
 
 
-def best_thresholds(held_out: Sequence[Curves]) -> Floats:
-    """Each label's threshold with the best F on held-out scores, or NaN if none is of use."""
+def tuned_thresholds(held_out: Sequence[Curves]) -> Floats:
+    """What `mlbalance thresholds` makes of these held-out scores."""
     curves = Curves.merged(held_out)
-    true = np.bincount(curves.label, curves.true)
-    chosen = curves.down_to_each(curves.rows)
-    f = 2 * curves.down_to_each(curves.true) / np.maximum(chosen + true[curves.label], 1)
-    starts = np.flatnonzero(np.diff(curves.label, prepend=-1))
-    best = np.lexsort((-f, curves.label))[starts]
-    below = np.append(curves.score[1:], 0)
-    below[starts - 1] = -np.inf  # under a label's lowest score, every row is chosen
-    return np.where(f[best] >= LEAST_F, (curves.score[best] + below[best]) / 2, np.nan)
+    parts = np.split(np.arange(len(curves.label)), np.flatnonzero(np.diff(curves.label)) + 1)
+    labels = (
+        SortedScores(
+            *(np.repeat(curves.score[own], n[own])[::-1] for n in (curves.rows, curves.true))
+        )
+        for own in parts
+    )
+    return Goal().values(labels, scale_of(curves.score[:, None]))
 
 
 class _Coin:
@@ -57,11 +67,12 @@ class _Coin:
         return {"g_mean": CHANCE}
 
 
-def _merits(train: LabelMatrix, place: Ints) -> dict[str, Floats]:
+def _merits(train: LabelMatrix, place: Ints, minority: Bools) -> dict[str, Floats]:
     """For each metric, what rises with it when the 0, 1, 2... commonest labels are predicted."""
     rows, how_many = len(train), np.arange(train.width + 1)
     counts = np.append(0.0, np.sort(train.counts)[::-1])
     hits = np.cumsum(counts)
+    is_rare = np.append(False, rare_labels(minority)[np.argsort(place)])
 
     # With labels numbered by their place, a row gains its nth hit on reaching its nth label.
     ordered = LabelMatrix.from_pairs(train.row, place[train.label], train.shape)
@@ -86,4 +97,5 @@ def _merits(train: LabelMatrix, place: Ints) -> dict[str, Floats]:
         "recall": how_many.astype(float),
         "accuracy": overlap,
         "subset_accuracy": exact + unlabelled,
+        "rare_f": np.cumsum(is_rare * counts / (counts + rows)),
     }

@@ -27,6 +27,7 @@ from mlbalance.scoring.metrics import (
     judges,
     read_off,
 )
+from mlbalance.scoring.predictions import Prediction
 
 BOOTSTRAP_SAMPLES = 300
 NO_WEIGHTS = "this classifier has no class weights"
@@ -83,6 +84,7 @@ class _Fold:
         self.setup, self.truth = setup, rows.data.labels[test]
         self.train, self.facts = apply(method, rows.data.take(train), setup.seed % 2**32)
         self.task = setup.task(self.train, rows.data.X[test])
+        self.minority = rows.minority
         self.growth = len(self.train) / len(train)
         groups = np.arange(len(rows.data)) if rows.groups is None else rows.groups
         self.train_groups, self.test_groups = (
@@ -93,30 +95,30 @@ class _Fold:
         found: Outcomes = {}
         for key, classifier in self.setup.classifiers.items():
             try:
-                found[key, name] = self._judged(judges(self.truth, classifier.predict(self.task)))
+                found[key, name] = self._judged(self._judges(classifier.predict(self.task)))
             except DataError as error:
                 found[key, name] = error.args[0]
         return found
 
     def plain(self, name: str) -> Outcomes:
         found: Outcomes = {}
-        blind = self._judged(baselines.blind(self.train.labels, self.truth))
+        blind = self._judged(baselines.blind(self.train.labels, self.truth, self.minority))
         thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
-            own = judges(self.truth, prediction)
+            own = self._judges(prediction)
             found[key, name], found[key, BLIND] = self._judged(own), blind
             if not self.setup.baselines:
                 continue
             if isinstance(threshold := thresholds[key], str):
                 found[key, THRESHOLDS] = threshold
             else:
-                tuned = Choices(self.truth, prediction.thresholded(threshold))
+                tuned = Choices(self.truth, prediction.thresholded(threshold), self.minority)
                 found[key, THRESHOLDS] = self._judged(own | {OF_CHOICES: tuned.tally})
             try:
                 weighted = classifier.predict_balanced(self.task)
                 found[key, WEIGHTS] = (
-                    self._judged(judges(self.truth, weighted)) if weighted else NO_WEIGHTS
+                    self._judged(self._judges(weighted)) if weighted else NO_WEIGHTS
                 )
             except DataError as error:
                 found[key, WEIGHTS] = error.args[0]
@@ -138,8 +140,11 @@ class _Fold:
                 except DataError as error:
                     failed[key] = error.args[0]
         return {
-            key: failed.get(key) or baselines.best_thresholds(curves[key]) for key in classifiers
+            key: failed.get(key) or baselines.tuned_thresholds(curves[key]) for key in classifiers
         }
+
+    def _judges(self, prediction: Prediction) -> Judges:
+        return judges(self.truth, prediction, self.minority)
 
     def _judged(self, panel: Judges) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import Floats, Ints, Matrix, stack_rows, to_dense
+from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, stack_rows, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, located, quoted, warn
@@ -31,6 +31,7 @@ class Rows:
     data: Dataset
     groups: Ints | None
     tests: list[Ints]  # the rows that each fold holds out
+    minority: Bools  # of the labels, as `stats` marks them
 
 
 def held_out_rows(
@@ -51,7 +52,7 @@ def in_folds(
     if units < folds:
         raise data.error(f"{counted(units, noun)} cannot fill {folds} folds; ask for fewer")
     tests = list(held_out_rows(data.labels, folds, repeats, seed, groups))
-    return Rows(data.with_parts(texts={}), groups, tests)
+    return Rows(data.with_parts(texts={}), groups, tests, data.measures.minority)
 
 
 def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: str | None) -> Rows:
@@ -64,7 +65,7 @@ def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: s
         train.schema,
         origin=train.origin,
     )
-    return Rows(both, groups, [np.arange(len(train), len(both))])
+    return Rows(both, groups, [np.arange(len(train), len(both))], train.measures.minority)
 
 
 def features_like(train: Dataset, test: Dataset) -> Matrix:

@@ -27,6 +27,7 @@ class DataFile:
     label_xml: Path | None = None  # the one that was read
     label_order: tuple[str, ...] = ()  # as that file lists them
     wants_label_xml: bool = False  # whether an output needs one, though its format may not
+    has_header: bool = True  # if not, its columns are only numbered
     unknown_text: str = "?"  # how the file most often writes an unknown label
     weights: Floats | None = None  # the rows' own, which only ARFF has
     # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.

@@ -134,6 +134,8 @@ class ReadOptions(Configurable):
     only_features: Collection[str] | None = None
     # For a test file: by name, the types that the training file's columns have.
     first_file_types: Mapping[str, Kind] = field(default_factory=dict)
+    # Set for a file of scores, which has no labels: those that its columns may be named after.
+    scored_labels: Collection[str] | None = None
 
     @classmethod
     def for_users(cls) -> list[Parameter]:

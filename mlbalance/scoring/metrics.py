@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from mlbalance.core.arrays import Floats, Ints
+from mlbalance.core.arrays import Bools, Floats, Ints
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.scoring.predictions import Prediction
 
@@ -28,6 +28,7 @@ METRICS = {
     "one_error": "one-error",
     "coverage": "coverage",
     "subset_accuracy": "subset accuracy",
+    "rare_f": "rare-F",
 }
 OF_SCORES = ("macro_auc", "macro_ap", "ranking_loss", "one_error", "coverage")
 OF_CHOICES = tuple(metric for metric in METRICS if metric not in OF_SCORES)
@@ -50,9 +51,9 @@ class Tally(Protocol):
 Judges = dict[tuple[str, ...], Callable[[Floats], Tally]]
 
 
-def judges(truth: LabelMatrix, prediction: Prediction) -> Judges:
+def judges(truth: LabelMatrix, prediction: Prediction, minority: Bools) -> Judges:
     return {
-        OF_CHOICES: Choices(truth, prediction).tally,
+        OF_CHOICES: Choices(truth, prediction, minority).tally,
         OF_SCORES: Ranking(truth, prediction).tally,
     }
 
@@ -66,51 +67,79 @@ def read_off(tallies: dict[tuple[str, ...], Tally]) -> dict[str, float]:
     return {name: found[name] for name in METRICS}
 
 
+class LabelFigures(dict[str, Any]):
+    """One label's figures, with the keys of the JSON. They are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
 @dataclass(frozen=True, eq=False)
 class ChoiceTally:
     rows: float
-    by_label: Floats  # three lines: the hits, the true rows and the chosen rows
+    by_label: Floats  # four lines: the hits, and the rows that are true, chosen and known
     by_row: Floats  # the sums of accuracy and of subset accuracy
+    minority: Bools
 
     def __add__(self, other: "ChoiceTally") -> "ChoiceTally":
-        return ChoiceTally(
-            self.rows + other.rows, self.by_label + other.by_label, self.by_row + other.by_row
-        )
+        by_label, by_row = self.by_label + other.by_label, self.by_row + other.by_row
+        return ChoiceTally(self.rows + other.rows, by_label, by_row, self.minority)
 
     @property
     def label_f(self) -> Floats:
-        hits, true, chosen = self.by_label
+        hits, true, chosen, _ = self.by_label
         return _ratio(2 * hits, true + chosen)
 
     def metrics(self) -> dict[str, float]:
-        hits, true, chosen = self.by_label
+        hits, true, chosen, known = self.by_label
         recall = _ratio(hits, true)
-        specificity = _ratio(self.rows - true - chosen + hits, self.rows - true)
+        specificity = _ratio(known - true - chosen + hits, known - true)
         accuracy, subset_accuracy = (self.by_row / self.rows).tolist()
         return {
-            "hamming_loss": float((true + chosen - 2 * hits).sum() / (self.rows * len(hits))),
+            "hamming_loss": float((true + chosen - 2 * hits).sum() / known.sum()),
             "macro_f": float(self.label_f.mean()),
             "micro_f": float(_ratio(2 * hits.sum(), true.sum() + chosen.sum())),
             "g_mean": float(np.sqrt(recall * specificity).mean()),
             "recall": float(recall.mean()),
             "accuracy": accuracy,
             "subset_accuracy": subset_accuracy,
+            "rare_f": float(self.label_f[rare_labels(self.minority)].mean()),
         }
+
+    def by_name(self, names: list[str], average_precision: Floats) -> list[LabelFigures]:
+        hits, true, chosen, _ = self.by_label
+        columns = _ratio(hits, chosen), _ratio(hits, true), self.label_f, average_precision
+        return [
+            LabelFigures(name=name, count=round(count), precision=p, recall=r, f=f, ap=ap)
+            for name, (count, p, r, f, ap) in zip(
+                names, np.column_stack([true, *columns]).tolist(), strict=True
+            )
+        ]
+
+
+def rare_labels(minority: Bools) -> Bools:
+    """Where all labels are equally common, each is as rare as any."""
+    return minority if minority.any() else ~minority
+
+
+def overlap_by_row(true: Ints, chosen: Ints | Floats, hits: Ints) -> Floats:
+    """Each row's accuracy and subset accuracy. No label for a row that has none is perfect."""
+    either = true + chosen - hits
+    return np.array([np.where(either > 0, _ratio(hits, either), 1), hits == either])
 
 
 class Choices:
     """The chosen labels beside the true ones."""
 
-    def __init__(self, truth: LabelMatrix, prediction: Prediction) -> None:
-        self.truth, self.prediction = truth, prediction
+    def __init__(self, truth: LabelMatrix, prediction: Prediction, minority: Bools) -> None:
+        self.truth, self.prediction, self.minority = truth, prediction, minority
         self.hits = truth.keeping(prediction.chosen[prediction.entries_at(truth)])
         cells = prediction.listed
         listed, usual = prediction.parts(prediction.chosen)
         chosen = usual.sum() + np.bincount(cells.row, listed - usual[cells.label], len(truth))
-        either = truth.sizes + chosen - self.hits.sizes
-        # Choosing no label for a row that has none is a perfect answer.
-        overlap = np.where(either > 0, _ratio(self.hits.sizes, either), 1)
-        self.by_row = np.array([overlap, self.hits.sizes == either])
+        self.by_row = overlap_by_row(truth.sizes, chosen, self.hits.sizes)
 
     def tally(self, weights: Floats) -> ChoiceTally:
         prediction, width = self.prediction, self.truth.width
@@ -119,8 +148,10 @@ class Choices:
             np.bincount(self.hits.label, weights[self.hits.row], width),
             np.bincount(self.truth.label, weights[self.truth.row], width),
             np.bincount(prediction.label, chosen, width),
+            np.full(width, weights.sum()),
         ]
-        return ChoiceTally(weights.sum(), np.array(by_label), (self.by_row * weights).sum(axis=1))
+        by_row = (self.by_row * weights).sum(axis=1)
+        return ChoiceTally(weights.sum(), np.array(by_label), by_row, self.minority)
 
 
 class Curves(NamedTuple):
@@ -157,22 +188,51 @@ class RankingTally:
             self.rows + other.rows, self.curves + other.curves, self.by_row + other.by_row
         )
 
-    def metrics(self) -> dict[str, float]:
+    @cached_property
+    def by_label(self) -> tuple[Floats, Floats]:
+        """The AUC of each label that has one, and each label's average precision."""
         curves = Curves.merged(self.curves)
         hits, reached = curves.down_to_each(curves.true), curves.down_to_each(curves.rows)
         true = np.bincount(curves.label, curves.true)
         precisions = np.bincount(curves.label, curves.true * _ratio(hits, reached))
         pairs = true * (self.rows - true)
         in_order = np.bincount(curves.label, (curves.rows - curves.true) * (hits - curves.true / 2))
-        auc = _ratio(in_order, pairs)[pairs > 0]
-        ranking_loss, one_error, coverage = (self.by_row / self.rows).tolist()
-        return {
-            "macro_auc": float(auc.mean()) if len(auc) else CHANCE,
-            "macro_ap": float(_ratio(precisions, true).mean()),
-            "ranking_loss": ranking_loss,
-            "one_error": one_error,
-            "coverage": coverage,
-        }
+        return _ratio(in_order, pairs)[pairs > 0], _ratio(precisions, true)
+
+    def metrics(self) -> dict[str, float]:
+        return of_ranking(*self.by_label, self.by_row / self.rows)
+
+
+def of_ranking(auc: Floats, average_precision: Floats, by_row: Floats) -> dict[str, float]:
+    ranking_loss, one_error, coverage = by_row.tolist()
+    return {
+        "macro_auc": float(auc.mean()) if len(auc) else CHANCE,
+        "macro_ap": float(average_precision.mean()),
+        "ranking_loss": ranking_loss,
+        "one_error": one_error,
+        "coverage": coverage,
+    }
+
+
+def ranking_by_row(truth: LabelMatrix, own: Floats, rank: Ints, labels: Ints | int) -> Floats:
+    """Each row's ranking loss, one-error and coverage, from its true labels' scores and ranks."""
+    false_above = rank - _reaching(truth, own, truth, own)
+    coverage = np.zeros(len(truth), np.int64)
+    np.maximum.at(coverage, truth.row, rank)
+    pairs = truth.sizes * (labels - truth.sizes)
+    loss = _ratio(np.bincount(truth.row, false_above, len(truth)), pairs)
+    return np.array([loss, truth.keeping(false_above == 0).sizes == 0, coverage])
+
+
+def _reaching(truth: LabelMatrix, own: Floats, among: LabelMatrix, scores: Floats) -> Ints:
+    """For each true label, how many of these cells of its row score as high or higher."""
+
+    def keys(cells: LabelMatrix, values: Floats) -> Any:
+        """Complex numbers sort by row, and then by score."""
+        return np.column_stack([cells.row.astype(float), values]).view(complex)[:, 0]
+
+    ordered = np.sort(keys(among, scores))
+    return np.asarray(among.starts[truth.row + 1] - np.searchsorted(ordered, keys(truth, own)))
 
 
 class Ranking:
@@ -198,20 +258,11 @@ class Ranking:
         truth, cells = self.truth, self.prediction.listed
         listed, usual = self.prediction.parts(self.prediction.scores)
         own = self.prediction.scores[self.true_entries]
-
-        def reaching(among: LabelMatrix, scores: Floats) -> Ints:
-            """For each true label, how many of these cells of its row score as high or higher."""
-            ordered = np.sort(among.row + 1j * scores)  # by row, and then by score
-            return among.starts[truth.row + 1] - np.searchsorted(ordered, truth.row + 1j * own)
-
         rank = len(usual) - np.searchsorted(np.sort(usual), own)
-        rank += reaching(cells, listed) - reaching(cells, usual[cells.label])
-        false_above = rank - reaching(truth, own)
-        pairs = truth.sizes * (truth.width - truth.sizes)
-        coverage = np.zeros(len(truth), np.int64)
-        np.maximum.at(coverage, truth.row, rank)
-        loss = _ratio(np.bincount(truth.row, false_above, len(truth)), pairs)
-        return np.array([loss, truth.keeping(false_above == 0).sizes == 0, coverage])
+        rank += _reaching(truth, own, cells, listed) - _reaching(
+            truth, own, cells, usual[cells.label]
+        )
+        return ranking_by_row(truth, own, rank, truth.width)
 
 
 def _steps(label: Ints, score: Floats) -> tuple[Ints, Ints]:

@@ -65,8 +65,4 @@ class Prediction:
         return matrix
 
     def thresholded(self, thresholds: Floats) -> "Prediction":
-        """Choose the scores above each label's threshold. Where that is NaN, the choice stays."""
-        threshold = thresholds[self.label]
-        return replace(
-            self, chosen=np.where(np.isnan(threshold), self.chosen, self.scores > threshold)
-        )
+        return replace(self, chosen=self.scores >= thresholds[self.label])

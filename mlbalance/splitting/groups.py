@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.core.arrays import Ints, to_dense
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.arrays import Ints
+from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.messages import DataError, counted, quoted
 from mlbalance.core.schema import MISSING, Kind
 
@@ -19,15 +19,7 @@ def group_codes(data: Dataset, column: str | int) -> Ints:
     name = quoted(data.feature_names[feature])
     if feature not in data.texts and data.kinds[feature] == Kind.PASSTHROUGH:
         raise data.error(f"the values of {name} cannot be compared; group by another column")
-    if feature in data.texts:
-        codes = _numbered(data.texts[feature], from_file=True)
-    else:
-        values = to_dense(data.X[:, [feature]]).ravel()
-        if categories := data.categories.get(data.feature_names[feature]):
-            values = np.array([*categories, None], object)[
-                np.nan_to_num(values, nan=-1).astype(int)
-            ]
-        codes = _numbered(values, from_file=True)
+    codes = _numbered(values_of(data, feature), from_file=True)
     if len(missing := np.flatnonzero(codes == NO_GROUP)):
         raise data.error(
             f"{name} is missing in {counted(len(missing), 'row')}, first here, so the group is "
@@ -56,7 +48,7 @@ def _numbered(values: Any, from_file: bool = False) -> Ints:
     """Numbered as they first appear, so that a split does not depend on the column's type."""
     seen: dict[Any, int] = {}
     value_of_row = np.array([seen.setdefault(value, len(seen)) for value in values.tolist()])
-    keys = [_key(value) for value in seen]
+    keys = [id_key(value) for value in seen]
     words_for_missing = _words_for_missing(keys) if from_file else set()
     groups: dict[Any, int] = {}
     group_of_value = [
@@ -66,7 +58,7 @@ def _numbered(values: Any, from_file: bool = False) -> Ints:
     return np.asarray(np.array(group_of_value)[value_of_row])
 
 
-def _key(value: Any) -> Any:
+def id_key(value: Any) -> Any:
     """One key for the ways to type a value, as "P7 " or pandas' "7.0". None if it is missing."""
     if isinstance(value, str):
         text = unicodedata.normalize("NFC", value.strip())

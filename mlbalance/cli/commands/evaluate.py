@@ -7,14 +7,21 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
-from click.core import ParameterSource
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import evaluation_plots, evaluation_report
+from mlbalance.cli import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.documents import evaluation_document
 from mlbalance.cli.evaluation_report import command_for
-from mlbalance.cli.exports import exporter
-from mlbalance.cli.options import Command, option, ruled_option, scheduler_option, seed_option
+from mlbalance.cli.options import (
+    Command,
+    export_option,
+    option,
+    plot_option,
+    ruled_option,
+    scheduler_option,
+    seed_option,
+    was_typed,
+)
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.terminal import notes
@@ -89,18 +96,8 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     "--ignore", "ignore", FEATURES, "Do not use this feature. Repeatable.", section="Distance"
 )
 @seed_option
-@option(
-    "--export",
-    section="Output",
-    metavar="FILE",
-    help="Write the results as tidy .csv or a .tex table.",
-)
-@option(
-    "--plot",
-    section="Report",
-    metavar="FILE",
-    help="Draw each label's F or, for several sets, the methods' ranks.",
-)
+@export_option("the results")
+@plot_option("each label's F or, for several sets, the methods' ranks")
 @scheduler_option
 @with_run
 def evaluate(
@@ -112,7 +109,7 @@ def evaluate(
     no_baselines: bool,
     tests: tuple[str, ...],
     seed: int,
-    export: str | None,
+    export: tuple[str, ...],
     plot: str | None,
     scheduler: str | None,
     **options: Any,
@@ -131,12 +128,13 @@ def evaluate(
         as_classifier(text)
     asked = list(dict.fromkeys(METRIC.parse("--metric", metric) for metric in metrics))
     metrics = asked or evaluation_report.COLUMNS
-    to_text = None if export is None else exporter(export)
+    export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
     _check_tests(datasets, tests)
 
     with run.files(*datasets, *tests) as outputs:
-        table, picture = (None if path is None else outputs.add(path) for path in (export, plot))
+        picture = None if plot is None else outputs.add(plot)
+        tables_out = list(map(outputs.add, export))
         files = {path: run.read(path) for path in dict.fromkeys(datasets)}
         unused = [*options["ignore"], options["group"]]
         held_out = {
@@ -163,10 +161,10 @@ def evaluate(
         if tests:
             parameters |= {"folds": None, "repeats": None}
         document = evaluation_document(evaluation) | {"parameters": parameters}
-        if table or picture:
+        if outputs.outputs:
             run.stop_if_strict(found, document)
-        if table and to_text:
-            table.write([to_text(evaluation, metrics).encode()])
+        for table, format in zip(tables_out, export_formats, strict=True):
+            table.write([exports.of_evaluation(format, evaluation, metrics)])
         if picture and kind and len(set(datasets)) == 1:
             picture.write([evaluation_plots.draw_labels(kind, evaluation, files[datasets[0]].data)])
         elif picture and kind and evaluation.friedman:
@@ -224,10 +222,8 @@ def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:
         raise ParameterError("give --test once for each DATASET, in the same order")
     if any(train == test for train, test in zip(datasets, tests, strict=True)):
         raise ParameterError("--test names the training file itself; give rows held out from it")
-    source = click.get_current_context().get_parameter_source
-    for name in ("folds", "repeats"):
-        if source(name) != ParameterSource.DEFAULT:
-            raise ParameterError(f"give --test or --{name}, not both: a test file has no folds")
+    for name in filter(was_typed, ["folds", "repeats"]):
+        raise ParameterError(f"give --test or --{name}, not both: a test file has no folds")
 
 
 def _scheme(tests: Sequence[str], options: dict[str, Any]) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
-from click.core import ParameterSource
 from rich.console import Console, RenderableType
 
 from mlbalance.cli import plots
@@ -20,6 +19,7 @@ from mlbalance.cli.options import (
     parameter_option,
     plot_option,
     to_option,
+    was_typed,
 )
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import balance_report, heading
@@ -51,10 +51,8 @@ def resampler_command(
     parameters = [parameter for parameter in method.parameters() if parameter.flag]
 
     def command(run: Run, **values: Any) -> None:
-        source_of = click.get_current_context().get_parameter_source
         settings = {parameter.name: values.pop(parameter.name) for parameter in parameters}
-        typed = [key for key in settings if source_of(key) != ParameterSource.DEFAULT]
-        resampler = method(**{key: settings[key] for key in typed})
+        resampler = method(**{key: settings[key] for key in filter(was_typed, settings)})
         (action or resample)(run, name, resampler, **values)
 
     options = [
@@ -69,14 +67,14 @@ def resampler_command(
             help="Write where each row came from.",
         ),
         to_option,
-        plot_option,
+        plot_option("the label counts"),
         all_option,
         with_run,
     ]
     example = f"\b\nExample:\n  mlbalance {name} {method._example} in.arff out.arff"
     description = (method.__doc__ or "").partition("Parameters\n-")[0]
     return click.command(name, Command, help=description, epilog=example)(
-        decorated(command, options)
+        decorated(options)(command)
     )
 
 

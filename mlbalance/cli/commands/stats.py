@@ -11,9 +11,9 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from mlbalance.cli import plots
-from mlbalance.cli.checks import Check, Requirement
+from mlbalance.cli.checks import Check, Requirement, require_option
 from mlbalance.cli.documents import shared_keys, stats_document
-from mlbalance.cli.options import Command, all_option, option, plot_option
+from mlbalance.cli.options import Command, all_option, plot_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import (
     GAP,
@@ -27,8 +27,7 @@ from mlbalance.cli.tables import (
 from mlbalance.core.arrays import Floats, blocks
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import Measures
-from mlbalance.core.messages import Message, ParameterError, counted, listed, located, printable
-from mlbalance.formats.files import STREAM
+from mlbalance.core.messages import Message, counted, listed, located, printable
 
 EXAMPLES = """\b
 Examples:
@@ -36,6 +35,11 @@ Examples:
   mlbalance stats --require "mean_ir<=10" --require "min_count>=5" train.arff test.arff
 """
 
+RULE = "mean_ir<=10"
+MEASURES = [
+    *["instances", "features", "labels", "labelsets", "cardinality", "density"],
+    *["mean_ir", "max_ir", "cvir", "scumble", "missing_labels", "min_count"],
+]
 NAME_WIDTH = 14  # what a table's first column needs
 NUMBER_WIDTH = 9
 
@@ -117,15 +121,8 @@ class FileComparison(NamedTuple):
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
-@option(
-    "--require",
-    "rules",
-    section="Report",
-    metavar="RULE",
-    multiple=True,
-    help='Exit with 3 unless each file meets a rule such as "mean_ir<=10". Repeatable.',
-)
-@plot_option
+@require_option(RULE)
+@plot_option("the label counts")
 @all_option
 @with_run
 def stats(
@@ -145,9 +142,7 @@ def stats(
     labelsets, cardinality, density, mean_ir, max_ir, cvir, scumble, missing_labels and min_count
     (the rows of the rarest label).
     """
-    requirements = [Requirement.parse(rule) for rule in rules]
-    if datasets.count(STREAM) > 1:
-        raise ParameterError("standard input can be read only once; give - once")
+    requirements = [Requirement.parse(rule, MEASURES, RULE) for rule in rules]
     kind = None if plot is None else plots.plot_format(plot)
     summaries, documents, checks, warnings = [], [], [], []
     with run.files(*datasets) as outputs:
@@ -155,8 +150,9 @@ def stats(
         for name in datasets:
             file = run.read(name, only_features=())
             data = file.data
-            own = {"file": name} | stats_document(data, data.measures)
-            own_checks = [requirement.check(own) for requirement in requirements]
+            own: dict[str, Any] = {"file": name} | stats_document(data, data.measures)
+            of_labels = {"labels": data.labels.width, "min_count": int(data.labels.counts.min())}
+            own_checks = [requirement.check(name, own | of_labels) for requirement in requirements]
             own_warnings = [*file.warnings, *_empty_labels(data)]
             documents.append(own | _checks_key(own_checks) | shared_keys(own_warnings))
             summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
@@ -173,18 +169,14 @@ def stats(
             run.stop_if_strict(warnings, document)
             picture.write([_draw(kind, data, comparison)])
 
-    failures = [check.failure() for check in checks if not check.holds]
-
     def tables(console: Console) -> Iterator[RenderableType]:
         if comparison:
             yield from comparison.tables(console, show_all)
         else:
             yield from [heading(file), ""]
             yield from balance_report(console, file, [data.measures], show_all)
-        if checks and not failures:
-            yield from ["", printable(f"Every requirement holds: {', '.join(rules)}.")]
 
-    run.report(document, tables, warnings, failures=failures)
+    run.report(document, tables, warnings, checks)
 
 
 def _checks_key(checks: list[Check]) -> dict[str, Any]:

@@ -10,15 +10,15 @@ import numpy as np
 import scipy
 
 from mlbalance import containers
-from mlbalance.containers import tags
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks
-from mlbalance.core.dataset import Dataset, as_dataset
+from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import DataError, MLBalanceError
-from mlbalance.core.parameters import POSITIVE, SCALE, Configurable, either_y, parameter, whole
+from mlbalance.core.messages import DataError
+from mlbalance.core.parameters import POSITIVE, SCALE, either_y, parameter, whole
 from mlbalance.evaluation.classifiers.base import Classifier, Task
 from mlbalance.evaluation.inputs import features_like
 from mlbalance.scoring.predictions import Prediction
+from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
 
 VOTES_AT_ONCE = 1 << 20
 
@@ -87,7 +87,7 @@ class NeighborVote(Classifier):
 
 
 @dataclass(kw_only=True, eq=False)
-class MLkNN(Configurable):
+class MLkNN(ScikitLearnClassifier):
     """Zhang and Zhou's multi-label k-nearest-neighbour classifier.
 
     For each label it picks the more probable value, given how many of a row's neighbours have it.
@@ -122,10 +122,7 @@ class MLkNN(Configurable):
         self._train, self._scale, self._vote = data, self.scale, self.as_classifier()
         self._seen = self._vote.learn(Task(data, data.X[:0], self.scale, seed=0))
         containers.note_input(self, data.X if X is data else X)
-        # Numbers, as OneVsRestClassifier has them. But scikit-learn would take two for the classes
-        # of one label, so those get a forest's form.
-        width = data.labels.width
-        self.classes_ = np.arange(width) if width > 2 else [np.arange(2) for _ in range(width)]
+        self.classes_ = self._classes(data.labels.width)
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -138,53 +135,15 @@ class MLkNN(Configurable):
         prediction = self._predict(X)
         return prediction.dense(prediction.scores)
 
-    def score(self, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
-        """The share of rows whose labels are all right, as for scikit-learn's classifiers."""
-        Y = either_y(Y, y)
-        names = self._train.label_names if tags.rows_of(Y) else None  # some may be in no row here
-        truth = as_dataset(X) if Y is None else Dataset(None, Y, label_names=names)
-        return float(np.average((self.predict(X) == truth.Y).all(axis=1), weights=sample_weight))
-
-    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Under scikit-learn's metadata routing, say whether `score` gets the rows' weights."""
-        self._metadata_request = self.get_metadata_routing()
-        self._metadata_request.score.add_request(param="sample_weight", alias=sample_weight)
-        return self
-
-    def get_metadata_routing(self) -> Any:
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        if hasattr(self, "_metadata_request"):
-            return self._metadata_request
-        request = MetadataRequest(owner=type(self).__name__)
-        request.score.add_request(param="sample_weight", alias=None)
-        return request
-
     def as_classifier(self) -> NeighborVote:
         return NeighborVote(k_neighbors=self.k_neighbors, smoothing=self.smoothing)
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True, multi_output=True, single_output=False),
-            classifier_tags=ClassifierTags(multi_class=False, multi_label=True),
-            input_tags=InputTags(sparse=True, allow_nan=True),
-        )
+    def _label_names(self) -> list[str]:
+        return self._train.label_names
 
     def _predict(self, X: Any) -> Prediction:
-        if not hasattr(self, "classes_"):
-            raise _not_fitted()("this MLkNN is not fitted yet; call fit first")
+        self._check_fitted()
         if not isinstance(X, Dataset):
             X = Dataset(X, np.zeros((X.shape[0] if hasattr(X, "shape") else len(X), 1)))
         task = Task(self._train, features_like(self._train, X), self._scale, seed=0)
         return self._vote.infer(self._seen, self._vote.votes(task, self._seen))
-
-
-def _not_fitted() -> Any:
-    try:
-        from sklearn.exceptions import NotFittedError
-    except ImportError:
-        return MLBalanceError
-    return NotFittedError

@@ -67,7 +67,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
     xml = None if options.labels is None else Path(options.labels)
     with open_lines(path, options.encoding) as lines:
         header, (data_line, first_row) = read_header(lines, origin)
-        if options.label_columns:
+        if options.scored_labels is not None:
+            labels = FoundAttributes({}, "")
+        elif options.label_columns:
             labels = labels_by_name(header, options.label_columns, origin)
         else:
             labels = find_labels(header, path, xml, options.label_count)
@@ -81,7 +83,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     records = _records(header, layout, blocks)
     data = _dataset(records, labels, blocks, origin)
     data = _with_meaning_of_missing(data, options)
-    if (data.unknown.sizes == data.unknown.width).all():
+    if data.label_names and (data.unknown.sizes == data.unknown.width).all():
         raise data_error(origin, "every label is missing (?); there is nothing to balance")
     return DataFile(
         data,

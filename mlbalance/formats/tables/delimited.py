@@ -1,7 +1,7 @@
 """CSV and TSV. Each record is kept as it was typed, and a kept row is written byte for byte."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -37,6 +37,7 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables.conversion import as_table
 from mlbalance.formats.tables.dialect import (
+    DELIMITERS,
     Dialect,
     find_dialect,
     long_fields,
@@ -54,6 +55,7 @@ BLOCK_CHARACTERS = 1 << 22
 THREADS = 3
 
 UNNAMED = "Unnamed: "  # and its position, as pandas names such a column
+_SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +97,16 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if not any(map(str.strip, lines)):
         raise data_error(origin, "the file is empty; give it a header and rows")
     with long_fields():
+        if options.scored_labels is not None:
+            options = _as_numpy_writes(lines, options)
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"])
         dialect, warnings = settle_quoting(lines, dialect, origin)
         records, numbers = records_of(lines, dialect, origin)
         not_utf8 = tuple(stray_bytes(origin, records, numbers))
         del lines
+        if options.scored_labels is not None and records:
+            are_scores = _are_scores(dialect.cells(records[0]), options.scored_labels)
+            options = replace(options, no_header=options.no_header or are_scores)
         if len(records) < 2 - options.no_header:
             raise data_error(origin, "there are no rows below the header; add some")
         names = _names(records, numbers, dialect, origin, options.no_header)
@@ -135,6 +142,20 @@ def read(path: str, options: ReadOptions) -> DataFile:
         rewriting_warnings=not_utf8,
         check_output=lists_misread,
     )
+
+
+def _as_numpy_writes(lines: list[str], options: ReadOptions) -> ReadOptions:
+    """`numpy.savetxt` puts # before a header, and spaces between the numbers."""
+    first = lines[0] = lines[0].removeprefix("# ")
+    is_spaced = " " in first.strip() and not set(first) & set(f"{DELIMITERS}[")
+    return replace(options, delimiter=options.delimiter or (" " if is_spaced else None))
+
+
+def _are_scores(cells: list[str], labels: Collection[str]) -> bool:
+    """A header has numbers only as the names of labels, or as positions."""
+    numbers = [cell.strip() for cell in cells if re.match(_SCORE, cell.strip(), re.I)]
+    others = set(numbers) - set(labels)
+    return repeated_name(numbers) is not None or not all(map(str.isdecimal, others))
 
 
 def _describe_columns(

@@ -26,7 +26,7 @@ from mlbalance.columns.cells import (
 from mlbalance.columns.column import Column
 from mlbalance.columns.number_text import JSON_NUMBER, may_hold_long_numbers
 from mlbalance.core import arrays
-from mlbalance.core.arrays import Floats, Texts
+from mlbalance.core.arrays import Bools, Floats, Texts
 from mlbalance.core.messages import data_error
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
@@ -64,15 +64,19 @@ class JsonRows:
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
-    origin = display_name(path)
+    origin, has_scores = display_name(path), options.scored_labels is not None
     with open_text(path, options.encoding) as file:
-        scanner = Scanner(file.read(), origin)
+        scanner = Scanner(file.read(), origin, "scores" if has_scores else None)
     texts, lines, values = _gather(track(scanner, "Reading", None), origin)
     is_array = scanner.is_array
     del scanner  # which holds the whole file
     if not values:
         raise data_error(origin, "the file has no records; add some")
-    if len(texts) == 1 and _is_wrapper([column[0] for column in values.values()]):
+    if (
+        len(texts) == 1
+        and not has_scores
+        and _is_wrapper([column[0] for column in values.values()])
+    ):
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
     names = list(values)
@@ -93,6 +97,16 @@ def read(path: str, options: ReadOptions) -> DataFile:
         read_table(table, store, path, options),
         rewriting_warnings=tuple(stray_bytes(origin, texts, lines)),
         check_output=lists_misread,
+    )
+
+
+def absent_keys(file: DataFile) -> Bools | None:
+    """By row and feature, whether a JSON record leaves the key out. A null is not left out."""
+    if file.format not in ("json", "jsonl"):
+        return None
+    records = map(load_as_typed, file.records.store.texts)
+    return np.array(
+        [[name not in record for name in file.data.feature_names] for record in records]
     )
 
 

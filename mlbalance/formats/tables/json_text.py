@@ -18,6 +18,8 @@ from mlbalance.formats.tables.table import repeated_name
 DEEPEST = 100
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+# A list on each of several lines, or one list of numbers or of scored labels.
+_LISTS = re.compile(r'\s*\[(.*\]\s*\n\s*\[|\s*[-\d]|\s*\{\s*"label":[^{}]*"score":)')
 
 
 class Record(NamedTuple):
@@ -38,19 +40,23 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class Scanner:
-    """Finds the objects in one array, or in a run of them, each with its line and its own text."""
+    """Finds the objects in one array, or in a run of them, each with its line and its own text.
 
-    def __init__(self, text: str, origin: str) -> None:
+    With a `list_key`, a record may also be a list, and counts as an object with that one key.
+    """
+
+    def __init__(self, text: str, origin: str, list_key: str | None = None) -> None:
         refuse_binary(text[:64], origin)
         self.text, self.origin, self.position, self.line = text, origin, 0, 1
         self.decoder = json.JSONDecoder(object_pairs_hook=_unique_keys)
-        self.is_array = self._next_character() == "["
+        self.list_key = list_key
+        self.is_array = self._next_character() == "[" and not (list_key and _LISTS.match(text))
 
     def __iter__(self) -> Iterator[Record]:
         if self.is_array:
             self._advance_to(self.position + 1)
         while (character := self._next_character()) not in ("", "]" if self.is_array else ""):
-            if character != "{":
+            if character != "{" and not (character == "[" and self.list_key):
                 raise self._error('expected a record such as {"text": ..., "labels": [...]}')
             yield self._record()
             if self.is_array and (character := self._next_character()) == ",":
@@ -78,6 +84,8 @@ class Scanner:
             raise self._error(f"the key {error} is repeated; rename one") from None
         except ValueError:
             raise self._error("a number is longer than the limit of 4,300 digits") from None
+        if isinstance(values, list):
+            values = {self.list_key: values}
         record = Record(self.line, self.text[self.position : end], values)
         if len(record.text) > LONGEST_LINE:
             raise self._too_long()

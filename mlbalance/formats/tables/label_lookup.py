@@ -22,6 +22,7 @@ from mlbalance.columns.cells import (
 )
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import consecutive_runs
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import (
@@ -33,7 +34,7 @@ from mlbalance.formats.label_choice import (
 )
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
+from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, read_label_columns
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_notation import SEPARATORS
 from mlbalance.formats.tables.tags import read_tags
@@ -78,6 +79,9 @@ def find_labels(
 ) -> tuple[FoundLabels, str, LabelXml | None]:
     """The labels, what named them, and the XML if that was one."""
     xml = None
+    if options.scored_labels is not None:
+        none = LabelMatrix.empty((table.rows, 0))
+        return FoundLabels(LabelColumns([], []), [], none, none), "", None
     if options.tags is not None:
         if options.tags.strip() not in table.names:
             raise _no_such_column(table, options.tags)

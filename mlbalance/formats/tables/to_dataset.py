@@ -57,7 +57,7 @@ def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> Dat
         raise table.error("there are no rows; add some")
     table = with_declared_types(table, options)
     found, source, xml = find_labels(table, path, options)
-    if (found.unknown.sizes == found.unknown.width).all():
+    if found.names and (found.unknown.sizes == found.unknown.width).all():
         raise table.error("every label is blank; there is nothing to balance")
     label_columns = set(found.shape.columns)
     others = [column for column in table.columns if column.position not in label_columns]
@@ -89,6 +89,7 @@ def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> Dat
         label_xml=xml and xml.path,
         label_order=tuple(parents),
         wants_label_xml=xml is not None,
+        has_header=not options.no_header,
         unknown_text=found.unknown_text,
         tag_types=_tag_types(table, found.shape),
         notes=tuple(notes),

@@ -1,0 +1,90 @@
+"""`mlbalance predict`"""
+
+from collections.abc import Iterator
+
+import click
+import numpy as np
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import label_report
+from mlbalance.cli.options import Command, all_option, to_option
+from mlbalance.cli.run import Run, with_run_without_labels
+from mlbalance.cli.score_files import read_thresholds, thresholds_option
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import Message, counted, listed, located, printable
+from mlbalance.core.resampling import Resampling
+from mlbalance.formats.registry import format_of
+from mlbalance.scoring.matching import Match, match_labels, own_labels
+from mlbalance.scoring.scored import scale_of
+from mlbalance.scoring.thresholds import in_effect, json_value
+
+EXAMPLES = """\b
+Examples:
+  mlbalance predict --thresholds thresholds.json scores.csv labels.csv
+  mlbalance predict --thresholds thresholds.json scores.npy labels.arff"""
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("scores")
+@click.argument("target", metavar="OUT")
+@thresholds_option
+@to_option
+@all_option
+@with_run_without_labels
+def predict(
+    run: Run, scores: str, target: str, thresholds_file: str | None, to: str | None, show_all: bool
+) -> None:
+    """Turn a model's scores into labels.
+
+    OUT has the rows of SCORES in their order, with their ids and other columns, and with a 0 or 1
+    in place of each score. Its suffix names the format.
+    """
+    with run.files(scores, *filter(None, [thresholds_file])) as outputs:
+        output = outputs.add(target)
+        thresholds = read_thresholds(thresholds_file)
+        file = run.read_scores(scores, run.reading, thresholds.label_names if thresholds else ())
+        if thresholds:
+            match = match_labels(thresholds.label_names, file.candidates)
+        else:
+            match = own_labels(file.candidates)
+        matrix = match.values()
+        values, warnings = in_effect(thresholds, match.labels, scale_of(matrix))
+        chosen = LabelMatrix.from_dense(matrix >= values)
+        result = file.with_labels(match.scores, match.columns, match.labels, chosen)
+        writer = outputs.row_writer(
+            output, result, to or (None if format_of(target) else file.format)
+        )
+        rows = Resampling.unchanged(result.data)
+        warnings += [*match.warnings(), *_undecided(match)] if thresholds else []
+        warnings += [*file.warnings, *outputs.warnings, *writer.warnings(rows)]
+        labels = [
+            {"name": name, "count": count, "threshold": threshold}
+            for name, count, threshold in zip(
+                match.labels, chosen.counts.tolist(), values.tolist(), strict=True
+            )
+        ]
+        unlabelled = int(np.count_nonzero(chosen.sizes == 0))
+        document = {
+            "instances": len(chosen),
+            "unlabelled": unlabelled,
+            "labels": [label | {"threshold": json_value(label["threshold"])} for label in labels],
+        }
+        run.stop_if_strict(warnings, document)
+        writer.write(rows, "predict")
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        yield from [printable(f"{file.data.origin}: labels matched {match.described()}"), ""]
+        yield from label_report.labels_table(console, labels, "commonest", show_all)
+        yield from ["", *map(printable, outputs.notes)]
+        names = ", ".join(output.title for output in outputs.outputs)
+        yield printable(
+            f"Wrote {counted(len(chosen), 'row')} to {names}; {unlabelled:,} got no label."
+        )
+
+    run.report(document, tables, warnings)
+
+
+def _undecided(match: Match) -> Iterator[Message]:
+    if others := list(match.others()):
+        template = "there is no threshold for {names}, so no row gets such a label; tune them too"
+        yield located(match.scores.origin, Message("no_threshold", template, names=listed(others)))

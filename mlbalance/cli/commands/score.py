@@ -1,0 +1,99 @@
+"""`mlbalance score`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import exports, label_report
+from mlbalance.cli.checks import Requirement, require_option
+from mlbalance.cli.options import Command, all_option, export_option, plot_option, sort_option
+from mlbalance.cli.plots import plot_format
+from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.score_files import id_option, read_scored, read_thresholds, thresholds_option
+from mlbalance.core.messages import printable
+from mlbalance.scoring.metrics import METRICS
+from mlbalance.scoring.report import Scorer
+from mlbalance.scoring.scored import USUAL_THRESHOLD
+from mlbalance.scoring.thresholds import in_effect
+
+EXAMPLES = """\b
+Examples:
+  mlbalance score --thresholds thresholds.json test.arff scores.csv
+  mlbalance score --require "macro_f>=0.4" --export labels.csv test.arff scores.npy"""
+RULE = "macro_f>=0.4"
+LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap")}
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("truth")
+@click.argument("scores")
+@thresholds_option
+@id_option
+@export_option("each label's figures")
+@require_option(RULE)
+@plot_option("each label's precision, recall and F")
+@sort_option
+@all_option
+@with_run
+def score(
+    run: Run,
+    truth: str,
+    scores: str,
+    thresholds_file: str | None,
+    id_column: str | None,
+    export: tuple[str, ...],
+    rules: tuple[str, ...],
+    plot: str | None,
+    sort: str,
+    show_all: bool,
+) -> None:
+    """Measure a model's scores, and see on which labels it fails.
+
+    TRUTH is a data set, and SCORES has your model's scores for its rows.
+
+    A rule compares a number with one of evaluate's metrics, such as macro_f, micro_f or rare_f; or
+    with min_precision, min_recall, min_f or min_ap, the lowest among the labels that have rows.
+    """
+    requirements = [Requirement.parse(rule, [*METRICS, *LOWEST], RULE) for rule in rules]
+    export_formats = list(map(exports.export_format, export))
+    kind = None if plot is None else plot_format(plot)
+    with run.files(truth, scores, *filter(None, [thresholds_file])) as outputs:
+        picture = None if plot is None else outputs.add(plot)
+        tables_out = list(map(outputs.add, export))
+        thresholds = read_thresholds(thresholds_file)
+        scored, notes, warnings = read_scored(run, truth, scores, id_column, thresholds)
+        scorer = Scorer(scored)
+        values, own_warnings = in_effect(thresholds, scored.names, scorer.scale)
+        warnings += own_warnings
+        report = scorer.at(values)
+        lowest = {
+            measure: min((label[key] for label in report.labels if label["count"]), default=None)
+            for measure, key in LOWEST.items()
+        }
+        checks = [rule.check(scores, report.metrics | lowest) for rule in requirements]
+        document = {
+            "metrics": report.metrics,
+            "labels": label_report.as_json(report.labels),
+            "checks": [check.document() for check in checks],
+        }
+        if outputs.outputs:
+            run.stop_if_strict(warnings, document)
+        for table, format in zip(tables_out, export_formats, strict=True):
+            table.write([exports.of_labels(format, report.labels)])
+        if picture and kind:
+            series = {
+                label_report.TITLES[key]: np.array([label[key] for label in report.labels])
+                for key in ("f", "precision", "recall")
+            }
+            picture.write([label_report.draw(kind, Path(scores).name, report.labels, series)])
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        title = "Tuned" if thresholds else f"At {USUAL_THRESHOLD[scorer.scale]:g}"
+        yield from [*map(printable, notes), ""]
+        yield from [label_report.metrics_table(console, {title: report.metrics}), ""]
+        yield from label_report.labels_table(console, report.labels, sort, show_all)
+
+    run.report(document, tables, warnings, checks)

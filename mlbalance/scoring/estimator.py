@@ -1,0 +1,191 @@
+"""`TunedThresholds`: any multi-label scikit-learn classifier, with tuned thresholds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from importlib.util import find_spec
+from numbers import Integral
+from typing import Any, Self
+from warnings import catch_warnings
+
+import numpy as np
+
+from mlbalance import containers
+from mlbalance.containers.scores import as_matrix
+from mlbalance.core.arrays import Floats, Ints
+from mlbalance.core.dataset import Dataset, as_dataset
+from mlbalance.core.messages import DataError, MLBalanceWarning, ParameterError, missing_extra, warn
+from mlbalance.core.scores import Scores
+from mlbalance.scoring.matching import Match
+from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
+from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.thresholds import Goal
+from mlbalance.splitting.api import MultiLabelKFold
+from mlbalance.splitting.groups import given_codes
+
+
+@dataclass(eq=False)
+class TunedThresholds(ScikitLearnClassifier):
+    """A multi-label classifier whose thresholds are tuned on rows that it has not seen.
+
+    Parameters
+    ----------
+    estimator : a classifier or pipeline with `predict_proba` or `decision_function`
+        It gets X as it is, so X may be raw texts. It gets Y as a matrix of 0 and 1.
+    cv : int, a splitter, or "prefit"
+        The thresholds are tuned on the scores of held-out folds, and then the estimator learns
+        from all rows. With "prefit" it is already fitted, and X and Y must be new to it.
+    metric, beta, min_precision, min_recall, confidence
+        As for `tune_thresholds`.
+    random_state : int, default 0
+        Seed of the folds, if `cv` is a number.
+
+    Attributes
+    ----------
+    estimator_ : the fitted estimator
+    thresholds_ : Thresholds
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> X, Y = [[row] for row in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20
+    >>> mlbalance.TunedThresholds(mlbalance.MLkNN()).fit(X, Y).predict([[3], [78]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+    estimator: Any
+    cv: Any = 5
+    _: KW_ONLY
+    metric: str = "both"
+    beta: float = 1.0
+    min_precision: float | None = None
+    min_recall: float | None = None
+    confidence: float = 0.9
+    random_state: Any = 0
+
+    def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
+        """Rows with the same value in `groups` stay in one fold. The rest go to the estimator."""
+        if find_spec("sklearn") is None:
+            raise missing_extra("TunedThresholds", "scikit-learn", "eval")
+        goal = Goal(**{own.name: getattr(self, own.name) for own in Goal.parameters()})
+        goal.check_params()
+        truth = as_dataset(y)
+        containers.check_length(X, len(truth))
+        if isinstance(self.cv, str) and self.cv == "prefit":
+            self.estimator_, scores = self.estimator, scores_of(self.estimator, X)
+        elif len(truth.complete) < len(truth):
+            raise DataError("the estimator cannot learn from missing labels; leave those rows out")
+        else:
+            rows, scores = self._held_out_scores(X, truth, groups, fit_params)
+            self.estimator_ = self._fitted_copy(X, truth.Y.astype(int), fit_params)
+            truth = truth.take(rows)
+        self.thresholds_, warnings = goal.tune(Scored.of(truth, _by_position(truth, scores)))
+        if self.estimator_ is not self.estimator:  # then no score was of a training row
+            warnings = [warning for warning in warnings if warning.code != "training_scores"]
+        warn(warnings)
+        self.classes_ = self._classes(truth.labels.width)
+        for name in "n_features_in_", "feature_names_in_":
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """0 or 1 for each row and label."""
+        self._check_fitted()
+        return self.thresholds_.predict(scores_of(self.estimator_, X)).astype(int)
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Floats]:
+        """If the estimator has probabilities, they come as one matrix."""
+        return self._as_matrix("predict_proba")
+
+    @property
+    def decision_function(self) -> Callable[[Any], Floats]:
+        return self._as_matrix("decision_function")
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        inner = (
+            self.estimator.get_params() if deep and hasattr(self.estimator, "get_params") else {}
+        )
+        return super().get_params() | {f"estimator__{name}": value for name, value in inner.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        inner = [name for name in params if name.startswith("estimator__")]
+        super().set_params(**{name: params[name] for name in params if name not in inner})
+        if inner:
+            self.estimator.set_params(**{name.partition("__")[2]: params[name] for name in inner})
+        return self
+
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """Under scikit-learn's metadata routing, say what `fit` gets, such as `groups=True`."""
+        return self._request("fit", **requests)
+
+    def _label_names(self) -> list[str]:
+        return self.thresholds_.label_names
+
+    def _as_matrix(self, name: str) -> Callable[[Any], Floats]:
+        getattr(self.estimator, name)  # so that `hasattr` is false where it is for the estimator
+
+        def method(X: Any) -> Floats:
+            self._check_fitted()
+            return as_matrix(getattr(self.estimator_, name)(X))
+
+        method.__name__ = name  # by which scikit-learn's scorers know it
+        return method
+
+    def _fitted_copy(self, X: Any, Y: Ints, params: dict[str, Any]) -> Any:
+        from sklearn.base import clone
+
+        model = clone(self.estimator)
+        model.fit(X, Y, **params)
+        return model
+
+    def _held_out_scores(
+        self, X: Any, truth: Dataset, groups: Any, fit_params: dict[str, Any]
+    ) -> tuple[Ints, Floats]:
+        Y, rows, scores = truth.Y.astype(int), [], []
+        for train, test in self._folds(X, Y, groups):
+            params = {
+                name: containers.take(value, train) if np.shape(value)[:1] == (len(Y),) else value
+                for name, value in fit_params.items()
+            }
+            model = self._fitted_copy(containers.take(X, train), Y[train], params)
+            rows.append(test)
+            scores.append(scores_of(model, containers.take(X, test)))
+        if not rows:
+            raise DataError("no row can be held out, as each has a label that no other has")
+        return np.concatenate(rows), np.vstack(scores)
+
+    def _folds(self, X: Any, Y: Ints, groups: Any) -> Iterator[tuple[Ints, Ints]]:
+        """Most classifiers refuse a label with no row, so its only rows are never held out."""
+        from sklearn.model_selection import check_cv
+
+        if isinstance(self.cv, Integral):
+            splitter: Any = MultiLabelKFold(int(self.cv), random_state=self.random_state)
+        else:
+            splitter = check_cv(self.cv)
+        codes = np.arange(len(Y)) if groups is None else given_codes(groups, len(Y))
+        assert codes is not None
+        with catch_warnings(action="ignore", category=MLBalanceWarning):  # of labels too rare
+            folds = list(splitter.split(X, Y, groups))
+        for train, test in (map(np.asarray, fold) for fold in folds):
+            needed = test[Y[test][:, ~Y[train].any(axis=0)].any(axis=1)]
+            stays = np.isin(codes[test], codes[needed])
+            if not stays.all():
+                yield np.union1d(train, test[stays]), test[~stays]
+
+
+def scores_of(model: Any, X: Any) -> Floats:
+    for method in "predict_proba", "decision_function":
+        if hasattr(model, method):
+            return as_matrix(getattr(model, method)(X))
+    name = type(model).__name__
+    raise ParameterError(f"{name} has no predict_proba and no decision_function, and so no scores")
+
+
+def _by_position(truth: Dataset, scores: Floats) -> Match:
+    if (width := scores.shape[1]) != truth.labels.width:
+        raise DataError(
+            f"the estimator gives {width} scores for a row, but y has {truth.labels.width} labels; "
+            "give y as a matrix with the columns that the estimator learns"
+        )
+    return Match(Scores(scores), truth.label_names, list(range(width)), None)

@@ -1,0 +1,302 @@
+"""A threshold for each label: tuning them, applying them, and their JSON file."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbalance import containers
+from mlbalance.core.arrays import Floats
+from mlbalance.core.messages import (
+    DataError,
+    Message,
+    ParameterError,
+    counted,
+    data_error,
+    listed,
+    quoted,
+    warn,
+)
+from mlbalance.core.parameters import POSITIVE, Configurable, number, one_of, parameter
+from mlbalance.scoring import floors, tuner
+from mlbalance.scoring.floors import ALWAYS, NEVER
+from mlbalance.scoring.matching import match_labels
+from mlbalance.scoring.scored import LOGITS, OTHER, PROBABILITIES, USUAL_THRESHOLD, Scored, scale_of
+from mlbalance.scoring.sorted_scores import SortedScores
+from mlbalance.version import __version__
+
+FORMAT = 1
+LOWEST = -sys.float_info.max  # JSON has no infinity
+MOST_NAMED = 30
+TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
+SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
+METRIC = one_of(*tuner.OBJECTIVES)._replace(from_text=lambda text: text.lower().replace("-", "_"))
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    """A threshold for each label, from `tune_thresholds`. A score that reaches it gives the label.
+
+    Attributes
+    ----------
+    label_names : list of str
+    values : array
+        In the order of `label_names`. inf is never, and -inf is always.
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> mlbalance.Thresholds(["sea", "sun"], [0.5, 0.2]).predict([{"sun": 0.3, "sea": 0.3}])
+    array([[0, 1]], dtype=int8)
+    """
+
+    label_names: list[str]
+    values: Floats
+    _about: dict[str, Any] = field(default_factory=dict, repr=False)  # how they were tuned
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            label_names=list(map(str, self.label_names)), values=np.asarray(self.values, float)
+        )
+        if self.values.shape != (len(set(self.label_names)),) or np.isnan(self.values).any():
+            raise ParameterError("give each label once, with one threshold that is not NaN")
+
+    def predict(self, scores: Any) -> NDArray[np.int8]:
+        """0 or 1 for each row and label, in the order of `label_names`."""
+        given = containers.scores.read(scores)
+        match = match_labels(self.label_names, [given])
+        if given.names is not None and match.affixes is None:
+            warn(match.warnings())
+        return (match.values() >= self.values).view(np.int8)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON file that `mlbalance thresholds` writes."""
+        Path(path).write_bytes(as_json(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Thresholds":
+        """Read what `save` or `mlbalance thresholds` wrote."""
+        try:
+            return from_json(Path(path).read_bytes(), os.fspath(path))
+        except OSError as error:
+            raise data_error(path, f"{error.strerror}; check the path") from None
+
+
+def json_value(threshold: float) -> float | None:
+    return None if threshold == NEVER else max(float(threshold), LOWEST)
+
+
+def as_json(thresholds: Thresholds) -> bytes:
+    pairs = zip(thresholds.label_names, thresholds.values.tolist(), strict=True)
+    labels = [{"name": name, "threshold": json_value(value)} for name, value in pairs]
+    document = {"format": FORMAT, **thresholds._about, "labels": labels}
+    return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def from_json(text: bytes, origin: str) -> Thresholds:
+    remedy = "give the file that `mlbalance thresholds` wrote as OUT.json"
+    try:
+        about = dict(json.loads(text))
+        pairs = [(str(label["name"]), label["threshold"]) for label in about.pop("labels")]
+        format = about.pop("format")
+    except json.JSONDecodeError as error:
+        raise data_error(origin, f"malformed JSON: {error.msg}; {remedy}", error.lineno) from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise data_error(origin, f"is no file of thresholds; {remedy}") from None
+    if format != FORMAT:
+        raise data_error(origin, f"has format {format}, and not {FORMAT}; upgrade mlbalance")
+    values: dict[str, float] = {}
+    for name, value in pairs:
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and value == value
+        if name in values or not (is_number or value is None):
+            raise data_error(
+                origin, f"give {quoted(name)} one threshold: a number, or null for never"
+            )
+        values[name] = NEVER if value is None else ALWAYS if value <= LOWEST else value
+    if not values:
+        raise data_error(origin, f"has no labels; {remedy}")
+    return Thresholds(list(values), np.array(list(values.values()), float), about)
+
+
+def in_effect(
+    thresholds: Thresholds | None, names: list[str], scale: str
+) -> tuple[Floats, list[Message]]:
+    """These labels' thresholds, or else the usual one, and any doubt that they suit the scores."""
+    if thresholds is None:
+        template = (
+            "the scores are neither probabilities nor logits, so the usual threshold of 0.5 may "
+            "mean nothing; tune thresholds, and give them as {--thresholds}"
+        )
+        warnings = [Message("scale_unknown", template)] if scale == OTHER else []
+        return np.full(len(names), USUAL_THRESHOLD[scale]), warnings
+    warnings, tuned_on = [], thresholds._about.get("scores", scale)
+    if tuned_on != scale and LOGITS in (scale, tuned_on):
+        template = (
+            "the thresholds were tuned on {tuned_on}, but these look like {scale}; "
+            "give scores of the same kind"
+        )
+        warnings.append(Message("scale_differs", template, tuned_on=tuned_on, scale=scale))
+    return _of_labels(thresholds, names), warnings
+
+
+def _of_labels(thresholds: Thresholds, names: list[str]) -> Floats:
+    """By name; or by position, if they were tuned on a plain matrix or are applied to one."""
+    value_of = dict(zip(thresholds.label_names, thresholds.values.tolist(), strict=True))
+    if not (lacking := [name for name in names if name not in value_of]):
+        return np.array([value_of[name] for name in names])
+    positions = list(map(str, range(len(names))))
+    if len(lacking) == len(value_of) == len(names) and positions in (names, thresholds.label_names):
+        return thresholds.values
+    raise DataError(
+        f"there is no threshold for {counted(len(lacking), 'label')}: {listed(lacking)}; "
+        "tune them on scores that have every label"
+    )
+
+
+@dataclass(kw_only=True, eq=False)
+class Goal(Configurable):
+    """What the thresholds are tuned for."""
+
+    metric: str = parameter("both", METRIC, "Tune for macro-F, for micro-F, or for both.")
+    beta: float = parameter(
+        1.0, POSITIVE._replace(metavar="B"), "Recall counts B times as much as precision."
+    )
+    min_precision: float | None = parameter(
+        None, SHARE._replace(metavar="P"), "Instead, keep each label's precision at P or more."
+    )
+    min_recall: float | None = parameter(
+        None, SHARE._replace(metavar="R"), "Instead, keep each label's recall at R or more."
+    )
+    confidence: float = parameter(
+        0.9, SHARE._replace(metavar="C"), "The chance that a label keeps its floor on new rows."
+    )
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.min_precision and self.min_recall:
+            template = "give {--min-precision} or {--min-recall}, not both"
+            raise ParameterError(Message("two_floors", template))
+
+    def tune(self, scored: Scored) -> tuple[Thresholds, list[Message]]:
+        best_f = []
+
+        def noting_best_f() -> Iterator[SortedScores]:
+            for label in scored.by_label():
+                best_f.append(label.best_f)
+                yield label
+
+        scale = scale_of(scored.scores)
+        values = self.values(noting_best_f(), scale)
+        about = {"version": __version__, "scores": scale} | {
+            name: float(value) if isinstance(value, Real) else value
+            for name, value in self.get_params().items()
+        }
+        warnings = [
+            *_too_good(scored, np.array(best_f)),
+            *self._unmet(scored, values),
+        ]
+        return Thresholds(scored.names, values, about), warnings
+
+    def values(self, labels: Iterator[SortedScores], scale: str) -> Floats:
+        if floor := self.min_precision or self.min_recall:
+            rule = floors.for_precision if self.min_precision else floors.for_recall
+            return np.array([rule(label, floor, self.confidence) for label in labels])
+        values = tuner.best_for_f(labels, self.metric, self.beta, USUAL_THRESHOLD[scale])
+        return np.where(values > 1, NEVER, values) if scale == PROBABILITIES else values
+
+    def _unmet(self, scored: Scored, values: Floats) -> Iterator[Message]:
+        """Names the labels for which the goal is out of reach."""
+        counts, floor = scored.labels.counts, self.min_precision or self.min_recall
+        rule = floors.fewest_for_precision if self.min_precision else floors.fewest_for_recall
+        fewest = rule(floor, self.confidence) if floor else 0
+        outcome = "never" if self.min_precision else "always"
+        for code, marked, template in [
+            (
+                "label_not_tuned",
+                (counts == 0) & (not floor),
+                "{labels} with no positive row could not be tuned: {names}; add rows with them",
+            ),
+            (
+                "too_few_for_floor",
+                counts < fewest,
+                "a promise needs {fewest} positive rows, so {labels} with too few will {outcome} "
+                "be predicted: {names}; add rows, or lower the floor or {--confidence}",
+            ),
+            (
+                "floor_not_reached",
+                (counts >= fewest) & np.isinf(values) & bool(floor),
+                "no threshold is sure to keep the floor for {labels}, which will {outcome} be "
+                "predicted: {names}; lower the floor or {--confidence}, or improve the model",
+            ),
+        ]:
+            if names := [scored.names[label] for label in np.flatnonzero(marked)]:
+                shown = {"labels": counted(len(names), "label"), "names": listed(names, MOST_NAMED)}
+                yield Message(code, template, fewest=fewest, outcome=outcome, **shown)
+
+
+def _too_good(scored: Scored, best_f: Floats) -> Iterator[Message]:
+    """A model knows its training rows by heart, which shows most on the rare labels."""
+    counts, known = scored.labels.counts, len(scored) - scored.unknown.counts
+    if not (varies := (counts > 0) & (counts < known)).any():
+        return
+    rarer = varies & (counts <= np.median(counts[varies]))
+    chance = 2 * counts[rarer] / (counts + known)[rarer]  # the F of giving a label to every row
+    if np.mean((best_f[rarer] - chance) / (1 - chance)) >= TOO_GOOD:
+        yield Message(
+            "training_scores",
+            "the scores are nearly perfect even on the rarer labels, as those of a model's own "
+            "training rows are; tune thresholds on rows that the model has not seen",
+        )
+
+
+def tune_thresholds(
+    Y: Any,
+    scores: Any,
+    metric: str = "both",
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    confidence: float = 0.9,
+    *,
+    beta: float = 1.0,
+) -> Thresholds:
+    """Choose each label's threshold, from a model's scores for rows that it has not seen.
+
+    Parameters
+    ----------
+    Y : array, sparse matrix, DataFrame, a list of tags for each row, or Dataset
+        The true labels. NaN marks an unknown one, which is left out.
+    scores : array, DataFrame, what `predict_proba` returns, or a dict for each row
+        Probabilities or any other scores. Where both have names, they are matched by name.
+    metric : "both", "macro_f" or "micro_f"
+    min_precision, min_recall : float, optional
+        In place of the best F, a floor that each label keeps on new rows.
+    confidence : float
+        The chance that a label keeps its floor.
+    beta : float
+        Recall counts this many times as much as precision.
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> Y, scores = [[1, 0], [1, 1], [0, 0], [0, 1]], [[0.4, 0], [0.3, 0.2], [0.1, 0.1], [0, 0.3]]
+    >>> mlbalance.tune_thresholds(Y, scores).predict([[0.35, 0.05]]).tolist()
+    [[1, 0]]
+    """
+    goal = Goal(
+        metric=metric,
+        beta=beta,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        confidence=confidence,
+    )
+    goal.check_params()
+    thresholds, warnings = goal.tune(Scored.from_python(Y, scores))
+    warn(warnings)
+    return thresholds
