@@ -1,6 +1,7 @@
 """Writes the synthetic sample sets into this folder: python sample_data/generate.py"""
 
 import csv
+import math
 import sys
 from pathlib import Path
 from random import Random
@@ -17,6 +18,9 @@ TAGS = {
     "snow": (0.05, (25, -28, -14, -12)),
     "wildlife": (0.03, (-8, 5, 32, 10)),
 }
+
+PHOTO_FEATURES = dict.fromkeys(["brightness", "warmth", "greenness", "edge_density"], "numeric")
+PHOTO_FEATURES |= {"faces": "integer", "camera": "{phone,dslr,drone}"}
 
 # Each topic: its share of the rows, and the words that it favours.
 TOPICS = {
@@ -86,6 +90,23 @@ def review(number):
     }
 
 
+def synthetic_scores(photo_row):
+    """The probabilities of an imaginary model, which sees each tag through noise."""
+    present = photo_row.split(",")[-len(TAGS) :]
+    scores = {}
+    for (name, (share, _)), on in zip(TAGS.items(), present, strict=True):
+        odds = share / (1 - share) * math.exp(1.1 * (1.8 * (int(on) - 0.5) + noise(1)))
+        scores[f"synthetic_{name}"] = f"{odds / (1 + odds):.3f}"
+    return scores
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def write(folder, name, about, features, labels, rows):
     lines = [f"% Synthetic data, made by sample_data/generate.py: {about}", f"@relation {name}", ""]
     lines += [f"@attribute {feature} {kind}" for feature, kind in features.items()]
@@ -98,10 +119,8 @@ def write(folder, name, about, features, labels, rows):
 
 
 def main(folder):
-    features = dict.fromkeys(["brightness", "warmth", "greenness", "edge_density"], "numeric")
-    features |= {"faces": "integer", "camera": "{phone,dslr,drone}"}
     rows = [photo() for _ in range(400)]
-    write(folder, "photos", "imaginary photos and their tags", features, TAGS, rows)
+    write(folder, "photos", "imaginary photos and their tags", PHOTO_FEATURES, TAGS, rows)
 
     words = " ".join([*(words for _, words in TOPICS.values()), OTHER_WORDS]).split()
     features = {f"word_{word}": "integer" for word in words}
@@ -109,10 +128,13 @@ def main(folder):
     write(folder, "tickets", "word counts of imaginary support tickets", features, TOPICS, rows)
 
     reviews = [review(number) for number in range(1, 401)]
-    with (folder / "reviews.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(reviews[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(reviews)
+    write_csv(folder / "reviews.csv", reviews)
+
+    (folder := folder / "scores").mkdir(exist_ok=True)
+    for part in "validation", "test":
+        rows = [photo() for _ in range(600)]
+        write(folder, part, "more imaginary photos", PHOTO_FEATURES, TAGS, rows)
+        write_csv(folder / f"{part}-scores.csv", [synthetic_scores(row) for row in rows])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mlbalance
@@ -24,6 +25,8 @@ ROWS = 90
 # These change where or how the work is done, and other tests hold that the result stays the same.
 NO_EFFECT = {"--jobs", "--scheduler", "n_jobs", "scheduler"}
 ONLY_ON_A_TERMINAL = {"--all"}
+# These need files of their own, and cli/test_scores.py has them.
+TESTED_WITH_SCORES = {"--id", "--sort"}
 
 
 @cache
@@ -43,6 +46,13 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.setattr(approximate, "FEWEST_ROWS", 1)
     mlbalance.write(sample(), "in.csv")
     mlbalance.write(mlbalance.Dataset(sample().X[:30], sample().Y[:30], *names()), "held.csv")
+    table = pd.DataFrame(scores(), columns=sample().label_names)
+    table.to_csv("model.csv", index=False)
+    mlbalance.Thresholds(sample().label_names, [0.2] * 6).save("thresholds.json")
+
+
+def scores():
+    return (0.3 * sample().Y + 0.7 * np.random.default_rng(0).random((ROWS, 6))).round(3)
 
 
 def names():
@@ -51,7 +61,12 @@ def names():
 
 # The command line
 
-OPERANDS = {"stats": [], "evaluate": [], "split": ["written"]}
+OPERANDS = {
+    "stats": [],
+    "evaluate": [],
+    "score": ["model.csv"],
+    "thresholds": ["model.csv", "written"],
+}
 QUICK = {
     "evaluate": "--jobs 1 --folds 2 --method mlenn",
     "auto": "--jobs 1 --folds 2 --method mlros",
@@ -96,10 +111,16 @@ FLAG_VALUES = {
     "--label-rule": "union",
     "--mode": "clean",
     "--one-sided": "keep",
+    "--beta": "3",
+    "--min-precision": "0.6",
+    "--min-recall": "0.6",
+    "--confidence": "0.6",
+    "--thresholds": "thresholds.json",
 }
 # An option that needs other company than its command's usual one.
 COMPANY = {
     ("evaluate", "--test"): "--jobs 1 --method mlenn",
+    ("thresholds", "--confidence"): "--min-recall 0.8",
     ("split", "--cover"): "--test-size 0.1 --validation-size 0.1",
 }
 TAGGED = "x,t\n" + "".join(f"{row}.5,{'a b' if row % 3 else 'a'}\n" for row in range(12))
@@ -122,7 +143,8 @@ FLAGS = [
     (name, option.opts[-1])
     for name, command in app.commands.items()
     for option in command.params
-    if option.opts[0][0] == "-" and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL
+    if option.opts[0][0] == "-"
+    and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_WITH_SCORES
 ]
 
 
@@ -151,7 +173,10 @@ usual_outcome = cache(outcome)  # every test's folder holds the same input
 def test_a_commands_own_option_changes_its_result(command, flag):
     usual = [*COMPANY.get((command, flag), QUICK.get(command, "")).split(), "--json"]
     value = [FLAG_VALUES[flag]] if flag in FLAG_VALUES else []
-    without, changed = usual_outcome(command, *usual), outcome(command, *usual, flag, *value)
+    value = ["macro_f>1"] if (command, flag) == ("score", "--require") else value
+    source = "model.csv" if command == "predict" else "in.csv"
+    without = usual_outcome(command, *usual, source=source)
+    changed = outcome(command, *usual, flag, *value, source=source)
     assert without[0] == 0
     assert changed[0] == {"--max-rows": 1, "--require": 3}.get(flag, 0)
     assert changed != without
@@ -165,12 +190,24 @@ def test_an_option_of_reading_reaches_the_reader(command, flag, monkeypatch):
     read = []
 
     def stop_at_the_data(file):
-        read.append((file.data.label_names, file.data.kinds.tolist(), len(file.data)))
+        read.append(
+            (
+                file.data.label_names,
+                file.data.kinds.tolist(),
+                len(file.data),
+                dict(file.data.categories),
+                repr(dict(file.data.texts)),
+            )
+        )
         raise mlbalance.DataError("read")
 
     monkeypatch.setattr(
         "mlbalance.formats.writing.Outputs.protect_labels", lambda _, file: stop_at_the_data(file)
     )
+    if command == "predict":  # whose scores are read with no labels
+        monkeypatch.setattr("mlbalance.formats.scores._plain_columns", stop_at_the_data)
+        company = ""
+        Path("table.csv").write_text(content.replace("1.5,1,0", "7,1,0"), "utf-8")
     outcome(command, *company.split(), source="table.csv")
     without, read = read, []
     outcome(command, *company.split(), flag, *filter(None, [value]), source="table.csv")
@@ -179,9 +216,9 @@ def test_an_option_of_reading_reaches_the_reader(command, flag, monkeypatch):
 
 @pytest.mark.parametrize("command", app.commands)
 def test_the_options_of_reporting_change_the_report(command):
-    usual = [*QUICK.get(command, "").split(), "--tag-separator", "|"]
+    usual = [*QUICK.get(command, "").split(), "--delimiter", "|"]
     shutil.copy("in.xml", "rows.xml")
-    mlbalance.write(sample(), "rows.arff")  # for which a tag separator gets a warning
+    mlbalance.write(sample(), "rows.arff")  # for which a delimiter gets a warning
     plain, as_json, quiet, strict = (
         outcome(command, *usual, *more, source="rows.arff")
         for more in ([], ["--json"], ["--quiet"], ["--strict"])
@@ -234,6 +271,12 @@ KEYWORD_VALUES = {
     "lambda2": 0.01,
     "m": 2,
     "base": "logistic",
+    "beta": 3,
+    "min_precision": 0.6,
+    "min_recall": 0.6,
+    "confidence": 0.6,
+    "cv": 3,
+    "thresholds": mlbalance.Thresholds(list("abcdef"), [0.2] * 6),
 }
 REFUSED = {"max_rows", "shuffle"}
 
@@ -272,6 +315,15 @@ def parts(**options):
     return [part.tolist() for part in mlbalance.split(sample(), **usual | options)]
 
 
+def tuned(**options):
+    return mlbalance.tune_thresholds(sample(), scores(), **options).values.tolist()
+
+
+def wrapped(**options):
+    model = mlbalance.TunedThresholds(mlbalance.MLkNN(), **options)
+    return model.fit(sample().X, sample().Y).thresholds_.values.tolist()
+
+
 USUAL = {"mlenn": {"threshold": 0.3}, "mltl": {"threshold": 0.2}}
 CALLS = {
     **{kind.__name__: resampled(kind, **USUAL.get(name, {})) for name, kind in RESAMPLERS.items()},
@@ -279,6 +331,9 @@ CALLS = {
     "evaluate": evaluated,
     "MultiLabelKFold": folds,
     "split": parts,
+    "tune_thresholds": tuned,
+    "TunedThresholds": wrapped,
+    "score": lambda **options: mlbalance.score(sample(), scores(), **options).metrics,
     "MLkNN": lambda **options: (
         mlbalance.MLkNN(**options).fit(sample()).predict_proba(sample()).tolist()
     ),
@@ -303,13 +358,14 @@ def test_no_public_name_with_options_is_left_out():
 
 
 @cache
-def usual_result(name):
-    return CALLS[name]()
+def usual_result(name, **company):
+    return CALLS[name](**company)
 
 
 @pytest.mark.parametrize(("name", "keyword"), KEYWORDS)
 def test_a_keyword_changes_the_result(name, keyword):
-    without, option = usual_result(name), {keyword: KEYWORD_VALUES[keyword]}
+    company = {"min_recall": 0.8} if keyword == "confidence" else {}
+    without, option = usual_result(name, **company), company | {keyword: KEYWORD_VALUES[keyword]}
     if keyword in REFUSED:
         with pytest.raises(mlbalance.MLBalanceError):
             CALLS[name](**option)

@@ -8,8 +8,11 @@ from tests.support import SAMPLES, cli
 
 def test_the_samples_are_what_their_script_makes(tmp_path):
     subprocess.run([sys.executable, SAMPLES / "generate.py", tmp_path], check=True)
-    made = {path.name: path.read_text() for path in tmp_path.iterdir()}
-    assert made == {path.name: path.read_text() for path in SAMPLES.glob("*.[acx][rsm]*")}
+    made, kept = (
+        {path.relative_to(folder): path.read_text() for path in folder.rglob("*.[acx][rsm]*")}
+        for folder in (tmp_path, SAMPLES)
+    )
+    assert made == kept
 
 
 @pytest.mark.parametrize("sample", ["photos.arff", "tickets.arff"])

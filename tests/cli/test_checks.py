@@ -4,10 +4,12 @@ import json
 import os
 import re
 
+import numpy as np
 import pytest
 
+from mlbalance import Thresholds
 from mlbalance.cli.app import mlbalance as app
-from mlbalance.cli.checks import MEASURES
+from mlbalance.cli.commands.stats import MEASURES
 from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import arff_file, cli, process, snapshot
 
@@ -111,6 +113,9 @@ WRITING = {
     "split": "new/parts --assignments rows.csv",
     "auto": "out.arff --folds 2 --method lpros",
     "evaluate": "--folds 2 --method lpros --export table.csv",
+    "thresholds": "scores.npy new.json --export table.csv",
+    "score": "scores.npy --plot labels.svg",
+    "predict": "out.arff --delimiter ; --thresholds t.json",
 }
 
 
@@ -120,6 +125,8 @@ def test_strict_writes_nothing_after_a_warning(folder, command):
     nested = xml.read_text().replace('"sunset"></label>', '"sunset">')
     xml.write_text(nested.replace('"snow"></label>', '"snow"/></label>'))
     (folder / "out.arff").write_text("old")
+    np.save("scores.npy", np.full((400, 6), 0.5))
+    Thresholds(["snow"], [0.5]).save("t.json")
     before = snapshot(folder)
     ran = cli(command, "in.arff", *WRITING[command].split(), "--strict", "--json")
     assert ran.status == 3, ran.err

@@ -15,6 +15,7 @@ from tests.support import CASES, COMMAND, ROOT, SAMPLES, arff_file, cli, posix_o
 
 METRICS = ["hamming_loss", "macro_f", "micro_f", "g_mean", "recall", "accuracy"]
 METRICS += ["macro_auc", "macro_ap", "ranking_loss", "one_error", "coverage", "subset_accuracy"]
+METRICS += ["rare_f"]
 SCORE = ["mean", "sd", "folds", "p_value", "pooled", "p_corrected", "p_blind"]
 HOSTILE = r"=$a_b^c%d&e#{f}~\\g<[red]"
 
@@ -164,7 +165,7 @@ def test_a_test_file_replaces_the_folds_and_is_pointed_to(folder):
         ("--test in.arff", "itself"),
         ("--metric f1", "macro_f"),
         ("--export table.xlsx", ".csv or .tex"),
-        ("--plot plot.gif", ".png or .svg"),
+        ("--plot plot.gif", ".png, .svg or .pdf"),
         ("--group nobody", "'nobody'"),
         ("--method remedial+smoke", "no method 'smoke'"),
         ("--classifier no.such.Class", "cannot import"),
@@ -203,7 +204,7 @@ def test_the_csv_has_a_line_for_each_result_and_metric(folder, hostile):
     report = evaluate(hostile, "--folds=2", "--classifier=tram", "--export=t.csv", "--json").json
     with (folder / "t.csv").open() as file:
         rows = {(row["method"], row["metric"]): row for row in csv.DictReader(file)}
-    assert len(rows) == 7 * 12 and rows["none", "recall"]["dataset"] == "'" + hostile
+    assert len(rows) == 7 * 13 and rows["none", "recall"]["dataset"] == "'" + hostile
     score = report["results"][2]["metrics"]["macro_ap"]
     assert all(
         float(rows["mlenn", "macro_ap"][key]) == score[key] for key in SCORE if key != "folds"

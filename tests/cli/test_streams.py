@@ -95,7 +95,7 @@ def test_the_exit_codes_of_the_real_process(folder):
         ("stats in.arff --label-count 2 --labels in.xml", "not both"),
         ("stats in.arff --encoding rot13", "--encoding must be"),
         ("stats in.arff --jobs 0", "--jobs must be"),
-        ("stats in.arff --plot counts.pdf", ".png or .svg"),
+        ("stats in.arff --plot counts.gif", ".png, .svg or .pdf"),
         ("stats in.arff --frobnicate", "--frobnicate"),
         ("split in.arff parts --folds 1", "--folds must be"),
         ("split in.arff parts --test-size 1", "--test-size must be"),

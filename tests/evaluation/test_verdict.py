@@ -10,7 +10,7 @@ from mlbalance.scoring.metrics import METRICS
 
 CLEAR, UNCLEAR = 0.049, 0.051
 HIGHER = ["macro_f", "micro_f", "g_mean", "recall", "accuracy"]
-HIGHER += ["macro_auc", "macro_ap", "subset_accuracy"]
+HIGHER += ["macro_auc", "macro_ap", "subset_accuracy", "rare_f"]
 
 
 def result(method, mean, p_none=CLEAR, p_blind=CLEAR, dataset="d", **other_metrics):

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from imblearn.metrics import geometric_mean_score
 from sklearn import metrics
 
+import mlbalance
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.evaluation.baselines import best_thresholds, blind
+from mlbalance.evaluation.baselines import blind, tuned_thresholds
 from mlbalance.scoring.metrics import OF_CHOICES, Ranking, judges, read_off, sign
 from mlbalance.scoring.predictions import Prediction
 from tests.strategies import datasets, seeds
@@ -21,8 +22,14 @@ def tallies(panel, weights):
     return {names: judge(np.asarray(weights, float)) for names, judge in panel.items()}
 
 
+def minority(truth):
+    return mlbalance.measure(truth).minority
+
+
 def score(truth, prediction):
-    return read_off(tallies(judges(sparse(truth), prediction), np.ones(len(truth))))
+    return read_off(
+        tallies(judges(sparse(truth), prediction, minority(truth)), np.ones(len(truth)))
+    )
 
 
 def drawn(rng, rows=12):
@@ -42,6 +49,8 @@ def scikit_learns(truth, chosen, scores):
     g_means = [
         geometric_mean_score(truth[:, at], chosen[:, at], labels=[False, True]) for at in range(5)
     ]
+    ratios = truth.sum(axis=0).max() / np.where(truth.any(axis=0), truth.sum(axis=0), np.nan)
+    rare = np.flatnonzero(ratios > np.nanmean(ratios)).tolist() or None
     top = scores == scores.max(axis=1, keepdims=True)
     return {
         "hamming_loss": metrics.hamming_loss(*pair),
@@ -56,6 +65,7 @@ def scikit_learns(truth, chosen, scores):
         "one_error": (top & ~truth).any(axis=1).mean(),
         "coverage": metrics.coverage_error(truth, scores),
         "subset_accuracy": metrics.accuracy_score(*pair),
+        "rare_f": metrics.f1_score(*pair, labels=rare, average="macro", zero_division=0),
     }
 
 
@@ -77,6 +87,7 @@ def test_a_worked_example():
             "one_error": 2 / 4,
             "coverage": (2 + 2 + 1 + 0) / 4,
             "subset_accuracy": 2 / 4,
+            "rare_f": 2 / 3,
         }
     )
 
@@ -91,8 +102,9 @@ def test_the_metrics_equal_those_of_scikit_learn(seed):
 def test_added_tallies_give_the_metrics_of_all_rows_at_once(seed):
     rng = np.random.default_rng(seed)
     folds = [drawn(rng, rows) for rows in (3, 9)]
-    one, other = (tallies(judges(sparse(t), p), np.ones(len(t))) for t, p in folds)
-    joined = map(np.vstack, zip(*(as_dense(*fold) for fold in folds), strict=True))
+    joined = list(map(np.vstack, zip(*(as_dense(*fold) for fold in folds), strict=True)))
+    rare = minority(joined[0])
+    one, other = (tallies(judges(sparse(t), p, rare), np.ones(len(t))) for t, p in folds)
     pooled = read_off({names: one[names] + other[names] for names in one})
     assert pooled == pytest.approx(scikit_learns(*joined))
 
@@ -101,8 +113,8 @@ def test_added_tallies_give_the_metrics_of_all_rows_at_once(seed):
 def test_a_weight_is_a_repeated_row(seed):
     rng = np.random.default_rng(seed)
     (truth, prediction), weights = drawn(rng), rng.integers(0, 4, 12)
-    repeated = (np.repeat(each, weights, axis=0) for each in as_dense(truth, prediction))
-    found = read_off(tallies(judges(sparse(truth), prediction), weights))
+    repeated = [np.repeat(each, weights, axis=0) for each in as_dense(truth, prediction)]
+    found = read_off(tallies(judges(sparse(truth), prediction, minority(repeated[0])), weights))
     assert found == pytest.approx(scikit_learns(*repeated))
 
 
@@ -118,27 +130,22 @@ def test_blind_gives_as_many_of_the_commonest_labels_as_is_best_for_each_metric(
         metric: sign(metric) * max(sign(metric) * each[metric] for each in tried)
         for metric in OF_CHOICES
     }
-    found = read_off(tallies(blind(sparse(Y), sparse(Y)), np.ones(len(Y))))
+    found = read_off(tallies(blind(sparse(Y), sparse(Y), minority(Y)), np.ones(len(Y))))
     assert found == pytest.approx(expected | {"g_mean": 0.5})
 
 
 def test_blind_chooses_on_the_training_rows():
-    panel = blind(sparse(labels("a", "a", "b") > 0), sparse(labels("b", "b") > 0))
+    panel = blind(sparse(labels("a", "a", "b") > 0), sparse(labels("b", "b") > 0), np.ones(3, bool))
     assert read_off(tallies(panel, [1, 1]))["subset_accuracy"] == 0
 
 
 @given(seeds)
-def test_a_tuned_cut_has_the_best_f_that_any_cut_has(seed):
-    truth, prediction = drawn(np.random.default_rng(seed), rows=40)
-    thresholds = best_thresholds([Ranking(sparse(truth), prediction).curves(np.ones(40))])
-    _, own, scores = as_dense(truth, prediction)
-    tuned = as_dense(truth, prediction.thresholded(thresholds))[1]
-    for at, true in enumerate(truth.T):
-
-        def f(chosen, true=true):
-            return 2 * (true & chosen).sum() / (true.sum() + chosen.sum())
-
-        if (best := max(f(scores[:, at] >= threshold) for threshold in scores[:, at])) >= 0.1:
-            assert f(tuned[:, at]) == best
-        else:
-            assert (tuned[:, at] == own[:, at]).all()
+def test_the_baseline_has_the_thresholds_that_a_user_would_get(seed):
+    rng = np.random.default_rng(seed)
+    folds = [drawn(rng, rows) for rows in (15, 25)]
+    curves = [Ranking(sparse(Y), prediction).curves(np.ones(len(Y))) for Y, prediction in folds]
+    truth, _, scores = map(np.vstack, zip(*(as_dense(*fold) for fold in folds), strict=True))
+    users = mlbalance.tune_thresholds(truth, scores)
+    assert tuned_thresholds(curves).tolist() == users.values.tolist()
+    decided = as_dense(folds[0][0], folds[0][1].thresholded(users.values))[1]
+    assert (decided == users.predict(scores[:15])).all()

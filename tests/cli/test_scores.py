@@ -1,0 +1,271 @@
+"""`thresholds`, `score` and `predict`, on scores in every shape that people save."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mlbalance
+from tests.scoring.support import simulated
+from tests.support import cli, process, snapshot
+
+NAMES = ["news", "sport", "the arts"]
+Y, P = simulated(np.random.default_rng(0), 120, np.array([0.5, 0.3, 0.15]))
+IDS = [f"{row:04}" for row in range(120)]
+SCORES = pd.DataFrame(P.round(4), columns=NAMES)
+WITH_IDS = SCORES.assign(id=IDS)[["id", "the arts", "news", "sport"]]
+ROWS = [dict(sorted(row.items(), key=lambda pair: -pair[1])) for row in SCORES.to_dict("records")]
+PIPELINE = [[{"label": name, "score": value} for name, value in row.items()] for row in ROWS]
+TUNED = mlbalance.tune_thresholds(pd.DataFrame(Y, columns=NAMES), SCORES)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tags = [[name for name, on in zip(NAMES, row, strict=True) if on] for row in Y]
+    lines("truth.jsonl", ({"id": id, "tags": own} for id, own in zip(IDS, tags, strict=True)))
+    WITH_IDS.to_csv("scores.csv", index=False)
+    TUNED.save("t.json")
+
+
+def lines(name, records):
+    Path(name).write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def arff(name):
+    header = ["@relation scores", "@attribute id string"]
+    header += [f"@attribute '{name}' numeric" for name in WITH_IDS.columns[1:]]
+    Path(name).write_text("\n".join([*header, "@data", WITH_IDS.to_csv(index=False, header=False)]))
+
+
+BY_NAME = {
+    "plain.csv": lambda name: SCORES.to_csv(name, index=False),
+    "index.csv": lambda name: SCORES.to_csv(name),
+    "german.csv": lambda name: WITH_IDS.to_csv(name, sep=";", decimal=",", encoding="utf-8-sig"),
+    "prefix.tsv.gz": lambda name: SCORES.add_prefix("p_").to_csv(name, sep="\t", index=False),
+    "with-truth.csv": lambda name: (
+        pd.DataFrame(Y, columns=NAMES).join(SCORES.add_suffix("_score")).to_csv(name, index=False)
+    ),
+    "numpy.csv": lambda name: np.savetxt(name, SCORES, delimiter=",", header=",".join(NAMES)),
+    "shuffled.csv": lambda name: WITH_IDS.sample(frac=1, random_state=0).to_csv(name, index=False),
+    "no-zeros.csv": lambda name: WITH_IDS.astype({"id": int})[::-1].to_csv(name, index=False),
+    "columns.parquet": lambda name: WITH_IDS.to_parquet(name),
+    "columns.arff": arff,
+    "flat.jsonl": lambda name: lines(name, ROWS),
+    "flat.json": lambda name: WITH_IDS.to_json(name, orient="records"),
+    "nested.jsonl": lambda name: lines(name, ({"meta": {"n": 1}, "cats": row} for row in ROWS)),
+    "nested.csv": lambda name: pd.DataFrame({"id": IDS, "p": ROWS}).to_csv(name, index=False),
+    "nested.parquet": lambda name: pd.DataFrame({"id": IDS, "p": ROWS}).to_parquet(name),
+    "pipeline.json": lambda name: Path(name).write_text(json.dumps(PIPELINE, indent=1)),
+    "pipeline.jsonl": lambda name: lines(name, PIPELINE),
+    "pipeline.parquet": lambda name: pd.DataFrame({"id": IDS, "p": PIPELINE}).to_parquet(name),
+    "zero-shot.jsonl": lambda name: lines(
+        name, ({"labels": list(row), "scores": list(row.values())} for row in ROWS)
+    ),
+}
+BY_POSITION = {
+    "matrix.npy": lambda name: np.save(name, SCORES.to_numpy()),
+    "forest.npy": lambda name: np.save(name, [np.c_[1 - SCORES[n], SCORES[n]] for n in NAMES]),
+    "numpy.txt": lambda name: np.savetxt(name, SCORES),
+    "no-header.csv": lambda name: SCORES.to_csv(name, index=False, header=False),
+    "no-header-ids.csv": lambda name: SCORES.set_axis(IDS).to_csv(name, header=False),
+    "counted.csv": lambda name: pd.DataFrame(SCORES.to_numpy()).to_csv(name),
+    "lists.json": lambda name: Path(name).write_text(json.dumps(SCORES.to_numpy().tolist())),
+    "lists.jsonl": lambda name: lines(name, SCORES.to_numpy().tolist()),
+    "lists.csv": lambda name: pd.DataFrame({"p": list(SCORES.to_numpy())}).to_csv(name),
+    "lists.parquet": lambda name: pd.DataFrame({"p": list(SCORES.to_numpy())}).to_parquet(name),
+    "numbered.jsonl": lambda name: lines(
+        name, ({f"LABEL_{NAMES.index(key)}": value for key, value in row.items()} for row in ROWS)
+    ),
+}
+
+
+def codes(report):
+    return [notice["code"] for notice in report["notices"]]
+
+
+@pytest.mark.parametrize("name", [*BY_NAME, *BY_POSITION])
+def test_every_shape_gives_the_same_thresholds_and_labels(name):
+    (BY_NAME | BY_POSITION)[name](name)
+    warnings = ["scores_by_position"] * (name in BY_POSITION)
+    report = cli("thresholds", "truth.jsonl", name, "out.json", "--json").json
+    assert codes(report) == warnings
+    assert all("'news', 'sport', 'the arts'" in text for text in report["warnings"])
+    assert Path("out.json").read_bytes() == Path("t.json").read_bytes()
+    report = cli("predict", name, "out.csv", "--thresholds", "out.json", "--json").json
+    assert set(codes(report)) - {"feature_renamed"} == set(warnings)
+    assert (
+        mlbalance.read("out.csv").measures.counts.tolist() == TUNED.predict(SCORES).sum(0).tolist()
+    )
+
+
+@pytest.mark.parametrize("shape", [dict, lambda row: {"p": row}, lambda row: list(row.items())])
+def test_a_label_that_a_row_does_not_list_has_the_lowest_score(shape):
+    rows = [{name: value for name, value in row.items() if value > 0.1} for row in ROWS]
+    lines("top.jsonl", map(shape, rows))
+    expected = mlbalance.score(Y, SCORES.where(SCORES > 0.1, 0)).metrics
+    assert cli("score", "truth.jsonl", "top.jsonl", "--json").json["metrics"] == expected
+    lines("top.jsonl", (shape({k: v for k, v in row.items() if k != "sport"}) for row in rows))
+    assert codes(cli("score", "truth.jsonl", "top.jsonl", "--json").json) == ["label_never_listed"]
+
+
+def test_class_ids_are_positions_and_decimal_names_are_a_header():
+    Path("ids.svm").write_text("0 1:1\n2 1:1\n0,2 1:1\n")
+    np.save("three.npy", [[0.9, 0.9, 0.1], [0.1, 0.9, 0.9], [0.9, 0.9, 0.9]])
+    assert cli("score", "ids.svm", "three.npy", "--json").json["metrics"]["macro_f"] == 1
+    lines("codes.jsonl", [{"tags": ["401.9"]}, {"tags": ["428.0"]}])
+    Path("codes.csv").write_text("428.0,401.9\n0.1,0.9\n0.8,0.2\n")
+    assert cli("score", "codes.jsonl", "codes.csv", "--json").json["metrics"]["macro_f"] == 1
+
+
+def test_a_label_that_the_validation_rows_lack_still_gets_a_threshold():
+    WITH_IDS.assign(weather=0.01, price=12.5).to_csv("more.csv", index=False)
+    report = cli("thresholds", "truth.jsonl", "more.csv", "--json").json
+    assert [label["name"] for label in report["labels"]] == [*NAMES, "weather"]
+    assert codes(report) == ["label_not_tuned"]
+    report = cli("predict", "more.csv", "out.csv", "--thresholds", "t.json", "--json").json
+    assert codes(report) == ["no_threshold"] and "'weather'," in report["warnings"][0]
+
+
+def test_rows_are_matched_by_the_column_that_is_named():
+    keys = np.arange(120) * 1.5
+    pd.DataFrame(Y, columns=NAMES).assign(key=keys).to_csv("truth.csv", index=False)
+    SCORES.assign(key=keys)[::-1].to_csv("back.csv", index=False)
+    usual = "score", "--label-count", "3", "truth.csv", "back.csv", "--json"
+    assert cli(*usual, "--id", "key").json["metrics"] == mlbalance.score(Y, SCORES).metrics
+    assert cli(*usual).json["metrics"] == mlbalance.score(Y, SCORES[::-1].to_numpy()).metrics
+
+
+def test_other_ids_get_a_warning():
+    WITH_IDS.assign(id=range(500, 620)).to_csv("other.csv", index=False)
+    assert codes(cli("score", "truth.jsonl", "other.csv", "--json").json) == ["ids_differ"]
+
+
+def edited(row, column, value):
+    table = WITH_IDS.astype(object)
+    table.loc[row, column] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "mentions"),
+    [
+        (WITH_IDS[:-1], [], ["119 rows", "truth.jsonl has 120"]),
+        (WITH_IDS[:-1], ["--id", "id"], ["truth.jsonl, line 120", "missing from bad.csv"]),
+        (pd.concat([WITH_IDS, edited(0, "id", "x")[:1]]), ["--id", "id"], ["line 122", "'x'"]),
+        (edited(5, "id", "0004"), ["--id", "id"], ["bad.csv, line 7", "repeated"]),
+        (edited(5, "id", "0004"), [], ["bad.csv, line 7", "repeated"]),
+        (edited(5, "id", ""), ["--id", "id"], ["bad.csv, line 7", "missing"]),
+        (WITH_IDS.drop(columns="sport"), [], ["no scores for 1 label: 'sport'"]),
+        (edited(3, "sport", np.nan), [], ["bad.csv, line 5", "'sport'"]),
+        (edited(3, "sport", "high"), [], ["bad.csv, line 5", "'sport'"]),
+        (edited(3, "sport", "inf"), [], ["bad.csv, line 5", "'sport'"]),
+    ],
+)
+def test_a_mismatch_is_one_error_and_nothing_is_written(table, options, mentions):
+    table.to_csv("bad.csv", index=False)
+    before = snapshot(Path())
+    cli("thresholds", "truth.jsonl", "bad.csv", "t.json", "--export", "e.csv", *options).refused(
+        *mentions
+    )
+    assert snapshot(Path()) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "mention"),
+    [
+        ("null.jsonl", '{"news": 0.1, "sport": 0.2, "the arts": 0.3}\n{"sport": null}\n', "line 2"),
+        ("short.jsonl", "[0.1, 0.2, 0.3]\n[0.1, 0.2]\n", "line 2"),
+        ("nan.jsonl", "[0.1, 0.2, 0.3]\n[0.1, NaN, 0.2]\n", "line 2"),
+        ("cut.npy", "\x93NUMPY", "not a whole matrix"),
+        ("empty.csv", "", "empty"),
+        ("scores.svm", "0 1:0.5\n", "LIBSVM"),
+    ],
+)
+def test_a_bad_file_of_scores_is_refused(name, content, mention):
+    Path(name).write_text(content, "latin-1")
+    cli("predict", name, "out.csv", "--thresholds", "t.json").refused(name, mention)
+
+
+def test_thresholds_reports_what_python_finds():
+    options = "--export", "labels.csv", "--export", "labels.tex", "--plot", "labels.svg"
+    report = cli("thresholds", "truth.jsonl", "scores.csv", "--json", *options).json
+    assert report["before"] == mlbalance.score(Y, SCORES).metrics
+    assert report["expected"].keys() == report["before"].keys()
+    tuned = mlbalance.score(Y, SCORES, TUNED).labels
+    assert all(a.items() <= b.items() for a, b in zip(tuned, report["labels"], strict=True))
+    assert (
+        np.mean([label["expected_f"] for label in report["labels"]])
+        == report["expected"]["macro_f"]
+    )
+    exported = pd.read_csv("labels.csv").to_dict("records")
+    assert exported == list(map(pytest.approx, report["labels"]))
+    assert "the arts & " in Path("labels.tex").read_text()
+    assert "the arts (" in Path("labels.svg").read_text()
+
+
+def test_a_floor_that_cannot_be_kept_is_null_and_fails_strict():
+    usual = "thresholds", "truth.jsonl", "scores.csv", "floor.json", "--min-precision", "0.9"
+    assert cli(*usual, "--strict").status == 3 and not Path("floor.json").exists()
+    assert "never" in cli(*usual).out
+    assert json.loads(Path("floor.json").read_text())["labels"][2]["threshold"] is None
+    assert "means nothing with a floor" in cli(*usual, "--beta", "2").err
+
+
+def test_score_lists_the_worst_or_the_rarest_first():
+    def order(*options):
+        out = cli("score", "truth.jsonl", "bad.csv", *options).out.partition("Label ")[2]
+        return sorted(NAMES, key=out.index)
+
+    SCORES.assign(news=0.1).to_csv("bad.csv", index=False)
+    assert order()[0] == "news" and order("--sort", "rarest") == NAMES[::-1]
+
+
+def test_a_rule_gates_the_status_and_the_report_is_still_given():
+    usual = "score", "truth.jsonl", "scores.csv", "--thresholds", "t.json", "--json"
+    report = cli(*usual, "--require", "macro-F>0.5", "--require", "min_recall>0").json
+    lowest = min(label["recall"] for label in report["labels"])
+    assert [check["value"] for check in report["checks"]] == [report["metrics"]["macro_f"], lowest]
+    failed = cli(*usual, "--require", "rare_f>=0.99")
+    assert failed.status == 3 and "scores.csv fails rare_f>=0.99" in failed.err
+    assert json.loads(failed.out)["metrics"] == report["metrics"]
+    cli(*usual, "--require", "mean_ir<3").refused("macro_f", status=2)
+
+
+def test_the_plot_of_many_labels_names_the_worst():
+    truth, scores = simulated(np.random.default_rng(0), 100, np.full(500, 0.3), distance=4)
+    scores[:, 321] = 0
+    mlbalance.write(mlbalance.Dataset(None, truth), "many.csv")
+    np.save("many.npy", scores)
+    assert cli("score", "many.csv", "many.npy", "--plot", "many.svg", "-q").status == 0
+    picture = Path("many.svg").read_text()
+    assert ">321 (" in picture and "All 500 labels" in picture and picture.count("<text") < 70
+
+
+@pytest.mark.parametrize("suffix", ["arff", "csv", "tsv", "json", "jsonl", "parquet", "svm"])
+@pytest.mark.parametrize("scores", ["scores.csv", "matrix.npy"])
+def test_predict_writes_every_format_with_the_ids(scores, suffix):
+    BY_POSITION["matrix.npy"]("matrix.npy")
+    assert cli("predict", scores, f"out.{suffix}", "--thresholds", "t.json").status == 0
+    data = mlbalance.read(f"out.{suffix}")
+    assert (TUNED.predict(SCORES) == data.Y).all()
+    if scores == "scores.csv" and suffix != "svm":
+        assert data.feature_names == ["id"] and data.texts[0].tolist() == IDS
+
+
+def test_predict_without_thresholds_takes_the_columns_of_scores():
+    (WITH_IDS.assign(year=2020, text="a b")).to_csv("more.csv", index=False)
+    assert cli("predict", "more.csv", "out.csv").status == 0
+    out = pd.read_csv("out.csv", dtype={"id": str})
+    assert out[["id", "year", "text"]].to_numpy().tolist() == [[id, 2020, "a b"] for id in IDS]
+    assert (out[NAMES] == (SCORES >= 0.5)).all(axis=None)
+
+
+def test_scores_may_come_through_a_pipe_and_no_input_is_overwritten():
+    text = Path("scores.csv").read_text()
+    piped = process("predict", "-", "-", "--thresholds", "t.json", "-q", input=text)
+    assert piped.out.startswith("id,news,sport,the arts\n0000,")
+    cli("predict", "scores.csv", "t.json", "--thresholds", "t.json").refused("is an input")
+    cli("thresholds", "truth.jsonl", "scores.csv", "scores.csv").refused("is an input")

@@ -1,0 +1,137 @@
+"""`TunedThresholds` as a scikit-learn classifier."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import BaseEstimator, clone
+from sklearn.datasets import make_multilabel_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import mlbalance
+from mlbalance import TunedThresholds
+
+X, Y = make_multilabel_classification(150, 8, n_classes=4, n_labels=1, random_state=0)
+LOGISTIC = OneVsRestClassifier(LogisticRegression(C=0.01))
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (LOGISTIC, "predict_proba"),
+        (RandomForestClassifier(10, random_state=0), "predict_proba"),
+        (OneVsRestClassifier(LinearSVC(random_state=0)), "decision_function"),
+    ],
+)
+def test_it_tunes_on_held_out_scores_and_then_learns_from_all_rows(model, method):
+    def matrix(scores):
+        return np.stack(scores, axis=1)[..., 1] if isinstance(scores, list) else scores
+
+    held_out = cross_val_predict(model, X, Y, cv=mlbalance.MultiLabelKFold(3), method=method)
+    expected = mlbalance.tune_thresholds(Y, matrix(held_out))
+    tuned = TunedThresholds(model, cv=3).fit(X, Y)
+    scores = matrix(getattr(clone(model).fit(X, Y), method)(X))
+    assert tuned.thresholds_.values.tolist() == expected.values.tolist()
+    assert (pickle.loads(pickle.dumps(tuned)).predict(X) == expected.predict(scores)).all()
+    assert (getattr(tuned, method)(X) == scores).all()
+    assert hasattr(tuned, "predict_proba") == hasattr(model, "predict_proba")
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_a_pipeline_gets_raw_texts_and_tags_become_a_matrix(container):
+    tags = [["rare"] if row % 10 == 0 else ["usual"] for row in range(100)]
+    texts = container([f"{own[0]} word{row % 7}" for row, own in enumerate(tags)])
+    model = make_pipeline(TfidfVectorizer(), LOGISTIC)
+    tuned = TunedThresholds(model).fit(texts, tags)
+    assert tuned.thresholds_.label_names == ["rare", "usual"]
+    assert tuned.predict(["rare word1", "usual word1"]).tolist() == [[1, 0], [0, 1]]
+    assert tuned.estimator_.predict(["rare word1"]).tolist() == [[0, 1]]
+
+
+def test_prefit_leaves_the_model_as_it_is_and_notices_its_training_rows():
+    forest = RandomForestClassifier(20, random_state=0).fit(X[:100], Y[:100])
+    tuned = TunedThresholds(forest, cv="prefit").fit(X[100:], Y[100:])
+    expected = mlbalance.tune_thresholds(Y[100:], forest.predict_proba(X[100:]))
+    assert tuned.estimator_ is forest and (tuned.thresholds_.values == expected.values).all()
+    with pytest.warns(mlbalance.MLBalanceWarning, match="training rows"):
+        TunedThresholds(forest, cv="prefit").fit(X[:100], Y[:100])
+
+
+class Spy(BaseEstimator):
+    """Its one feature is the row's group, and each row's weight must be that too."""
+
+    def fit(self, X, Y, sample_weight):
+        assert (sample_weight == X[:, 0]).all()
+        self.groups_ = set(X[:, 0])
+        return self
+
+    def predict_proba(self, X):
+        assert self.groups_.isdisjoint(X[:, 0]), "leak"
+        return np.full((len(X), 4), 0.5)
+
+
+def test_groups_stay_whole_and_weights_follow_their_rows():
+    groups = np.arange(150) // 5
+    TunedThresholds(Spy()).fit(groups[:, None], Y, groups=groups, sample_weight=groups)
+    with pytest.raises(AssertionError, match="leak"):
+        TunedThresholds(Spy()).fit(groups[:, None], Y, sample_weight=groups)
+
+
+def test_a_label_with_one_row_suits_a_model_that_needs_both_classes():
+    rare = np.column_stack([Y, np.arange(150) == 7])
+    with pytest.warns(mlbalance.MLBalanceWarning, match="could not be tuned: '4'"):
+        tuned = TunedThresholds(MultiOutputClassifier(LogisticRegression()), KFold(3)).fit(X, rare)
+    assert f1_score(Y, tuned.predict(X)[:, :4], average="macro") > 0.5
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_a_grid_search_sets_its_parameters_and_the_models(width):
+    grid = {"estimator__estimator__C": [1e-4, 1], "metric": ["macro_f", "micro_f"]}
+    scoring = ["f1_macro", "average_precision"]
+    search = GridSearchCV(
+        TunedThresholds(LOGISTIC, 2), grid, scoring=scoring, refit="f1_macro", cv=2
+    )
+    results = search.fit(X, Y[:, :width]).cv_results_
+    assert len(set(results["mean_test_f1_macro"])) > 2
+    assert (results["mean_test_average_precision"] > 0.4).all()
+
+
+def test_groups_are_routed_to_it():
+    groups = np.arange(150) // 5
+    with sklearn.config_context(enable_metadata_routing=True):
+        tuned = TunedThresholds(LOGISTIC, sklearn.model_selection.GroupKFold(2))
+        model = tuned.set_fit_request(groups=True)
+        found = cross_validate(model, X, Y, cv=2, params={"groups": groups}, error_score="raise")
+    assert (found["test_score"] > 0).all()
+
+
+def test_what_cannot_work_is_refused():
+    with pytest.raises(NotFittedError):
+        TunedThresholds(LOGISTIC).predict(X)
+    with pytest.raises(mlbalance.ParameterError, match="no predict_proba"):
+        TunedThresholds(LinearRegression()).fit(X, Y)
+    with pytest.raises(mlbalance.DataError, match="missing labels"):
+        TunedThresholds(LOGISTIC).fit(X, np.where(Y, np.nan, 0))
+    with pytest.raises(mlbalance.DataError, match="4 scores for a row, but y has 3"):
+        TunedThresholds(clone(LOGISTIC).fit(X, Y), "prefit").fit(X, Y[:, :3])
+
+
+def test_without_scikit_learn_only_this_class_is_refused():
+    script = "import sys; sys.modules['sklearn'] = None\nfrom mlbalance import *\n"
+    script += "print(tune_thresholds([[1], [0]], [[1], [0]]).label_names)"
+    script += "\nTunedThresholds(None).fit([[0]], [[1]])"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "['0']\n" and "needs scikit-learn" in done.stderr

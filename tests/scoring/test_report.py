@@ -1,0 +1,145 @@
+"""`mlbalance.score` against scikit-learn, and the shapes in which Python callers give scores."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy
+from sklearn import metrics
+
+import mlbalance
+from mlbalance import DataError, MLBalanceWarning, Thresholds
+from mlbalance.scoring import report, scored
+from tests.scoring.test_metrics import scikit_learns
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # scikit-learn's, of absent labels
+
+NAMES = ["a", "b", "c"]
+TRUTH = pd.DataFrame([[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 0]], columns=NAMES)
+SCORES = pd.DataFrame([[0.9, 0, 0], [0.4, 0.8, 0.1], [0.6, 0, 0.7], [0, 0.3, 0.6]], columns=NAMES)
+ROWS = SCORES.to_dict("records")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_its_numbers_equal_scikit_learns(seed, monkeypatch):
+    monkeypatch.setattr(report, "CELLS_AT_ONCE", 35)
+    monkeypatch.setattr(scored, "SORTED_AT_ONCE", 70)
+    rng = np.random.default_rng(seed)
+    Y, scores = rng.random((30, 5)) < [0.8, 0.4, 0.3, 0.1, 0.03], rng.integers(0, 5, (30, 5)) / 4
+    thresholds = Thresholds(list("01234"), rng.integers(0, 6, 5) / 4)
+    found, chosen = mlbalance.score(Y, scores, thresholds), scores >= thresholds.values
+    assert found.metrics == pytest.approx(scikit_learns(Y, chosen, scores))
+    expected = metrics.precision_recall_fscore_support(Y, chosen, zero_division=0)
+    expected += metrics.average_precision_score(Y, scores, average=None), thresholds.values
+    table = pd.DataFrame(found.labels)[["precision", "recall", "f", "count", "ap", "threshold"]]
+    assert table.to_numpy() == pytest.approx(np.column_stack(expected))
+
+
+def test_unknown_cells_are_left_out():
+    Y = [[1, np.nan], [0, 1], [np.nan, 0], [np.nan, np.nan]]
+    found = mlbalance.score(Y, [[0.8, 0.9], [0.7, 0.6], [0.9, 0.1], [1, 1]])
+    assert [(label.precision, label.ap) for label in found.labels] == [(0.5, 1), (1, 1)]
+    expected = {"hamming_loss": 1 / 4, "subset_accuracy": 2 / 3, "coverage": 1, "macro_auc": 1}
+    assert {name: found.metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def test_logits_are_decided_at_zero_and_other_scores_with_a_warning():
+    assert mlbalance.score([[1], [0]], [[0.2], [-0.1]]).labels[0]["threshold"] == 0
+    with pytest.warns(MLBalanceWarning, match="neither probabilities nor logits"):
+        mlbalance.score([[1], [0]], [[80], [10]])
+    thresholds = mlbalance.tune_thresholds(TRUTH, SCORES)
+    with pytest.warns(MLBalanceWarning, match="tuned on probabilities, but these look like logits"):
+        mlbalance.score(TRUTH, SCORES - 0.5, thresholds)
+
+
+def best_first(row):
+    return sorted(row.items(), key=lambda pair: -pair[1])
+
+
+SHAPES = {
+    "array": SCORES.to_numpy(),
+    "float32": SCORES.to_numpy(np.float32),
+    "lists": SCORES.to_numpy().tolist(),
+    "sparse": scipy.sparse.csr_array(SCORES.to_numpy()),
+    "predict_proba": [np.column_stack([1 - SCORES[name], SCORES[name]]) for name in NAMES],
+    "other order": SCORES[["c", "a", "b"]].assign(id=list("wxyz"), year=2020),
+    "prefix, beside the truth": pd.concat([TRUTH, SCORES.add_prefix("p_")], axis=1),
+    "polars": pl.from_pandas(SCORES[["b", "c", "a"]].add_suffix("_score")),
+    "arrow": pa.Table.from_pandas(SCORES[["b", "c", "a"]]),
+    "a column of lists": pd.Series(SCORES.to_numpy().tolist()),
+    "dicts": [dict(best_first(row)) for row in ROWS],
+    "pairs": list(map(best_first, ROWS)),
+    "pipeline": [[{"label": k, "score": v} for k, v in best_first(row) if v] for row in ROWS],
+    "zero-shot": [
+        dict(zip(["labels", "scores"], zip(*best_first(row), strict=True), strict=True))
+        for row in ROWS
+    ],
+}
+
+
+@pytest.mark.filterwarnings("error::mlbalance.MLBalanceWarning")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_gives_the_same(shape):
+    found = mlbalance.score(TRUTH, SHAPES[shape])
+    assert [(label["name"], label["f"]) for label in found.labels] == [
+        ("a", 1 / 2),
+        ("b", 2 / 3),
+        ("c", 2 / 3),
+    ]
+    decided = Thresholds(NAMES, [0.5, 0.25, 0.65]).predict(SHAPES[shape])
+    assert decided.tolist() == [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+def test_tags_beside_a_matrix_warn_of_the_order_and_named_scores_add_their_labels():
+    tags = [["b"], ["a"], ["a"], ["b"]]
+    with pytest.warns(MLBalanceWarning, match="in this order: 'a', 'b'"):
+        mlbalance.score(tags, SCORES.to_numpy()[:, :2])
+    assert [label["count"] for label in mlbalance.score(tags, SCORES).labels] == [2, 2, 0]
+    known = Thresholds(["c", "b", "a"], [0.5] * 3)
+    assert [label["count"] for label in mlbalance.score(tags, SCORES.values, known).labels] == [
+        0,
+        2,
+        2,
+    ]
+
+
+def test_a_plain_truth_takes_the_names_of_its_scores_but_not_the_order_of_a_dict():
+    assert mlbalance.tune_thresholds(TRUTH.to_numpy(), SCORES).label_names == NAMES
+    with pytest.raises(DataError, match="no scores for 3 labels"):
+        mlbalance.score(TRUTH.to_numpy(), SHAPES["dicts"])
+
+
+def test_pandas_rows_are_matched_by_an_index_of_ids():
+    ids, usual = list("wxyz"), mlbalance.score(TRUTH, SCORES).metrics
+    assert mlbalance.score(TRUTH.set_axis(ids), SCORES.set_axis(ids)[::-1]).metrics == usual
+    assert mlbalance.score(TRUTH.set_axis([3, 1, 0, 2]), SCORES).metrics == usual
+
+
+@pytest.mark.parametrize(
+    ("scores", "mention"),
+    [
+        (SCORES[:3], "3 rows, but the truth has 4"),
+        (SCORES[["a", "b"]], "no scores for 1 label: 'c'"),
+        (SCORES.rename(columns={"c": "C"}), "no scores for 1 label: 'c'"),
+        (SCORES.to_numpy()[:, :2], "2 scores in a row, for 3 labels"),
+        (SCORES.replace(0.7, np.nan), "row 2: the score for 'c'"),
+        (SCORES.replace(0.7, np.inf), "row 2: the score for 'c'"),
+        (pd.concat([SCORES, SCORES[["a"]]], axis=1), "two columns"),
+        (SCORES.add_prefix("p_").join(SCORES.add_prefix("q_")), "both 'p_c' and 'q_c'"),
+        ([{"a": 0.1, "b": 0.2}] * 4, "no scores for 1 label: 'c'"),
+        ([{"a": 0.1, "b": 0.2, "c": None}] * 4, "row 0: the score for 'c'"),
+        ([[("a", 0.1), ("a", 0.2)]] * 4, "'a' has two scores"),
+        ([np.zeros((2, 3))] * 2, "concatenate"),
+        ([0.1, 0.2, 0.3, 0.4], "must be a matrix"),
+        ("scores.csv", "must be a matrix"),
+    ],
+)
+def test_scores_that_do_not_fit_are_refused(scores, mention):
+    with pytest.raises(DataError, match=mention):
+        mlbalance.score(TRUTH, scores)
+
+
+def test_a_label_without_a_threshold_is_refused():
+    with pytest.raises(DataError, match="no threshold for 1 label: 'c'"):
+        mlbalance.score(TRUTH, SCORES, Thresholds(["a", "b"], [0.5, 0.5]))
