@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # Modules are compiled on first use, and then kept for the many processes that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit
+.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit thresholds
 
 demo: .venv/.base
 	mkdir -p build
@@ -43,6 +43,9 @@ choosing: .venv/.all
 
 benefit: .venv/.all
 	$(BIN)/python -m benchmarks.benefit
+
+thresholds: .venv/.all
+	$(BIN)/python -m benchmarks.thresholds $(ONLY)
 
 honesty: .venv/.all
 	$(BIN)/python -m benchmarks.honesty

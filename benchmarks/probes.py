@@ -45,6 +45,35 @@ def liac_copy(path, target):
     liac_dump(liac_load(path), target)
 
 
+def _synthetic_scores(rows, labels=500):
+    """32-bit probabilities, made in blocks so that the peak memory is the tuner's."""
+    import numpy as np
+
+    rng, shares = np.random.default_rng(0), np.geomspace(0.3, 0.001, labels)
+    Y, scores = np.empty((int(rows), labels), np.int8), np.empty((int(rows), labels), np.float32)
+    for start in range(0, len(Y), 1000):
+        own = Y[start : start + 1000] = rng.random((1000, labels)) < shares
+        scores[start : start + 1000] = 1 / (1 + np.exp(3 - 2 * own - rng.normal(size=own.shape)))
+    return Y, scores
+
+
+def our_thresholds(rows):
+    from mlbalance import tune_thresholds
+
+    Y, scores = _synthetic_scores(rows)
+    with redirect_stderr(io.StringIO()), stopwatch():
+        tune_thresholds(Y, scores)
+
+
+def sklearn_curves(rows):
+    from sklearn.metrics import precision_recall_curve
+
+    Y, scores = _synthetic_scores(rows)
+    with stopwatch():
+        for truth, own in zip(Y.T, scores.T, strict=True):
+            precision_recall_curve(truth, own)
+
+
 def pandas_copy(path, target):
     import pandas as pd
 

@@ -1,6 +1,6 @@
 """`make bench`: whole processes beside their baselines, as the tables of docs/performance.md.
 
-    python -m benchmarks.speed [speed] [memory] [growth] [tables] [parquet] [split]
+    python -m benchmarks.speed [speed] [memory] [growth] [tables] [parquet] [split] [thresholds]
 
 This process imports nothing large, as a child's peak memory starts from its parent's.
 """
@@ -211,6 +211,24 @@ def parquet():
             out.unlink(missing_ok=True)
 
 
+def thresholds():
+    runs = {
+        ("`precision_recall_curve` for each label", 100_000): "sklearn_curves",
+        ("`tune_thresholds`", 100_000): "our_thresholds",
+        ("`tune_thresholds`", 1_000_000): "our_thresholds",
+    }
+    theirs, few, many = found = side_by_side(
+        *(probe(name, rows) for (_, rows), name in runs.items())
+    )
+    hold("time of tuning", few.seconds / theirs.seconds, 1 / 2)
+    hold("growth of tuning", many.seconds / few.seconds, 12)
+    header("Run", "Rows", "Seconds", "Peak MB", "Allowed MB")
+    for (name, rows), each in zip(runs, found, strict=True):
+        allowed = 250 + 2 * rows * 500 * 4 / 1e6
+        hold(f"memory of {name}", each.megabytes, allowed)
+        row(name, f"{rows:,}", f"{each.seconds:.2f}", f"{each.megabytes:.0f}", f"{allowed:.0f}")
+
+
 def split():
     subprocess.run([sys.executable, "-m", "benchmarks.splitting"], check=True)
 
@@ -218,7 +236,7 @@ def split():
 if __name__ == "__main__":
     compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for section in (speed, memory, growth, tables, parquet, split):
+    for section in (speed, memory, growth, tables, parquet, split, thresholds):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
     OUT.unlink(missing_ok=True)

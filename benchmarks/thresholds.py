@@ -1,0 +1,147 @@
+"""The tables of docs/thresholds.md.
+
+python -m benchmarks.thresholds [rules] [floors] [expected]
+"""
+
+import sys
+import warnings
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.stats import norm
+from sklearn.metrics import f1_score, precision_recall_curve
+
+import mlbalance
+from benchmarks.benefit import CLASSIFIERS, FOLDS, best_cut, cell, logistic, out_of_fold, prepared
+from benchmarks.markdown import header, row
+from benchmarks.mulan import real
+from mlbalance.scoring.report import Scorer
+from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.thresholds import Goal
+
+GROUPS = {
+    "Held-out sets": ["scene", "corel5k", "bibtex", "delicious"],
+    "Tuning sets": ["emotions", "birds", "medical", "yeast", "enron", "cal500", "genbase"],
+}
+SIMULATED_LABELS = 2000
+
+
+def lin_and_lin(Y, scores):
+    """From the commonest label down, the best macro-F plus micro-F so far; a mean over folds."""
+    thresholds, earlier_hits, earlier_sizes = np.zeros(Y.shape[1]), 0, 0
+    for done, label in enumerate(np.argsort(-Y.sum(axis=0), kind="stable"), 1):
+        best = []
+        for fold in range(FOLDS):
+            truth, own = Y[fold::FOLDS, label], scores[fold::FOLDS, label]
+            levels, level_of = np.unique(-own, return_inverse=True)
+            hits = np.append(0, np.bincount(level_of, truth).cumsum())
+            sizes = np.maximum(np.append(0, np.bincount(level_of).cumsum()) + truth.sum(), 1)
+            between = np.r_[-levels[0], -(levels[:-1] + levels[1:]) / 2, -levels[-1] - 1e-6]
+            merit = hits / sizes / done + (earlier_hits + hits) / (earlier_sizes + sizes)
+            best.append([values[merit.argmax()] for values in (between, hits, sizes)])
+        chosen, hits, sizes = np.transpose(best)
+        thresholds[label] = chosen.mean()
+        earlier_hits, earlier_sizes = earlier_hits + hits.sum(), earlier_sizes + sizes.sum()
+    return thresholds
+
+
+RULES = {
+    "0.5": lambda Y, scores, test: test > 0.5,
+    "Each label's best": lambda Y, scores, test: test > list(map(best_cut, Y.T, scores.T)),
+    "Lin and Lin": lambda Y, scores, test: test > lin_and_lin(Y, scores),
+    "`thresholds`": lambda Y, scores, test: mlbalance.tune_thresholds(Y, scores).predict(test),
+}
+
+
+def judged(name, classify):
+    """For each rule, macro-F and micro-F on test rows. It sees only the inner folds' scores."""
+    warnings.simplefilter("ignore")
+    X, Y = prepared(name)
+
+    def decided(X, Y, test):
+        inner = out_of_fold(classify, X, Y, np.arange(len(Y)) % FOLDS)
+        scores = classify(X, Y, test)
+        return np.stack([rule(Y, inner, scores) for rule in RULES.values()], axis=1)
+
+    fold = np.random.default_rng(0).permutation(len(Y)) % FOLDS
+    return [
+        [f1_score(Y, chosen, average=average) for average in ("macro", "micro")]
+        for chosen in out_of_fold(decided, X, Y, fold).swapaxes(0, 1)
+    ]
+
+
+def rules():
+    for title, names in GROUPS.items():
+        jobs = (
+            delayed(judged)(name, classify) for name in names for classify in CLASSIFIERS.values()
+        )
+        found = np.reshape(Parallel(n_jobs=-1)(jobs), (len(names), len(CLASSIFIERS), len(RULES), 2))
+        header(title, *CLASSIFIERS, "Mean")
+        for rule, figures in zip(RULES, found.mean(axis=0).swapaxes(0, 1), strict=True):
+            row(rule, *map(cell, figures), cell([figures.mean()]))
+
+
+def true_figures(thresholds, share, distance):
+    recall = norm.sf(thresholds - distance)
+    chosen = share * recall + (1 - share) * norm.sf(thresholds)
+    return np.divide(share * recall, chosen, np.ones_like(recall), where=chosen > 0), recall
+
+
+def read_off_the_curve(truth, scores, kept):
+    """The threshold that just meets a floor of 0.8 on the validation rows."""
+    *curves, levels = precision_recall_curve(truth, scores)
+    meets = levels[curves[kept][:-1] >= 0.8]
+    return meets.min(initial=np.inf) if kept == 0 else meets.max()
+
+
+def floors():
+    header("Floor of 0.8", "Distance", "Positives", "Broken, off the curve", "Broken, ours", "Kept")
+    for kept, keyword in enumerate(["min_precision", "min_recall"]):
+        for distance, positives in [(3, 50), (3, 200), (3, 1000), (2, 200)]:
+            rng, share = np.random.default_rng(0), 0.1
+            Y = rng.random((round(positives / share), SIMULATED_LABELS)) < share
+            scores = rng.normal(size=Y.shape) + distance * Y
+            ours = mlbalance.tune_thresholds(Y, scores, **{keyword: 0.8}).values
+            plain = np.array(
+                [read_off_the_curve(*pair, kept) for pair in zip(Y.T, scores.T, strict=True)]
+            )
+            plain, ours, every = (
+                true_figures(own, share, distance)
+                for own in (plain, ours, np.linspace(-3, 7, 9999))
+            )
+            perfect = every[1 - kept][every[kept] >= 0.8].max()
+            shares = (
+                (plain[kept] < 0.8).mean(),
+                (ours[kept] < 0.8).mean(),
+                ours[1 - kept].mean() / perfect,
+            )
+            row(
+                keyword.removeprefix("min_"), distance, positives, *(f"{own:.0%}" for own in shares)
+            )
+
+
+def expected():
+    """On bibtex, with 159 labels: 2,500 rows to train on, 1,500 to tune on, and 3,395 to test."""
+    data = mlbalance.read(real("bibtex"))
+    header("Draw", "On the tuned rows", "Expected", "Test")
+    for seed in range(5):
+        order = np.random.default_rng(seed).permutation(len(data))
+        train, rest = order[:2500], order[2500:]
+        scores = logistic(data.X[train].toarray(), data.Y[train], data.X[rest].toarray())
+        tuning, test = (
+            (data.Y[rest][part], scores[part]) for part in (slice(1500), slice(1500, None))
+        )
+        thresholds = mlbalance.tune_thresholds(*tuning)
+        reports = [
+            mlbalance.score(*tuning, thresholds),
+            Scorer(Scored.from_python(*tuning)).expected(Goal()),
+            mlbalance.score(*test, thresholds),
+        ]
+        row(seed, *(cell([report.metrics["macro_f"]]) for report in reports))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for section in (floors, expected, rules):
+        if section.__name__ in sys.argv or len(sys.argv) == 1:
+            section()
