@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from mlbalance.columns.text import text_names, with_corpus
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import ANYTHING, COLUMN, PERCENT_MORE, Rule, parameter, whole
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.evaluation.crossval import DECIDING_METRIC, METRIC, evaluate
+from mlbalance.evaluation.crossval import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.methods import Method, traced
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.specs import as_classifier, as_methods
-from mlbalance.resamplers.base import Randomized, Resampler, UsesNeighbors, documented
+from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget
 from mlbalance.splitting.groups import group_codes
 from mlbalance.splitting.stratify import stratify
 
 SHORT_LIST = ("mlmix", "smote")
+TEXT_SHORT_LIST = ("mlros", "lpros")
 MOST_ROWS = 3000  # a larger set is judged on a sample
 
 CLASSIFIER = Rule("a text or a scikit-learn classifier", lambda value: True, metavar="SPEC")
@@ -32,11 +34,16 @@ METHODS = Rule(
 )
 
 
+class _Unset(str):
+    """The default, which a text changes. The same word from the user stays."""
+
+
 @dataclass(frozen=True, eq=False)
 class Choice(Resampling):
     """The chosen method's rows, with the grounds for choosing it."""
 
     method: Method = ()
+    tried: Mapping[str, Method] = field(default_factory=dict)
     evaluation: Evaluation = field(default_factory=Evaluation)
     judged_rows: int = 0
 
@@ -47,11 +54,11 @@ class Choice(Resampling):
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class Auto(UsesNeighbors, Randomized):
+class Auto(ComparesText, Randomized):
     """Try a few methods by cross-validation, and apply the one that helps.
 
-    A method is applied only if it clearly beats both no resampling and a predictor that ignores
-    the features; otherwise the output has the input's rows. Give it training data alone.
+    A method is applied only if the features say something, and it clearly beats no resampling;
+    otherwise the output has the input's rows. Give it training data alone.
 
     Examples
     --------
@@ -59,14 +66,16 @@ class Auto(UsesNeighbors, Randomized):
     >>> X, Y = [[row] for row in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20
     >>> auto = mlbalance.Auto()
     >>> X, Y = auto.fit_resample(X, Y)
-    >>> auto.chosen_, auto.evaluation_.verdicts[0].text
-    (None, 'Nothing clearly helped macro-F. Use the data as it is.')
+    >>> auto.chosen_, len(X)
+    (None, 80)
     """
 
     _effect = "adds"
     _example = "--classifier br:base=logistic"
 
-    classifier: Any = parameter("mlknn", CLASSIFIER, "The classifier to help, as for evaluate.")
+    classifier: Any = parameter(
+        _Unset("mlknn"), CLASSIFIER, "The classifier to help, as for evaluate; with a text, ridge."
+    )
     metric: str = parameter(
         DECIDING_METRIC,
         METRIC._replace(metavar="NAME"),
@@ -85,6 +94,11 @@ class Auto(UsesNeighbors, Randomized):
         super().check_params()
         self._candidates(seed=0)
         as_classifier(self.classifier)
+
+    def setting(self, name: str) -> Any:
+        if name == "classifier" and isinstance(self.classifier, _Unset):
+            return TEXT_CLASSIFIER if self.setting("text") else str(self.classifier)
+        return super().setting(name)
 
     def resample(self, data: Dataset) -> Resampling:
         choice = super().resample(data)
@@ -112,7 +126,8 @@ class Auto(UsesNeighbors, Randomized):
         evaluation = evaluate(
             sample,
             methods=candidates,
-            classifiers=[self.classifier],
+            classifiers=[self.setting("classifier")],
+            text=self.text,
             metrics=[self.metric],
             group=self.group,
             folds=self.folds,
@@ -134,17 +149,22 @@ class Auto(UsesNeighbors, Randomized):
             method, resampling = best.steps, best.resample(data)
         parts = {name: getattr(resampling, name) for name in Resampling.__dataclass_fields__}
         parts["warnings"] = (*warnings, *resampling.warnings)
-        return Choice(**parts, method=method, evaluation=evaluation, judged_rows=len(sample))
+        tried = {name: own.steps for name, own in candidates.items() if own}
+        return Choice(
+            **parts, method=method, tried=tried, evaluation=evaluation, judged_rows=len(sample)
+        )
 
     def _candidates(self, seed: int) -> dict[str, Any]:
         percentage = str(self.percentage).removesuffix(".0")
-        given = self.methods or [f"{name}:percentage={percentage}" for name in SHORT_LIST]
+        text = text_names(self.text)
+        short_list = TEXT_SHORT_LIST if text else SHORT_LIST
+        given = self.methods or [f"{name}:percentage={percentage}" for name in short_list]
         settings = {"scale": self.scale, "search": self.search, "percentage": self.percentage}
         return {
-            name: WithinBudget(steps=steps, percentage=self.percentage, seed=seed)
+            name: WithinBudget(steps=steps, percentage=self.percentage, seed=seed, text=text)
             if steps
             else None
-            for name, steps in as_methods(given, random_state=seed, **settings).items()
+            for name, steps in as_methods(given, random_state=seed, text=text, **settings).items()
         }
 
     def _sample(self, data: Dataset, seed: int) -> Dataset:
@@ -164,7 +184,7 @@ class Auto(UsesNeighbors, Randomized):
         column = data.column_of(str(self.group))
         # So its values are looked for among the texts.
         assert data.kinds[column] == Kind.PASSTHROUGH
-        return sample.with_parts(texts={column: self._groups[rows].astype(object)})
+        return sample.with_parts(texts={**sample.texts, column: self._groups[rows].astype(object)})
 
 
 @dataclass(kw_only=True, eq=False)
@@ -174,9 +194,12 @@ class WithinBudget(Resampler):
     steps: Method
     percentage: float
     seed: int
+    text: list[str]
 
     def resample(self, data: Dataset) -> Resampling:
-        resampling = traced(self.steps, data, self.seed % 2**32)
+        resampling = traced(self.steps, with_corpus(data, self.text), self.seed % 2**32)
+        if self.text:  # then every row is one of the input's, whose X has no numbers of texts
+            resampling = replace(resampling, data=data, interpolator=None)
         if len(resampling) > len(data) + budget(self.percentage, len(data)):
             template = "it adds {share:.0%} more rows; allow that with {--percentage}"
             raise data.error(

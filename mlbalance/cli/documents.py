@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from mlbalance.core.dataset import Dataset
@@ -93,11 +93,21 @@ def or_null(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else value
 
 
-def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
+def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """`recipes` has those of each verdict."""
     return {
         "results": [_entry(result) for result in evaluation],
         "baselines": [_entry(result) for result in evaluation.baselines],
-        "verdicts": [verdict._asdict() for verdict in evaluation.verdicts],
+        "verdicts": [
+            verdict._asdict()
+            | {"text": with_flags(verdict.text), "recipes": [recipe._asdict() for recipe in own]}
+            for verdict, own in zip(evaluation.verdicts, recipes, strict=True)
+        ],
+        "preparation": [
+            {"dataset": dataset, "code": fact.code, "text": with_flags(fact)}
+            for dataset, facts in evaluation.preparation.items()
+            for fact in facts
+        ],
         "ranks": [rank._asdict() for rank in evaluation.ranks],
         "friedman": [test._asdict() for test in evaluation.friedman],
     } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})
@@ -105,4 +115,5 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
 
 def _entry(result: Result) -> dict[str, Any]:
     error = result.error and with_flags(result.error)
-    return asdict(result) | {"mean_ir": or_null(result.mean_ir), "error": error}
+    figures = asdict(replace(result, labels=()))  # copying 30,000 labels would be slow
+    return figures | {"mean_ir": or_null(result.mean_ir), "error": error, "labels": result.labels}

@@ -1,29 +1,21 @@
-"""An evaluation as tables, sentences, and the command line that applies its advice."""
+"""An evaluation as tables and sentences."""
 
-import copy
 import textwrap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.options import command_words
-from mlbalance.cli.run import Run
+from mlbalance.cli.label_report import labels_table
 from mlbalance.cli.tables import Cell, table
-from mlbalance.core.messages import printable, shell_word
-from mlbalance.evaluation.baselines import BASELINES, NONE
+from mlbalance.core.messages import printable, with_flags
+from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
+from mlbalance.evaluation.comparison import merits_of
 from mlbalance.evaluation.crossval import DECIDING_METRIC
 from mlbalance.evaluation.fold import NO_WEIGHTS
-from mlbalance.evaluation.methods import Method
-from mlbalance.evaluation.results import Evaluation, Verdict
-from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
+from mlbalance.evaluation.results import Evaluation, Friedman, Verdict
+from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL, wilcoxon
 from mlbalance.evaluation.verdict import Case, effect
-from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM, stem
-from mlbalance.formats.writing import output_suffix
-from mlbalance.resamplers.base import UsesFeatures
-from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.scoring.metrics import METRICS
 
 COLUMNS = (DECIDING_METRIC, "micro_f", "macro_ap")
@@ -33,8 +25,6 @@ BASELINE_KEY = (
     "blind ignores the features; thresholds and weights leave the rows as they are "
     "and change the classifier"
 )
-
-NAMES = {kind: name for name, kind in RESAMPLERS.items()}
 
 
 def score_tables(
@@ -51,41 +41,52 @@ def score_tables(
     yield from (Text(line, "dim") for key in keys for line in prose(console, key))
 
 
-def rank_tables(
-    console: Console, evaluation: Evaluation, metrics: Sequence[str]
-) -> Iterator[RenderableType]:
-    if ranks := evaluation.ranks:
-        yield ""
-        yield Text(f"Average rank over {ranks[0].cases} cases (Wilcoxon's p against none)", "bold")
-        cells = {
-            (rank.method, rank.metric): f"{rank.average_rank:.2f}"
-            + (" " * 8 if rank.p_value is None else f" ({rank.p_value:.3f})")
-            for rank in ranks
-        }
-        metrics = [metric for metric in metrics if (NONE, metric) in cells]
-        rows: list[list[Cell]] = [
-            [method, *(cells[method, metric] for metric in metrics)]
-            for method in dict.fromkeys(rank.method for rank in ranks)
-        ]
-        yield from list(_fitted(console, ["Method", *_titles(metrics)], rows))[:-1]
-        if ranks[0].cases < FEWEST_FOR_WILCOXON:
-            yield Text("On fewer than six cases, Wilcoxon's test cannot reach significance", "dim")
+def preparation_lines(console: Console, evaluation: Evaluation) -> Iterator[str]:
+    for dataset, facts in evaluation.preparation.items():
+        if facts:
+            yield from ["", printable(f"What was done to {dataset}:")]
+            yield from (line for fact in facts for line in prose(console, with_flags(fact), "  "))
+
+
+def label_tables(console: Console, evaluation: Evaluation) -> Iterator[RenderableType]:
+    for result in [*evaluation, *evaluation.baselines]:
+        if result.labels and result.method != BLIND:
+            title = f"{result.method} on {result.dataset} under {result.classifier}"
+            yield Text(f"\n{printable(title)}, over all held-out rows", "bold")
+            yield from labels_table(console, result.labels, "rarest", show_all=True)
+
+
+def rank_tables(console: Console, evaluation: Evaluation) -> Iterator[RenderableType]:
+    """The ranks of Friedman's test, which the LaTeX table and the plot have too."""
     for test in evaluation.friedman:
-        p_value = "" if test.p_value is None else f"Friedman's p is {test.p_value:.3f}. "
-        order = sorted(test.average_ranks.items(), key=lambda pair: pair[1])
-        yield ""
-        yield from prose(
-            console,
-            f"{METRICS[test.metric]} ranks over {test.datasets} sets under {test.classifier}: "
-            + ", ".join(f"{method} {rank:.2f}" for method, rank in order)
-            + f". {p_value}The critical difference is {test.critical_difference:.2f}.",
-        )
+        cases = [case for (_, name), case in evaluation.cases().items() if name == test.classifier]
+        ranks = dict(sorted(test.average_ranks.items(), key=lambda pair: pair[1]))
+        merits = dict(zip(ranks, merits_of(cases, list(ranks), test.metric).T, strict=True))
+        rows: list[list[Cell]] = [
+            [
+                name,
+                f"{rank:.2f}",
+                "" if name == NONE else f"{wilcoxon(merits[name], merits[NONE]):.3f}",
+            ]
+            for name, rank in ranks.items()
+        ]
+        title = f"{METRICS[test.metric]} ranks over {test.datasets} sets under {test.classifier}"
+        yield Text(f"\n{printable(title)}", "bold")
+        yield table(console, ["Method", "Average rank", "Wilcoxon's p against none"], rows)
+        yield from prose(console, friedman_sentence(test))
+        if test.datasets < FEWEST_FOR_WILCOXON:
+            yield Text("On fewer than six sets, Wilcoxon's test cannot reach significance", "dim")
+
+
+def friedman_sentence(test: Friedman) -> str:
+    p_value = "" if test.p_value is None else f"Friedman's p is {test.p_value:.3g}. "
+    return f"{p_value}The critical difference is {test.critical_difference:.2f}."
 
 
 def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "") -> Iterator[str]:
     if where:
         yield printable(f"Verdict {where}:")
-    yield from prose(console, verdict.text if where else f"Verdict: {verdict.text}")
+    yield from prose(console, "Verdict: " * (not where) + with_flags(verdict.text))
     method = verdict.method
     if method and (worse := [metric for metric in METRICS if effect(case, method, metric) < 0]):
         yield from prose(console, f"{method} made these worse: {', '.join(_titles(worse))}.")
@@ -96,9 +97,12 @@ def folding(folds: int, repeats: int, group: str | None) -> str:
     return f"{scheme}, grouped by {group}" if group else scheme
 
 
-def prose(console: Console, text: str) -> list[str]:
+def prose(console: Console, text: str, indent: str = "") -> list[str]:
     width = min(console.width, PROSE_WIDTH)
-    return textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(
+        width, indent, indent, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(printable(text))
 
 
 def _titles(metrics: Sequence[str]) -> list[str]:
@@ -135,31 +139,3 @@ def _fitted(
         cells = [[row[column] for column in group] for row in rows]
         yield table(console, [headers[column] for column in group], cells, left=range(len(group)))
         yield ""
-
-
-def command_for(
-    method: Method,
-    run: Run,
-    file: DataFile,
-    source: str,
-    ignore: Sequence[str],
-    target: Sequence[str] = (),
-) -> str | None:
-    """None for the user's own class. A chain is several commands, with files between them.
-
-    `target` is the last words of the last command; by default, a name made from the source's.
-    """
-    if any(type(step) not in NAMES for step in method):
-        return None
-    commands = []
-    for number, step in enumerate(map(copy.copy, method), 1):
-        if isinstance(step, UsesFeatures):
-            unused = [name for name in ignore if file.data.has_feature(name)]
-            step.ignore = tuple(dict.fromkeys([*step.ignore, *unused]))
-        name, path = NAMES[type(step)], Path("data" if source == STREAM else source)
-        made = str(path.parent / f"{stem(path)}-{name}{output_suffix(file)}")
-        paths = [source, *(target if target and number == len(method) else [made])]
-        options = command_words(step, with_defaults=False) + run.input_words()
-        commands.append(" ".join(["mlbalance", name, *options, *map(shell_word, paths)]))
-        source = made
-    return " && ".join(commands)

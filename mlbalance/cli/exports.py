@@ -2,20 +2,24 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from mlbalance.cli.documents import or_null
+from mlbalance.cli.evaluation_report import friedman_sentence
 from mlbalance.cli.label_report import TITLES, Label, shown
 from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
 from mlbalance.evaluation.baselines import BASELINES
-from mlbalance.evaluation.results import Evaluation
+from mlbalance.evaluation.results import Evaluation, Friedman
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.evaluation.verdict import Case, effect
+from mlbalance.formats.files import stem
 from mlbalance.scoring.metrics import METRICS, sign
 
+NAME_COLUMNS = ["dataset", "classifier", "method", "metric"]
 SCORE_COLUMNS = ["mean", "sd", "pooled", "p_value", "p_corrected", "p_blind"]
 LATEX_MARKS = {1: "^{+}", -1: "^{-}", 0: r"^{\phantom{+}}"}
 LATEX_TEXT = str.maketrans(
@@ -43,8 +47,14 @@ def of_labels(format: str, labels: Sequence[Label]) -> bytes:
     return _tabular(list(TITLES.values()), [rows], "r").encode()
 
 
-def of_evaluation(format: str, evaluation: Evaluation, metrics: Sequence[str]) -> bytes:
-    return _csv(_tidy(evaluation)) if format == "csv" else _latex(evaluation, metrics).encode()
+def of_evaluation(
+    format: str, evaluation: Evaluation, metrics: Sequence[str], per_label: bool
+) -> bytes:
+    if format == "tex":
+        return _latex(evaluation, metrics).encode()
+    header = [*NAME_COLUMNS, *SCORE_COLUMNS, "growth", "mean_ir", "error"]
+    header += ["label", "count"] * per_label
+    return _csv([header, *(list(map(row.get, header)) for row in _tidy(evaluation, per_label))])
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
@@ -54,26 +64,21 @@ def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _tidy(evaluation: Evaluation) -> Iterator[list[Any]]:
+def _tidy(evaluation: Evaluation, per_label: bool) -> Iterator[dict[str, Any]]:
     """A line for each result and metric. A method that could not run has only its error."""
-    yield [
-        "dataset",
-        "classifier",
-        "method",
-        "metric",
-        *SCORE_COLUMNS,
-        "growth",
-        "mean_ir",
-        "error",
-    ]
     for case in evaluation.cases().values():
         for result in case.values():
-            names = result.dataset, result.classifier, result.method
-            rest = result.growth, or_null(result.mean_ir), with_flags(result.error or "")
+            shared = vars(result) | {
+                "mean_ir": or_null(result.mean_ir),
+                "error": with_flags(result.error or ""),
+            }
             for metric in METRICS:
                 score = result.metrics.get(metric)
-                figures = [getattr(score, column, None) for column in SCORE_COLUMNS]
-                yield [*names, metric, *figures, *rest]
+                yield shared | {"metric": metric} | (vars(score) if score else {})
+            for label in result.labels if per_label else ():
+                own = shared | {"label": label["name"], "count": label["count"]}
+                for key in "precision", "recall", "f", "ap":
+                    yield own | {"metric": key, "pooled": label[key]}
 
 
 def _as_text(name: str) -> str:
@@ -82,41 +87,91 @@ def _as_text(name: str) -> str:
 
 
 def _latex(evaluation: Evaluation, metrics: Sequence[str]) -> str:
-    key = f"% Mean and standard deviation. + better, - worse than none (corrected p < {LEVEL}).\n"
+    key = f"% The best is in bold. + better, - worse than none (corrected p < {LEVEL}).\n"
+    cases = evaluation.cases()
+    names = _short_names([dataset for dataset, _ in cases], lambda path: stem(Path(path)))
     tables = [
-        _one_case(f"{dataset} under {classifier}", case, metrics)
-        for (dataset, classifier), case in evaluation.cases().items()
+        _one_set(f"{names[dataset]} under {classifier}", case, metrics)
+        for (dataset, classifier), case in cases.items()
+        if len(names) == 1
     ]
+    for classifier in dict.fromkeys(name for _, name in cases if len(names) > 1):
+        own = {names[dataset]: cases[dataset, classifier] for dataset in names}
+        test = next((test for test in evaluation.friedman if test.classifier == classifier), None)
+        tables.append(_sets_by_methods(classifier, own, metrics[0], test))
     return key + "\n\\bigskip\n".join(tables)
 
 
-def _one_case(title: str, case: Case, metrics: Sequence[str]) -> str:
-    def cell(method: str, metric: str) -> str:
-        if case[method].error:
-            return "--"
-        score, mark = case[method].metrics[metric], LATEX_MARKS[effect(case, method, metric)]
-        rivals = [other.metrics[metric].mean for other in case.values() if not other.error]
-        best = max(rivals) if sign(metric) > 0 else min(rivals)
-        mean = f"{score.mean:.3f}"
-        mean = rf"\mathbf{{{mean}}}" if mean == f"{best:.3f}" else mean
-        return rf"${mean} \pm {score.sd:.3f}{mark}$"
+def _short_names(names: Iterable[str], shorten: Callable[[str], str]) -> dict[str, str]:
+    """Each name's short form, unless another has the same."""
+    short = {name: shorten(name) for name in names}
+    times = Counter(short.values())
+    return {name: name if times[own] > 1 else own for name, own in short.items()}
 
+
+def _one_set(title: str, case: Case, metrics: Sequence[str]) -> str:
     groups = [
-        [[_escaped(method), *(cell(method, metric) for metric in metrics)] for method in methods]
+        [
+            [_escaped(method), *(_cell(case, method, metric, with_sd=True) for metric in metrics)]
+            for method in methods
+        ]
         for _, methods in groupby(case, lambda method: method in BASELINES)
     ]
     return _tabular(["Method", *(METRICS[metric] for metric in metrics)], groups, "c", title)
 
 
+def _sets_by_methods(
+    classifier: str, cases: Mapping[str, Case], metric: str, test: Friedman | None
+) -> str:
+    ran = (name for case in cases.values() for name in case if not case[name].error)
+    methods = _short_names(ran, lambda spec: spec if "+" in spec else spec.partition(":")[0])
+    groups = [
+        [
+            [_escaped(dataset), *(_cell(case, method, metric, with_sd=False) for method in methods)]
+            for dataset, case in cases.items()
+        ]
+    ]
+    notes = [f"{short} is {spec}" for spec, short in methods.items() if short != spec]
+    if test:
+        ranks, best = test.average_ranks, min(test.average_ranks.values())
+        cells = {name: f"${_bold_if(f'{rank:.2f}', rank == best)}$" for name, rank in ranks.items()}
+        groups.append([["Average rank", *(cells.get(method, "--") for method in methods)]])
+        notes.insert(0, friedman_sentence(test))
+    headers = ["Data set", *map(_escaped, methods.values())]
+    return _tabular(headers, groups, "c", f"{METRICS[metric]} under {classifier}", notes)
+
+
+def _cell(case: Case, method: str, metric: str, with_sd: bool) -> str:
+    if case[method].error:
+        return "--"
+    score, mark = case[method].metrics[metric], LATEX_MARKS[effect(case, method, metric)]
+    rivals = [other.metrics[metric].mean for other in case.values() if not other.error]
+    mean, best = f"{score.mean:.3f}", max(rivals) if sign(metric) > 0 else min(rivals)
+    spread = rf" \pm {score.sd:.3f}" if with_sd else ""
+    return f"${_bold_if(mean, mean == f'{best:.3f}')}{spread}{mark}$"
+
+
+def _bold_if(number: str, is_best: bool) -> str:
+    return rf"\mathbf{{{number}}}" if is_best else number
+
+
 def _tabular(
-    headers: list[str], groups: list[list[list[str]]], alignment: str, title: str = ""
+    headers: list[str],
+    groups: list[list[list[str]]],
+    alignment: str,
+    title: str = "",
+    notes: Sequence[str] = (),
 ) -> str:
     """A rule stands between two groups of rows."""
+
+    def across(text: str) -> str:
+        return rf"\multicolumn{{{len(headers)}}}{{l}}{{{_escaped(text)}}} \\"
+
     lines = [rf"\begin{{tabular}}{{l{alignment * (len(headers) - 1)}}}"]
-    lines += [rf"\multicolumn{{{len(headers)}}}{{l}}{{{_escaped(title)}}} \\"] if title else []
+    lines += [across(title)] if title else []
     for rows in [[headers], *groups]:
         lines += [r"\hline", *(" & ".join(cells) + r" \\" for cells in rows)]
-    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+    return "\n".join([*lines, r"\hline", *map(across, notes), r"\end{tabular}", ""])
 
 
 def _escaped(text: str) -> str:

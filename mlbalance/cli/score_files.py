@@ -1,31 +1,28 @@
 """What `thresholds`, `score` and `predict` read: the truth, a model's scores, and thresholds."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from mlbalance.cli.options import option
 from mlbalance.cli.run import Run
-from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import (
+    DataError,
     Message,
     counted,
+    data_error,
     listed,
-    located,
     quoted,
 )
 from mlbalance.core.schema import Kind
 from mlbalance.core.scores import Scores
 from mlbalance.formats.files import STREAM, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
-from mlbalance.scoring.matching import Match, identifies_rows, rows_by_id, share_ids
+from mlbalance.scoring.matching import Match
+from mlbalance.scoring.row_ids import Ids, order_by, order_by_any, shared_columns
 from mlbalance.scoring.scored import Scored, match_truth
 from mlbalance.scoring.thresholds import Thresholds, from_json
-
-# What pandas calls the row numbers that it saves. They say nothing of which row is which.
-_ROW_NUMBERS = re.compile(r"Unnamed: .*|__index_level_.*|index|\d+")
 
 id_option = option(
     "--id", "id_column", section="Input", metavar="COLUMN", help="Match the rows by this column."
@@ -62,36 +59,37 @@ def read_scored(
     truth_file = run.read(truth_path, only_features=None if truth_path == STREAM else ())
     model_labels = thresholds.label_names if thresholds else None
     names = [*truth_file.data.label_names, *(model_labels or [])]
-    file = run.read_scores(path, ReadOptions(), names)
-    ids = [id_column] if id_column else _shared_ids(truth_file.data, file.data)
+    try:
+        file = run.read_scores(path, ReadOptions(), names)
+    except DataError as error:
+        if getattr(error.args[0], "code", "") != "wrong_encoding":
+            raise
+        raise data_error(display_name(path), "is not UTF-8 text; save the scores so") from None
+    ids = (
+        [(id_column, id_column)]
+        if id_column
+        else shared_columns(truth_file.data, file.data.feature_names)
+    )
     if ids and truth_file.reread:  # its features were left on disk
-        truth_file = run.read(truth_path, only_features=ids)
+        truth_file = run.read(truth_path, only_features=[name for name, _ in ids])
     truth = truth_file.data
     are_tags = Kind.NOMINAL in truth_file.tag_types.values() or truth_file.format == "libsvm"
     candidates = [_without(scores, file.data, id_column) for scores in file.candidates]
     match = match_truth(truth, candidates, are_tags, model_labels)
-    warnings = [*truth_file.warnings, *file.warnings, *match.warnings()]
 
-    order: Ints | None = None
-    if id_column:
-        order = rows_by_id(truth, file.data, id_column)
+    columns = ((Ids.in_column(truth, own), Ids.in_column(file.data, other)) for own, other in ids)
+    named = order_by(*next(columns)) if id_column else None  # its errors say more than a count
     scored = Scored.of(truth, match)
-    if not id_column and (id_column := next(_identifying(ids, truth), None)):
-        if share_ids(truth, file.data, id_column):
-            order = rows_by_id(truth, file.data, id_column)
-        else:
-            warnings.append(_ids_differ(file.data, truth, id_column))
-    if order is not None and (order[1:] < order[:-1]).any():
-        scored = replace(scored, scores=scored.scores[order])
-
-    rows = "by position" if order is None else f"by {quoted(str(id_column))}"
+    order = named or order_by_any(columns)
+    warnings = [*truth_file.warnings, *file.warnings, *match.warnings(), *order.warnings]
+    rows = "by position" if order.column is None else f"by {quoted(order.column)}"
     notes = [
         f"{truth.origin}: {counted(len(truth), 'row')} and "
         f"{counted(truth.labels.width, 'label')} (from {truth_file.label_source})",
         f"{file.data.origin}: labels matched {match.described()}; rows matched {rows}",
         *_other_labels(truth, match),
     ]
-    return Inputs(scored, notes, warnings)
+    return Inputs(scored.in_order(order), notes, warnings)
 
 
 def _without(scores: Scores, data: Dataset, id_column: str | None) -> Scores:
@@ -99,35 +97,6 @@ def _without(scores: Scores, data: Dataset, id_column: str | None) -> Scores:
         return scores
     column = data.feature_names.index(id_column)
     return replace(scores, likely=[other for other in scores.columns if other != column])
-
-
-def _shared_ids(truth: Dataset, scores: Dataset) -> list[str]:
-    """Columns of both files that are passed through, as ids and texts are, or named as an id."""
-    from mlbalance.columns.inference import ID_NAME
-
-    kind_of = dict(zip(truth.feature_names, truth.kinds.tolist(), strict=True))
-    shared = [
-        name
-        for name in scores.feature_names
-        if name in kind_of and not _ROW_NUMBERS.fullmatch(name)
-    ]
-    named = [name for name in shared if ID_NAME.search(name)]
-    return named + [
-        name for name in shared if kind_of[name] == Kind.PASSTHROUGH and name not in named
-    ]
-
-
-def _identifying(names: list[str], truth: Dataset) -> Iterator[str]:
-    return (name for name in names if identifies_rows(truth, name))
-
-
-def _ids_differ(scores: Dataset, truth: Dataset, column: str) -> Message:
-    template = (
-        "the rows are matched by position, but column {column} has other values than in {truth}; "
-        "check that these are the scores of those rows"
-    )
-    message = Message("ids_differ", template, column=quoted(column), truth=truth.origin)
-    return located(scores.origin, message)
 
 
 def _other_labels(truth: Dataset, match: Match) -> Iterator[str]:

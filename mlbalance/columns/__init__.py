@@ -3,7 +3,9 @@
 inference    the one place that decides a column's type
 number_text  when text is a number, and when taking it for one would lose something
 column       that decision, and the cells that it gives new rows
+text         text as features, for --text
 cells        between Arrow's arrays and numbers or text
 
 Arrow is slow to import, so the rest of the package imports these only when it has a table.
+`text` does without Arrow.
 """

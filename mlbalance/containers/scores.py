@@ -17,6 +17,7 @@ SHAPES = (
     "returns, or for each row a dict or a list of {'label': ..., 'score': ...}"
 )
 SAMPLE_ROWS = 1_000
+FEW_ROWS = 10
 
 
 def read(given: Any) -> Scores:
@@ -25,6 +26,7 @@ def read(given: Any) -> Scores:
         return Scores(values, names, likely_columns(values))
     rows = tables.cells_of(given) if tables.is_column(given) else given
     if isinstance(rows, list | tuple) and any(map(names_labels, rows[:SAMPLE_ROWS])):
+        rows = [rows] if all(map(_is_scored_label, rows)) else rows  # a pipeline's, for one text
         return from_named_rows(rows, Scores(np.empty((0, 0))))
     return Scores(as_matrix(rows))
 
@@ -33,7 +35,7 @@ def as_matrix(given: Any) -> Floats:
     """32-bit floats stay so, as the matrix may be most of the memory."""
     if isinstance(given, list | tuple) and given and getattr(given[0], "ndim", 0) == 2:
         # scikit-learn's matrix for each label has one column if no training row had the label.
-        if not all(classes.shape in [(len(given[0]), 1), (len(given[0]), 2)] for classes in given):
+        if not all(_are_classes(np.asarray(classes), len(given[0])) for classes in given):
             raise DataError(f"{SHAPES}; if these are batches, concatenate them")
         return np.column_stack([np.asarray(classes)[:, 1:].sum(axis=1) for classes in given])
     try:
@@ -44,6 +46,11 @@ def as_matrix(given: Any) -> Floats:
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise DataError(f"{SHAPES}, but they have the shape {matrix.shape}")
     return matrix
+
+
+def _are_classes(matrix: Floats, rows: int) -> bool:
+    has_shape = matrix.shape in [(rows, 1), (rows, 2)]
+    return has_shape and not (np.abs(matrix.sum(axis=1) - 1) > 0.01).any()
 
 
 def likely_columns(values: Floats) -> list[int]:
@@ -72,14 +79,17 @@ def from_named_rows(rows: Sequence[Any], place: Scores) -> Scores:
         if len(dict(pairs)) < len(pairs):
             names = [name for name, _ in pairs]
             twice = quoted(max(names, key=names.count))
-            raise place.error(f"{twice} has two scores; give it one", number)
+            raise place.error(f"{twice} has two scores; list each label once for each row", number)
         for name, score in pairs:
             column = column_of.setdefault(name, len(column_of))
             cells.append((number, column, float(score) if isinstance(score, Real) else np.nan))
     values = np.full((len(rows), len(column_of)), ABSENT)
     listed = np.array(cells, float).reshape(-1, 3)
     values[listed[:, 0].astype(int), listed[:, 1].astype(int)] = listed[:, 2]
-    is_partial = len(cells) < values.size
+    # A few rows can have the same best labels by chance.
+    is_partial = len(cells) < values.size or (
+        len(rows) < FEW_ROWS and not isinstance(rows[0], Mapping)
+    )
     return replace(
         place, values=values, names=list(column_of), is_ordered=False, is_partial=is_partial
     )
@@ -88,11 +98,15 @@ def from_named_rows(rows: Sequence[Any], place: Scores) -> Scores:
 def _pairs(row: Any) -> Any:
     if not isinstance(row, Mapping):
         return [item if _is_pair(item) else (item["label"], item["score"]) for item in row]
-    if {"label", "score"} <= row.keys() and isinstance(row["label"], str):
+    if _is_scored_label(row):
         return [(row["label"], row["score"])]
     if {"labels", "scores"} <= row.keys():  # as from a zero-shot pipeline
         return zip(row["labels"], row["scores"], strict=True)
     return row.items()
+
+
+def _is_scored_label(item: Any) -> bool:
+    return isinstance(item, Mapping) and "score" in item and isinstance(item.get("label"), str)
 
 
 def _is_pair(item: Any) -> bool:

@@ -56,16 +56,8 @@ def numeric_columns(table: Any) -> tuple[list[str], Floats]:
     return names, values.T
 
 
-def order_of_index(first: Any, second: Any) -> Ints | None:
-    """Where two pandas objects have the same ids as their index: the second's row for each."""
-    if not (is_pandas(first) and is_pandas(second)):
-        return None
-    indexes = first.index, second.index
-    # A default index only counts the rows, and says nothing of which they are.
-    if any(type(index).__name__ == "RangeIndex" or not index.is_unique for index in indexes):
-        return None
-    order: Ints = second.index.get_indexer(first.index)
-    return order if (order >= 0).all() and (np.diff(order) < 0).any() else None
+def cells_at(table: Any, position: int) -> list[Any]:
+    return cells_of(_wrapped(table)[:, position].to_native())
 
 
 def read_features(X: Any) -> Features:

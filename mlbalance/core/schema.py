@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,7 @@ class Schema:
     class_count: int | None = None
     # As in LIBSVM, where a file has features only up to the last that is not zero.
     numbered_features: bool = False
+    corpus: Any = None  # a `columns.text.Corpus`, where rows are compared by their text
 
     @property
     def is_hierarchical(self) -> bool:

@@ -14,6 +14,7 @@ from mlbalance.core.parameters import number
 
 POWER = number("from 0 to 10", lambda value: 0 <= value <= 10)
 DEFAULT_POWER = 0.5
+MAX_WEIGHT = number("of at least 1", lambda value: value >= 1, "W")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Weights:
     label_names: list[str]
 
 
-def weights(Y: Any, *, power: float = DEFAULT_POWER) -> Weights:
+def weights(Y: Any, *, power: float = DEFAULT_POWER, max_weight: float | None = None) -> Weights:
     """Weigh rare labels more, for a model that takes weights. No row is added or removed.
 
     Parameters
@@ -34,6 +35,8 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER) -> Weights:
         NaN marks an unknown label.
     power : float
         A row weighs its largest IRLbl to this power: 0 weighs all rows alike.
+    max_weight : float, optional
+        No label's and no row's weight is above this.
 
     Returns
     -------
@@ -53,13 +56,17 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER) -> Weights:
     ([0.25, 4.0], [0.625, 0.625, 0.625, 0.625, 2.5])
     """
     POWER.check("power", power)
+    if max_weight is not None:
+        MAX_WEIGHT.check("max_weight", max_weight)
     data = as_dataset(Y)
-    found = weigh(data, power)
+    found = weigh(data, power, max_weight)
     warn(weight_warnings(data, found))
     return found
 
 
-def weigh(data: Dataset, power: float, earlier: Floats | None = None) -> Weights:
+def weigh(
+    data: Dataset, power: float, most: float | None, earlier: Floats | None = None
+) -> Weights:
     """`earlier` holds the weights that the rows already have."""
     labels = data.labels
     if not labels.counts.any():
@@ -76,7 +83,17 @@ def weigh(data: Dataset, power: float, earlier: Floats | None = None) -> Weights
         rows *= earlier / earlier.max()
     negatives = len(data) - labels.counts - data.unknown.counts
     pos_weight = negatives / np.where(labels.counts > 0, labels.counts, np.nan)
-    return Weights(rows / rows.mean(), pos_weight, data.label_names)
+    if most is None:
+        return Weights(rows / rows.mean(), pos_weight, data.label_names)
+    return Weights(_capped(rows, most), np.minimum(pos_weight, most), data.label_names)
+
+
+def _capped(weights: Floats, most: float) -> Floats:
+    """What the heaviest lose goes to the others in proportion, so that the mean is still 1."""
+    falling = np.sort(weights[weights > 0])[::-1]
+    # The factor for the others, if the first 0, 1, 2... are capped.
+    factors = (len(weights) - most * np.arange(len(falling))) / np.cumsum(falling[::-1])[::-1]
+    return np.asarray(np.minimum(weights * factors.max(), most))
 
 
 def weight_warnings(data: Dataset, found: Weights) -> Iterator[Message]:

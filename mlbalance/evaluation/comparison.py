@@ -8,6 +8,7 @@ import numpy as np
 from mlbalance.core.arrays import Floats
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
 from mlbalance.evaluation.fold import Outcome
+from mlbalance.evaluation.inputs import Rows
 from mlbalance.evaluation.results import Evaluation, Friedman, Result, Score, Standing
 from mlbalance.evaluation.significance import (
     average_ranks,
@@ -16,10 +17,11 @@ from mlbalance.evaluation.significance import (
     friedman,
     holm,
     paired_t_test,
+    signal_test,
     wilcoxon,
 )
 from mlbalance.evaluation.verdict import Case
-from mlbalance.scoring.metrics import METRICS, ChoiceTally, Tally, read_off, sign
+from mlbalance.scoring.metrics import METRICS, ChoiceTally, RankingTally, Tally, read_off, sign
 
 ALWAYS_RANKED = ("hamming_loss", "macro_f", "micro_f", "g_mean", "recall", "accuracy")
 
@@ -40,14 +42,31 @@ class Series:
             self._tallies[names] = self._tallies[names] + tally if self.outcomes else tally
         self.outcomes.append(outcome._replace(tallies={}))
 
-    def close(self) -> None:
+    def close(self, label_names: list[str]) -> None:
         """Keep the pooled figures, and free the scores behind them."""
         if not self.error:
             self.pooled = read_off(self._tallies)
-            (choices,) = (tally for names, tally in self._tallies.items() if "macro_f" in names)
-            assert isinstance(choices, ChoiceTally)
-            self.label_f = choices.label_f
+            choices, ranking = (
+                next(tally for names, tally in self._tallies.items() if metric in names)
+                for metric in ("macro_f", "macro_ap")
+            )
+            assert isinstance(choices, ChoiceTally) and isinstance(ranking, RankingTally)
+            self.label_f, self.labels = (
+                choices.label_f,
+                choices.by_name(label_names, ranking.by_label[1]),
+            )
         self._tallies = {}
+
+    def p_signal(self, rows: Rows) -> float:
+        """For no resampling: whether it ranks the held-out rows better than chance."""
+        tested = np.concatenate(rows.tests)
+        units = np.unique(
+            tested if rows.groups is None else rows.groups[tested], return_inverse=True
+        )[1]
+        agreement = np.concatenate([outcome.signal for outcome in self.outcomes])
+        return signal_test(
+            np.bincount(units, agreement).astype(float), shares_rows=len(rows.tests) > 1
+        )
 
     def folds(self, metric: str) -> list[float]:
         return [outcome.metrics[metric] for outcome in self.outcomes]
@@ -82,6 +101,7 @@ class Comparison:
                     metrics={metric: scores[metric][name] for metric in METRICS},
                     growth=float(growth),
                     mean_ir=float(mean_ir),
+                    labels=own.labels,
                 )
 
     def p_between(self, first: str, second: str, metric: str) -> float:
@@ -121,7 +141,7 @@ def standings(evaluation: Evaluation, metrics: Sequence[str]) -> Iterator[Standi
     if len(cases) < 2 or len(methods) < 2:
         return
     for metric in (metric for metric in METRICS if metric in ALWAYS_RANKED or metric in metrics):
-        merits = _merits(cases, methods, metric)
+        merits = merits_of(cases, methods, metric)
         plain = merits[:, methods.index(NONE)]
         for method, rank, own in zip(methods, average_ranks(merits), merits.T, strict=True):
             p_value = None if method == NONE else wilcoxon(own, plain)
@@ -136,7 +156,7 @@ def friedman_tests(evaluation: Evaluation, metric: str) -> Iterator[Friedman]:
     for classifier, cases in by_classifier.items():
         methods = _ran_everywhere(cases)
         if len(cases) > 1 and len(methods) > 1:
-            merits = _merits(cases, methods, metric)
+            merits = merits_of(cases, methods, metric)
             ranks = dict(zip(methods, average_ranks(merits).tolist(), strict=True))
             difference = critical_difference(len(cases), len(methods))
             yield Friedman(classifier, metric, len(cases), ranks, friedman(merits), difference)
@@ -146,7 +166,7 @@ def _ran_everywhere(cases: Sequence[Case]) -> list[str]:
     return [method for method in cases[0] if not any(case[method].error for case in cases)]
 
 
-def _merits(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
+def merits_of(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
     """A line for each case and a column for each method, in which more is better."""
     means = [[case[method].metrics[metric].mean for method in methods] for case in cases]
     return np.multiply(sign(metric), means, dtype=float)

@@ -4,24 +4,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
+from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import ParameterError, listed
+from mlbalance.core.messages import Message, ParameterError, listed
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, one_of, whole
 from mlbalance.core.progress import track
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
 from mlbalance.evaluation.fold import Outcomes, Setup
-from mlbalance.evaluation.inputs import Rows, in_folds, with_test_set
+from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
+from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 look for these here
 from mlbalance.evaluation.results import Score as Score
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
-from mlbalance.evaluation.verdict import notes, verdict
+from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES
 from mlbalance.scoring.metrics import METRICS
 
-DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus")
+DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus", "mlmix")
+DEFAULT_CLASSIFIERS = ("mlknn",)
+# With text: methods that only repeat or drop rows, and whose time is linear in the rows.
+TEXT_METHODS, TEXT_CLASSIFIER = (NONE, "mlros", "lpros", "lprus"), "ridge"
+SHARP_FOLDS, SHARP_REPEATS = 10, 3
 DECIDING_METRIC = "macro_f"  # it weighs every label alike, which is the aim of balancing
 METRIC = one_of(*METRICS)._replace(from_text=lambda text: text.lower().replace("-", "_"))
 
@@ -30,10 +36,11 @@ def evaluate(
     datasets: Dataset | Mapping[str, Dataset],
     *,
     methods: Sequence[Any] | Mapping[str, Any] = DEFAULT_METHODS,
-    classifiers: Sequence[Any] | Mapping[str, Any] = ("mlknn",),
+    classifiers: Sequence[Any] | Mapping[str, Any] = DEFAULT_CLASSIFIERS,
     metrics: Sequence[str] = (DECIDING_METRIC,),
     baselines: bool = True,
     test: Dataset | Mapping[str, Dataset] | None = None,
+    text: str | Sequence[str] = (),
     group: str | None = None,
     folds: int = 10,
     repeats: int = 1,
@@ -59,6 +66,9 @@ def evaluate(
         Whether to report a blind predictor, tuned thresholds and class weights.
     test : Dataset, or dict of them by the names of `datasets`, optional
         Train once and score these rows, instead of folds.
+    text : str or list of str, optional
+        The columns of text to learn from. The default classifier is then ridge, and the default
+        methods are mlros, lpros and lprus. Your own pipeline gets the raw texts.
     group : str, optional
         The feature whose values must stay within one fold. No model sees it.
     folds, repeats : int, default 10 and 1
@@ -74,14 +84,14 @@ def evaluate(
     -------
     list of Result
         One for each data set, classifier and method. The list also has the attributes
-        `baselines`, `verdicts`, `ranks`, `friedman` and `notes`.
+        `baselines`, `verdicts`, `ranks`, `friedman`, `notes` and `preparation`.
 
     Examples
     --------
     >>> import mlbalance
-    >>> data = mlbalance.Dataset([[row] for row in range(80)], [[1, 0]] * 60 + [[0, 1]] * 20)
-    >>> mlbalance.evaluate(data, methods={"mine": mlbalance.LPRUS()}).verdicts[0].text
-    'Nothing clearly helped macro-F. Use the data as it is.'
+    >>> data = mlbalance.read("sample_data/photos.arff")
+    >>> mlbalance.evaluate(data, methods={"mine": mlbalance.LPRUS()}).verdicts[0].advised
+    ['thresholds']
     """
     given = _by_name(datasets, "datasets")
     _check_ignored(given, ignore)
@@ -97,7 +107,12 @@ def evaluate(
     SEARCHES[search].check_installed()
     JOBS.check("n_jobs", 1 if n_jobs is None else n_jobs)
     folds, seed = int(folds), int(random_state)
-    steps = as_methods(methods, random_state=seed, scale=scale, search=search)
+    TEXT_COLUMNS.check("text", () if text is None else text)
+    columns = Columns(ignore, group, text_names(text))
+    if columns.text:
+        methods = TEXT_METHODS if methods is DEFAULT_METHODS else methods
+        classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
+    steps = as_methods(methods, random_state=seed, scale=scale, search=search, text=columns.text)
     models = {
         name: as_classifier(classifier, scale)
         for name, classifier in named(classifiers, "classifiers").items()
@@ -108,11 +123,13 @@ def evaluate(
         client = None if scheduler is None else stack.enter_context(workers.cluster_at(scheduler))
         if test is None:
             sets = {
-                name: in_folds(data, ignore, group, folds, repeats, seed)
-                for name, data in given.items()
+                name: in_folds(data, columns, folds, repeats, seed) for name, data in given.items()
             }
         else:
-            sets = _with_test_sets(given, test, ignore, group)
+            sets = _with_test_sets(given, test, columns)
+        for rows in sets.values():
+            if rows.data.schema.corpus is not None:
+                _ = rows.data.schema.corpus.counts  # once here, and not in every worker
         jobs = [
             (name, fold, *method)
             for name, rows in sets.items()
@@ -131,7 +148,13 @@ def evaluate(
         shown = [*steps, *BASELINES] if baselines else list(steps)
         evaluation += [case.results[method] for method in steps]
         evaluation.baselines += [case.results[method] for method in shown[len(steps) :]]
-        evaluation.verdicts.append(verdict(case.results, metrics[0], case.p_between))
+        evidence = Evidence(
+            found[NONE].p_signal(sets[name]),
+            case.p_between,
+            _sharper_test(test is not None, folds, repeats),
+            list(unread_text(given[name], but=[*columns.text, *ignore, str(group)])),
+        )
+        evaluation.verdicts.append(verdict(case.results, metrics[0], evidence))
         for method in (name for name in shown if not found[name].error):
             evaluation.label_f[name, classifier, method] = found[method].label_f
     if search != "exact":
@@ -139,8 +162,18 @@ def evaluate(
         evaluation.recall = min(outcome.recall for run in runs for outcome in run.outcomes)
     evaluation.ranks = list(standings(evaluation, metrics))
     evaluation.friedman = list(friedman_tests(evaluation, metrics[0]))
-    evaluation.notes = list(notes(evaluation, sets))
+    evaluation.notes = list(warnings_of(evaluation, sets))
+    evaluation.preparation = {name: list(preparation(rows, scale)) for name, rows in sets.items()}
     return evaluation
+
+
+def _sharper_test(has_test_set: bool, folds: int, repeats: int) -> str:
+    if has_test_set:
+        return "A larger test set, or cross-validation, may tell."
+    if folds >= SHARP_FOLDS and repeats >= SHARP_REPEATS:
+        return "Only more rows can tell."
+    more = f"{{--folds:{max(folds, SHARP_FOLDS)}}} and {{--repeats:{max(repeats, SHARP_REPEATS)}}}"
+    return Message("hint", f"Run it again with {more}.")
 
 
 def _gather(
@@ -153,7 +186,7 @@ def _gather(
             series = found.setdefault((name, classifier), {}).setdefault(method, Series())
             series.add(outcome)
             if fold == len(sets[name].tests) - 1:
-                series.close()
+                series.close(sets[name].data.label_names)
     return found
 
 
@@ -172,12 +205,10 @@ def _check_ignored(datasets: Mapping[str, Dataset], ignore: Sequence[str]) -> No
 
 
 def _with_test_sets(
-    datasets: Mapping[str, Dataset], test: Any, ignore: Sequence[str], group: str | None
+    datasets: Mapping[str, Dataset], test: Any, columns: Columns
 ) -> dict[str, Rows]:
     alone = isinstance(test, Dataset) and len(datasets) == 1
     tests = dict.fromkeys(datasets, test) if alone else _by_name(test, "test")
     if tests.keys() != datasets.keys():
         raise ParameterError("test must be a dict with the same names as datasets")
-    return {
-        name: with_test_set(data, tests[name], ignore, group) for name, data in datasets.items()
-    }
+    return {name: with_test_set(data, tests[name], columns) for name, data in datasets.items()}

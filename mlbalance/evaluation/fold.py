@@ -57,6 +57,7 @@ class Outcome(NamedTuple):
     growth: float
     mean_ir: float
     recall: float  # the lowest of its approximate searches
+    signal: Floats | None = None  # with no resampling: each test row's evidence of a good ranking
 
 
 # By classifier and method, the outcome or the reason that there is none.
@@ -107,7 +108,8 @@ class _Fold:
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
             own = self._judges(prediction)
-            found[key, name], found[key, BLIND] = self._judged(own), blind
+            signal = Ranking(self.truth, prediction).agreement_by_row()
+            found[key, name], found[key, BLIND] = self._judged(own)._replace(signal=signal), blind
             if not self.setup.baselines:
                 continue
             if isinstance(threshold := thresholds[key], str):
@@ -130,10 +132,16 @@ class _Fold:
             return dict.fromkeys(classifiers, "the training rows are too few for inner folds")
         curves: dict[str, list[Curves]] = {key: [] for key in classifiers}
         failed: dict[str, str] = {}
-        for held in held_out_rows(train.labels, INNER_FOLDS, 1, self.setup.seed, groups):
+        if groups.max() + 1 == len(train):  # else a row that is left out leaves its group in
+            for key, classifier in classifiers.items():
+                if left_out := classifier.predict_left_out(self.task):
+                    curves[key].append(Ranking(train.labels, left_out).curves(np.ones(len(train))))
+        others = {key: classifiers[key] for key in classifiers if not curves[key]}
+        inner_folds = held_out_rows(train.labels, INNER_FOLDS, 1, self.setup.seed, groups)
+        for held in inner_folds if others else ():
             rest = train.take(np.delete(np.arange(len(train)), held))
             task = self.setup.task(rest, train.X[held])
-            for key, classifier in classifiers.items():
+            for key, classifier in others.items():
                 try:
                     ranking = Ranking(train.labels[held], classifier.predict(task))
                     curves[key].append(ranking.curves(np.ones(len(held))))
@@ -152,7 +160,7 @@ class _Fold:
 
         whole = tallies(np.ones(len(self.truth)))
         resampled = [read_off(tallies(weights)) for weights in self._bootstrap_samples()]
-        facts = [*self.facts, *self.task.search.facts()]
+        facts = [*self.facts, *self.task.search_facts()]
         recall = min((fact.values["recall"] for fact in facts if fact.code == "search"), default=1)
         return Outcome(
             read_off(whole), whole, resampled, self.growth, self.train.measures.mean_ir, recall

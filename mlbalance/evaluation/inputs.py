@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy
 
+from mlbalance.columns.text import likely_texts, texts_of, with_corpus
 from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, stack_rows, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
@@ -44,10 +45,17 @@ def held_out_rows(
         yield from (np.flatnonzero(part == fold) for fold in range(folds))
 
 
-def in_folds(
-    data: Dataset, ignore: Sequence[str], group: str | None, folds: int, repeats: int, seed: int
-) -> Rows:
-    data, groups = _usable(data, ignore, group)
+class Columns(NamedTuple):
+    """Those with a part other than that of a plain feature."""
+
+    ignore: Sequence[str]
+    group: str | None
+    text: list[str]
+
+
+def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
+    data, groups = _usable(data, columns)
+    data = with_corpus(data, columns.text)
     units, noun = (len(data), "row") if groups is None else (int(groups.max()) + 1, "group")
     if units < folds:
         raise data.error(f"{counted(units, noun)} cannot fill {folds} folds; ask for fewer")
@@ -55,8 +63,8 @@ def in_folds(
     return Rows(data.with_parts(texts={}), groups, tests, data.measures.minority)
 
 
-def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: str | None) -> Rows:
-    (train, groups), (test, test_groups) = (_usable(data, ignore, group) for data in (train, test))
+def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
+    (train, groups), (test, test_groups) = (_usable(data, columns) for data in (train, test))
     if groups is not None and test_groups is not None:
         groups = np.append(groups, groups.max() + 1 + test_groups)
     both = Dataset.of(
@@ -65,6 +73,9 @@ def with_test_set(train: Dataset, test: Dataset, ignore: Sequence[str], group: s
         train.schema,
         origin=train.origin,
     )
+    if columns.text:
+        texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
+        both = with_corpus(both, columns.text, texts)
     return Rows(both, groups, [np.arange(len(train), len(both))], train.measures.minority)
 
 
@@ -180,7 +191,8 @@ def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
     return LabelMatrix.from_pairs(test.labels.row[known], label[known], (len(test), len(place)))
 
 
-def _usable(data: Dataset, ignore: Sequence[str], group: str | None) -> tuple[Dataset, Ints | None]:
+def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
+    ignore, group, text = columns
     if unusable := len(data) - len(data.complete):
         if unusable == len(data):
             raise data.error("every row has a missing label, so none can be scored")
@@ -188,9 +200,19 @@ def _usable(data: Dataset, ignore: Sequence[str], group: str | None) -> tuple[Da
         _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
         data = data.take(data.complete)
     groups = None if group is None else group_codes(data, group)
-    unused = [name for name in ignore if data.has_feature(name)]
+    unused = [*text, *(name for name in ignore if data.has_feature(name))]
     data = data.treating(unused if group is None else [*unused, group], Kind.PASSTHROUGH)
-    Metric(data, "none")  # refuses, before any long work, features that no classifier can use
+    if (data.kinds != Kind.PASSTHROUGH).any():
+        Metric(data, "none")  # refuses, before any long work, values that no classifier can use
+    elif not text:
+        template, texts = (
+            "there is no numeric or nominal feature to learn from; ",
+            likely_texts(data),
+        )
+        template += (
+            "to use the text, add {--text} {name}" if texts else "add some, or give {--text}"
+        )
+        raise data.error(Message("no_features", template, name=quoted("".join(texts[:1]))))
     return data, groups
 
 

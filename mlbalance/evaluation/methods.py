@@ -16,7 +16,8 @@ from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 from mlbalance.evaluation.user_code import blaming, fresh_copy
 from mlbalance.neighbors import Metric, Search
-from mlbalance.resamplers.base import Resampler
+from mlbalance.neighbors.coordinates import as_numbers, in_blocks
+from mlbalance.resamplers.base import Resampler, cannot_make_text
 
 Method: TypeAlias = tuple[Any, ...]  # the steps, each with a fit_resample
 
@@ -30,8 +31,8 @@ def apply(method: Method, data: Dataset, seed: int) -> tuple[Dataset, list[Messa
     """The new data, and the facts that the steps report."""
     facts: list[Message] = []
     for step in method:
-        if is_native(step):
-            resampling = _apply_native(step, data)
+        if is_native(step) or data.schema.corpus is not None:
+            resampling = _one_step(step, data, seed)
             data = resampling.dataset()
             facts += resampling.facts
         else:
@@ -39,8 +40,16 @@ def apply(method: Method, data: Dataset, seed: int) -> tuple[Dataset, list[Messa
     return data, facts
 
 
-def _apply_native(step: Resampler, data: Dataset) -> Resampling:
-    return copy.deepcopy(step).resample(data)  # a copy, as its seed may be a generator
+def _one_step(step: Any, data: Dataset, seed: int) -> Resampling:
+    if is_native(step):
+        resampler: Resampler = copy.deepcopy(step)  # a copy, as its seed may be a generator
+        return resampler.resample(data)
+    if data.schema.corpus is None:
+        return _matched(step, data, seed)
+    resampling = _matched(step, as_numbers(data, in_blocks(data, data.X[:0], "range")[0]), seed)
+    if (resampling.partner != NO_ROW).any():
+        raise DataError(cannot_make_text(type(step).__name__).args[0])
+    return replace(resampling, data=data, interpolator=None)
 
 
 def apply_foreign(step: Any, data: Dataset, seed: int) -> Dataset:
@@ -97,13 +106,10 @@ class _Stored:
 def traced(method: Method, data: Dataset, seed: int) -> Resampling:
     """As `apply`, but with the input row that each output row came from, for a writer."""
 
-    def one(step: Any, data: Dataset) -> Resampling:
-        return _apply_native(step, data) if is_native(step) else _matched(step, data, seed)
-
-    resampling = one(method[0], data)
+    resampling = _one_step(method[0], data, seed)
     for step in method[1:]:
         between = resampling.dataset().with_parts(schema=data.schema)
-        resampling = _joined(data, resampling, one(step, between))
+        resampling = _joined(data, resampling, _one_step(step, between, seed))
     return resampling
 
 

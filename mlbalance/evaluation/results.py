@@ -1,10 +1,13 @@
 """What `evaluate` returns. The fields are the keys of its JSON."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import Message
+from mlbalance.scoring.metrics import LabelFigures
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Result:
         Means over the resampled training folds.
     error : str or None
         Why the method could not run.
+    labels : list of dict
+        Each label's `name`, `count`, `precision`, `recall`, `f` and `ap`, over all held-out rows.
 
     Examples
     --------
@@ -49,16 +54,30 @@ class Result:
     growth: float | None = None
     mean_ir: float | None = None
     error: str | None = None
+    labels: Sequence[LabelFigures] = field(default=(), repr=False)
 
 
-class Verdict(NamedTuple):
-    """The advice for one data set under one classifier."""
-
+class _VerdictTuple(NamedTuple):
     dataset: str
     classifier: str
     metric: str
     method: str | None  # the resampler that is advised
     text: str
+
+
+class Verdict(_VerdictTuple):
+    """The advice for one data set under one classifier.
+
+    Scripts unpack its five fields, so what has been added since is attributes.
+    """
+
+    best: str | None = None  # the option with the best score, baselines included
+    advised: Sequence[str] = ()  # the options that are advised, baselines included; best first
+    finding: str | None = None  # advised, too_few_rows, no_gain or no_signal
+
+    def _asdict(self) -> dict[str, Any]:
+        added = {"best": self.best, "advised": self.advised, "finding": self.finding}
+        return super()._asdict() | added
 
 
 class Standing(NamedTuple):
@@ -82,6 +101,10 @@ class Friedman(NamedTuple):
 
 class Evaluation(list[Result]):
     """The methods' results as a list, and as attributes what stands beside or follows from them."""
+
+    preparation: Mapping[str, list[Message]] = MappingProxyType(
+        {}
+    )  # by data set: what was done to it
 
     def __init__(self) -> None:
         self.baselines: list[Result] = []

@@ -1,4 +1,4 @@
-"""Whether a difference between two methods is more than chance. Every p-value is two-sided."""
+"""Whether a difference between two methods is more than chance. Such tests are two-sided."""
 
 import math
 import warnings
@@ -39,6 +39,18 @@ def bootstrap_test(difference: float, resampled: Floats) -> float:
         return 1.0
     error = resampled.std(ddof=1)
     return float(2 * scipy.stats.norm.sf(abs(difference) / error)) if error else 0.0
+
+
+def signal_test(agreement: Floats, shares_rows: bool) -> float:
+    """One-sided: whether the rows' or groups' agreement of truth and ranking is above chance.
+
+    Summing within a row allows for labels that go together. In cross-validation two rows each
+    have a say in the other's score, which can double the variance.
+    """
+    if len(agreement) < 2 or agreement.mean() <= 10.0**-DECIMALS:
+        return 1.0
+    error = agreement.std(ddof=1) * math.sqrt((1 + shares_rows) / len(agreement))
+    return float(scipy.stats.t.sf(agreement.mean() / error, len(agreement) - 1)) if error else 0.0
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

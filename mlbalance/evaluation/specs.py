@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mlbalance.core.messages import ParameterError, listed, quoted
+from mlbalance.core.messages import Message, ParameterError, listed, quoted
 from mlbalance.core.parameters import Configurable
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.classifiers import CLASSIFIERS, Classifier
 from mlbalance.evaluation.classifiers.mlknn import MLkNN
 from mlbalance.evaluation.classifiers.own import OwnClassifier
 from mlbalance.evaluation.methods import Method
+from mlbalance.resamplers.base import ComparesText, cannot_make_text, makes_features
 from mlbalance.resamplers.registry import RESAMPLERS
 
 _IMPORT_PATH = r"[^\W\d]\w*(?:\.[^\W\d]\w*)+"
@@ -49,7 +50,17 @@ def as_methods(given: Any, **defaults: Any) -> dict[str, Method]:
                 f"a method cannot be named {quoted(name)}: {NONE} is the name of no resampling, "
                 f"and {listed(BASELINES)} are the baselines"
             )
+        for step in method:
+            _check_text(step, list(defaults.get("text", ())))
     return methods if NONE in methods else {NONE: ()} | methods
+
+
+def _check_text(step: Any, text: list[str]) -> None:
+    if text and makes_features(type(step)):
+        raise cannot_make_text(type(step).__name__.lower())
+    if isinstance(step, ComparesText) and list(step.setting("text")) not in ([], text):
+        template = "a method cannot have a text of its own; give {--text} to the whole evaluation"
+        raise ParameterError(Message("own_text", template))
 
 
 def as_method(given: Any, **defaults: Any) -> Method:
@@ -68,7 +79,7 @@ def as_classifier(given: Any, scale: str = "range") -> Classifier:
     if isinstance(model, Classifier):
         return model
     _check(model, "classifier", "fit", "predict")
-    if type(model) is MLkNN and model.scale == scale:
+    if type(model) is MLkNN and model.scale == scale and model.class_weight is None:
         return model.as_classifier()
     return OwnClassifier(model=model)
 
@@ -86,7 +97,7 @@ def links(text: str) -> list[str]:
     return [step.strip() for step in found]
 
 
-def parse_method(text: str, **defaults: Any) -> Any:
+def parse_method(text: str, /, **defaults: Any) -> Any:
     """One step."""
     return _parse(text, "method", RESAMPLERS, defaults)
 

@@ -1,50 +1,72 @@
-"""What to do, given an evaluation's results, and what to know before trusting them."""
+"""What to do, given an evaluation's results. docs/evaluation.md states the rule.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import PurePath
+Two questions are asked apart: do the features say anything, and if so, what does best?
+"""
 
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from mlbalance.core.messages import Message, counted, located
+from mlbalance.core.messages import Message
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE, THRESHOLDS, WEIGHTS
-from mlbalance.evaluation.fold import NO_WEIGHTS
-from mlbalance.evaluation.inputs import Rows
-from mlbalance.evaluation.results import Evaluation, Result, Verdict
-from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
+from mlbalance.evaluation.results import Result, Verdict
+from mlbalance.evaluation.significance import LEVEL
 from mlbalance.scoring.metrics import METRICS, OF_CHOICES, sign
 
 Case = Mapping[str, Result]  # by method
-Test = Callable[[str, str, str], float]  # the p-value between two methods on a metric
 
-PLAIN_SIGNAL = 0.6  # an AUC that is not called chance just because the folds are few
+SIGNAL_LEVEL = 0.01
+PLAIN_SIGNAL = 0.6  # an AUC that is not called chance just because the rows are few
+SMALL_GAIN = 0.02  # as a share of the score with no resampling
+WON_BY_BLIND = ("recall",)  # by giving every label to every row
 REMEDIES = {THRESHOLDS: "tune thresholds", WEIGHTS: "weight the classes"}
+ADVISED, TOO_FEW_ROWS, NO_GAIN, NO_SIGNAL = "advised", "too_few_rows", "no_gain", "no_signal"
 
 
-def effect(case: Case, method: str, metric: str, against: str = NONE) -> int:
-    """1 if significantly better than no resampling or the blind predictor, -1 if worse, else 0."""
+class Evidence(NamedTuple):
+    p_signal: float  # of the held-out ranking against chance
+    p_between: Callable[[str, str, str], float]  # two methods, on a metric
+    sharper_test: str = "Only more rows can tell."
+    caveats: Sequence[str] = ()
+
+
+def effect(case: Case, method: str, metric: str) -> int:
+    """1 if significantly better than no resampling, -1 if worse, and else 0."""
     if case[method].error:
         return 0
     score = case[method].metrics[metric]
-    p_value = score.p_corrected if against == NONE else score.p_blind
-    if p_value is None or p_value >= LEVEL:
+    if score.p_corrected is None or score.p_corrected >= LEVEL:
         return 0
-    return sign(metric) * (1 if score.mean > case[against].metrics[metric].mean else -1)
+    return sign(metric) * (1 if score.mean > case[NONE].metrics[metric].mean else -1)
 
 
-def verdict(case: Case, metric: str, p_between: Test) -> Verdict:
-    """A resampler is advised only if it beats both no resampling and the blind predictor."""
-    judge = _Judge(case, metric)
-    advised = judge.best(name for name in judge.resamplers if judge.helps(name))
-    sentences = judge.advice(advised, p_between) if advised else judge.without_resampling()
-    return Verdict(case[NONE].dataset, case[NONE].classifier, metric, advised, " ".join(sentences))
+def verdict(case: Case, metric: str, evidence: Evidence) -> Verdict:
+    judge = _Judge(case, metric, evidence)
+    advised: list[str] = []
+    if evidence.p_signal >= SIGNAL_LEVEL:
+        finding, sentences = judge.without_signal()
+    elif advised := judge.advised():
+        finding, sentences = ADVISED, list(judge.advice(advised))
+    else:
+        finding, sentences = judge.without_clear_gain()
+    parts = {f"part{n}": text for n, text in enumerate([*sentences, *evidence.caveats])}
+    text = Message(finding, " ".join(f"{{{name}}}" for name in parts), **parts)
+    resampler = next((name for name in advised if name not in REMEDIES), None)
+    found = Verdict(case[NONE].dataset, case[NONE].classifier, metric, resampler, text)
+    found.best, found.advised, found.finding = judge.winner, advised, finding
+    return found
 
 
 class _Judge:
-    def __init__(self, case: Case, metric: str) -> None:
-        self.case, self.metric, self.title = case, metric, METRICS[metric]
-        self.ran = [name for name, result in case.items() if not result.error]
-        self.resamplers = [name for name in self.ran if name not in (NONE, *BASELINES)]
-        self.remedy = self.best(name for name in REMEDIES if name in case and self.helps(name))
+    def __init__(self, case: Case, metric: str, evidence: Evidence) -> None:
+        self.case, self.metric, self.title, self.evidence = case, metric, METRICS[metric], evidence
+        # Of two that score alike the first wins, so the simpler options come first.
+        simple = [name for name in (NONE, THRESHOLDS, WEIGHTS, BLIND) if name in case]
+        self.options = [
+            name
+            for name in dict.fromkeys([*simple, *case])
+            if not case[name].error and not (name == BLIND and metric in WON_BY_BLIND)
+        ]
+        self.winner = max(self.options, key=self.merit)
 
     def merit(self, name: str) -> float:
         return sign(self.metric) * self.case[name].metrics[self.metric].mean
@@ -52,122 +74,95 @@ class _Judge:
     def figure(self, name: str) -> str:
         return f"{self.case[name].metrics[self.metric].mean:.3f}"
 
-    def best(self, names: Iterable[str]) -> str | None:
-        return max(names, key=self.merit, default=None)
-
-    def helps(self, name: str) -> bool:
-        return all(effect(self.case, name, self.metric, rival) > 0 for rival in (NONE, BLIND))
-
     def change(self, name: str) -> str:
         verb = "raised" if sign(self.metric) > 0 else "lowered"
         return f"{verb} {self.title} from {self.figure(NONE)} to {self.figure(name)}"
 
-    def advice(self, advised: str, p_between: Test) -> Iterator[str]:
-        same_order = self.metric in OF_CHOICES and effect(self.case, advised, "macro_ap") <= 0
-        only_thresholds = "; average precision did not clearly rise, so only the thresholds moved"
-        yield f"{advised} {self.change(advised)}{only_thresholds if same_order else ''}."
-        if remedy := self.remedy:
-            ahead = self.merit(remedy) >= self.merit(advised)
-            if ahead or p_between(remedy, advised, self.metric) >= LEVEL:
+    def p_value(self, name: str) -> str:
+        return f"p = {self.case[name].metrics[self.metric].p_corrected:.3f}"
+
+    @property
+    def best_score(self) -> str:
+        return f"{self.winner} has the best {self.title} ({self.figure(self.winner)})"
+
+    def helps(self, name: str) -> bool:
+        """A remedy changes no row and risks little, so for it the plain t-test is enough."""
+        p_value = self.case[name].metrics[self.metric].p_value
+        is_clear = effect(self.case, name, self.metric) > 0 or (
+            name in REMEDIES and p_value is not None and p_value < LEVEL
+        )
+        rivals = [rival for rival in (NONE, BLIND) if rival in self.options]
+        return is_clear and self.merit(name) > max(map(self.merit, rivals))
+
+    def best_that_helps(self, names: Iterable[str]) -> str | None:
+        return max(filter(self.helps, names), key=self.merit, default=None)
+
+    def advised(self) -> list[str]:
+        """The best resampler that helps, and the best remedy unless that is clearly behind it."""
+        remedy = self.best_that_helps(name for name in self.options if name in REMEDIES)
+        resampler = self.best_that_helps(name for name in self.options if name not in BASELINES)
+        if remedy and resampler and self.merit(remedy) < self.merit(resampler):
+            is_behind = self.evidence.p_between(remedy, resampler, self.metric) < LEVEL
+            return [resampler] if is_behind else [resampler, remedy]
+        return [name for name in (remedy, resampler) if name]
+
+    def advice(self, advised: list[str]) -> Iterator[str]:
+        first, second = (*advised, "")[:2]
+        best = ", the best score" * (first == self.winner)
+        if first != self.winner:
+            yield (
+                f"{self.best_score}, but is not advised: its lead over none varies so much that "
+                f"it may be chance ({self.p_value(self.winner)})."
+            )
+        if first in REMEDIES:
+            gain = f"{self.change(first)}{best}"
+            yield f"{REMEDIES[first].capitalize()}: that {gain}, with no new rows."
+            if second:
+                yield f"If you can change only the data, {second} {self.gain_of_resampler(second)}."
+        else:
+            yield f"{first} {self.gain_of_resampler(first, best)}."
+            if second:
                 yield (
-                    f"If you can, {REMEDIES[remedy]} instead: that does "
-                    f"{'as well' if ahead else 'about as well'} ({self.figure(remedy)}) "
-                    "with no new rows."
+                    f"If you can, {REMEDIES[second]} instead: that does about as well "
+                    f"({self.figure(second)}) with no new rows."
                 )
 
-    def without_resampling(self) -> Iterator[str]:
-        beats_blind = any(effect(self.case, name, self.metric, BLIND) > 0 for name in self.ran)
-        blind = f"a predictor that ignores them ({self.figure(BLIND)})"
+    def gain_of_resampler(self, name: str, best: str = "") -> str:
+        same_order = self.metric in OF_CHOICES and effect(self.case, name, "macro_ap") <= 0
+        only_thresholds = "; average precision did not clearly rise, so only the thresholds moved"
+        return self.change(name) + best + only_thresholds * same_order
+
+    def without_clear_gain(self) -> tuple[str, list[str]]:
+        if self.winner == BLIND:
+            return NO_GAIN, [
+                f"The features say something, but {self.best_score}, and it ignores them.",
+                "So nothing is advised; try another classifier, or judge by another metric.",
+            ]
+        if self.merit(self.winner) - self.merit(NONE) > SMALL_GAIN * abs(self.merit(NONE)):
+            return TOO_FEW_ROWS, [
+                f"Too few rows to tell. {self.best_score}, against {self.figure(NONE)} for none, "
+                f"but is not advised, as that lead may be chance ({self.p_value(self.winner)}).",
+                self.evidence.sharper_test,
+            ]
+        if len(self.options) <= 1 + (BLIND in self.options):
+            return NO_GAIN, [f"{self.best_score}, but no resampler was compared."]
+        small = f", but that is hardly better than none ({self.figure(NONE)})"
+        return NO_GAIN, [
+            f"Nothing clearly helped: {self.best_score}{small * (self.winner != NONE)}.",
+            "Use the data as it is.",
+        ]
+
+    def without_signal(self) -> tuple[str, list[str]]:
         auc = self.case[NONE].metrics["macro_auc"].mean
-        signal = auc >= PLAIN_SIGNAL or effect(self.case, NONE, "macro_auc", BLIND) > 0
-        if not beats_blind and not signal:
-            yield (
-                "Nothing here learns from the features, as far as this test can tell: "
-                f"no {self.title} clearly beats that of {blind}. "
-                "Look for better features, more rows or another classifier."
-            )
-        elif not self.resamplers:
-            yield "No resampler was compared."
-            if self.remedy:
-                yield f"You can {REMEDIES[self.remedy]}: that {self.change(self.remedy)}."
-        elif self.remedy:
-            yield (
-                f"No resampler clearly helped, so {REMEDIES[self.remedy]} instead: "
-                f"that {self.change(self.remedy)}."
-            )
-        elif not beats_blind and not any(map(self.always_above_blind, self.ran)):
-            yield (
-                f"The features say something, but no {self.title} clearly beats that of {blind}. "
-                "Do not resample; try another classifier, or judge by another metric."
-            )
-        else:
-            yield f"Nothing clearly helped {self.title}. Use the data as it is."
-            if near := self.best(filter(self.comes_close, self.resamplers)):
-                yield f"{near} {self.change(near)}, but that may be chance; more repeats may tell."
-
-    def always_above_blind(self, name: str) -> bool:
-        own, blind = (self.case[method].metrics[self.metric].folds for method in (name, BLIND))
-        return bool((sign(self.metric) * np.subtract(own, blind) > 0).all())
-
-    def comes_close(self, name: str) -> bool:
-        """Whether only the uncorrected test would have advised it."""
-        p_value = self.case[name].metrics[self.metric].p_value
-        ahead = self.merit(name) > max(self.merit(NONE), self.merit(BLIND))
-        return ahead and p_value is not None and p_value < LEVEL
-
-
-def notes(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
-    yield from _train_and_test(list(sets))
-    for name, rows in sets.items():
-        yield from (located(name, message) for message in _rare_labels(rows))
-    template = "{method} could not run: {error}"
-    yield from dict.fromkeys(
-        Message("method_failed", template, method=result.method, error=result.error)
-        for result in [*evaluation, *evaluation.baselines]
-        if result.error and result.error != NO_WEIGHTS
-    )
-    if evaluation.ranks and (cases := evaluation.ranks[0].cases) < FEWEST_FOR_WILCOXON:
-        yield Message(
-            "too_few_cases",
-            "Wilcoxon's test cannot reach p < {level} on {cases} cases; it needs at least six",
-            level=LEVEL,
-            cases=cases,
-        )
-    for test in evaluation.friedman:
-        if test.critical_difference > len(test.average_ranks) - 1:
-            yield Message(
-                "too_few_sets",
-                "on {sets} data sets no ranks can lie a critical difference apart; add more sets",
-                sets=test.datasets,
-            )
-            break
-
-
-def _rare_labels(rows: Rows) -> Iterator[Message]:
-    labels = rows.data.labels
-    absent = np.any([labels[test].counts == 0 for test in rows.tests], axis=0)
-    if absent.any():
-        folds = len(rows.tests) > 1
-        yield Message(
-            "rare_labels",
-            "{rare:,} of {labels} {are} too rare to score {where}. With no row there, a label "
-            "counts as 0 in F and average precision, and is left out of AUC{remedy}",
-            rare=int(absent.sum()),
-            labels=counted(labels.width, "label"),
-            are="is" if absent.sum() == 1 else "are",
-            where="in every fold" if folds else "in the test set",
-            remedy="; see the pooled values, or use fewer folds" if folds else "",
-        )
-
-
-def _train_and_test(names: list[str]) -> Iterator[Message]:
-    by_file = {PurePath(name).name.lower(): name for name in names}
-    for file, train in by_file.items():
-        if "train" in file and (test := by_file.get("test".join(file.rsplit("train", 1)))):
-            yield Message(
-                "train_and_test",
-                "{train} and {test} were each cross-validated as a set of its own; "
-                "to train on the first and test on the second, give the second as {--test}",
-                train=train,
-                test=test,
-            )
+        if auc >= PLAIN_SIGNAL:
+            return TOO_FEW_ROWS, [
+                "Too few rows to tell whether the features say anything: "
+                f"the macro AUC of {auc:.3f} may be chance.",
+                f"{self.best_score}, but for that reason nothing is advised. Add rows.",
+            ]
+        return NO_SIGNAL, [
+            "Nothing here learns from the features: their ranking of the rows is no clearly better "
+            f"than chance (macro AUC {auc:.3f}).",
+            f"{self.best_score}, but any lead then comes from guessing, so nothing is advised.",
+            "Look for better features, more rows or another classifier.",
+        ]

@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from mlbalance.formats.files import COMPRESSORS, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.registry import format_of
+from mlbalance.formats.tables.delimited import UNNAMED
 from mlbalance.formats.tables.json import absent_keys
 
 NUMBERS = (Kind.NUMERIC, Kind.INTEGER)
@@ -86,8 +88,10 @@ def _matrix_file(path: str) -> ScoreFile:
         try:
             values = np.lib.format.read_array(file if file.seekable() else io.BytesIO(file.read()))
             # What numpy.save makes of scikit-learn's list of matrices.
-            values = as_matrix(list(values) if values.ndim == 3 else values)
-        except ValueError:
+            values = as_matrix(
+                list(values) if values.ndim == 3 else values.reshape(len(values), -1)
+            )
+        except (ValueError, TypeError):
             remedy = "save one with numpy.save, with a column for each label"
             raise data_error(origin, f"is not a whole matrix of numbers; {remedy}") from None
     nothing = np.empty(0, int)
@@ -111,6 +115,7 @@ def _plain_columns(file: DataFile) -> Scores:
         values = np.where(absent, ABSENT, values)
     for _, features in data.schema.embeddings:
         is_number[features] = False
+    is_number &= [not name.startswith(UNNAMED) for name in data.feature_names]  # pandas' index
     return Scores(
         values,
         data.feature_names if file.has_header else None,
@@ -185,7 +190,7 @@ def _parsed(text: Any) -> Any:
     if isinstance(text, str) and text.lstrip()[:1] in ("[", "{"):
         for parse in json.loads, ast.literal_eval:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                return parse(text.strip())
+                return parse(re.sub(r"np\.float\d+\(([^)]*)\)", r"\1", text.strip()))
     return None
 
 

@@ -1,6 +1,7 @@
 """The one distance between rows, and the exact and the approximate search for nearest neighbours.
 
 metric       the distance
+coordinates  rows as plain numbers, with their texts and embeddings
 search       the interface, and how long the exact search will take
 space        rows with their true distances, which rank the candidates of both searches
 sketch       rows as coordinates, for fast estimates with a known error

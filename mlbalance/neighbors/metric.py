@@ -31,10 +31,11 @@ class Metric:
     def __init__(self, data: Dataset, scale: str) -> None:
         self.columns = np.flatnonzero(data.kinds != Kind.PASSTHROUGH)
         if not len(self.columns):
-            raise data.error(
+            template = (
                 "there is no numeric or nominal feature to measure distances with; "
                 "use a method that needs no features, such as lpros, mlros, lprus or mlrus"
-            )
+            ) + ", or compare texts with {--text} under mlenn, mltl or mlul" * bool(data.texts)
+            raise data.error(Message("no_features", template))
         X = take_columns(data.X, self.columns)
         self.nominal = data.kinds[self.columns] == Kind.NOMINAL
         self.low, high = column_bounds(X)

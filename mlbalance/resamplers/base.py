@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from mlbalance import containers
+from mlbalance.columns.text import TEXT_COLUMNS, text_names, with_corpus
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import DataError, Message, warn
+from mlbalance.core.messages import DataError, Message, ParameterError, warn
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import (
     FEATURE_GROUPS,
@@ -26,7 +27,8 @@ from mlbalance.core.parameters import (
 )
 from mlbalance.core.resampling import Provenance, Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.neighbors import SEARCH, SEARCHES, Metric, Search
+from mlbalance.neighbors import SEARCH, SEARCHES, Search
+from mlbalance.neighbors.coordinates import metric_and_rows
 from mlbalance.resamplers.shared.one_hot import OneHot
 from mlbalance.resamplers.warnings import identifier_warnings, result_warnings
 
@@ -191,8 +193,30 @@ class UsesNeighbors(UsesFeatures):
         return replace(resampling, facts=(*resampling.facts, *found))
 
     def _search(self, data: Dataset) -> Search:
-        self._searches.append(SEARCHES[self.search](Metric(data, self.scale), data.X))
+        self._searches.append(SEARCHES[self.search](*metric_and_rows(data, data.X[:0], self.scale)))
         return self._searches[-1]
+
+
+@dataclass(kw_only=True, eq=False)
+class ComparesText(UsesNeighbors):
+    """For a method that only keeps or drops rows. A new row could not be given a text."""
+
+    text: str | Sequence[str] = parameter(
+        (),
+        TEXT_COLUMNS,
+        "Compare rows by the text in this column too. Repeatable.",
+        section="Distance",
+    )
+
+    def setting(self, name: str) -> Any:
+        return tuple(text_names(self.text)) if name == "text" else super().setting(name)
+
+    def _prepare_and_choose(self, data: Dataset) -> Resampling:
+        self.ignore = [*self.ignore, *text_names(self.text)]  # as categories, that is
+        return super()._prepare_and_choose(data)
+
+    def _search(self, data: Dataset) -> Search:
+        return super()._search(with_corpus(data, text_names(self.text)))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -212,3 +236,15 @@ class Oversampler(Randomized):
                 "add fewer with {--percentage}"
             ) + (", or lift the limit with {--max-rows}" if len(data) + added <= MOST_ROWS else "")
             raise data.error(Message("too_many_rows", template, rows=rows, limit=limit))
+
+
+def makes_features(method: type) -> bool:
+    return issubclass(method, UsesFeatures) and issubclass(method, Oversampler)
+
+
+def cannot_make_text(name: str) -> ParameterError:
+    template = (
+        "{name} makes new feature values, and cannot make a text; with {--text}, repeat rows with "
+        "mlros or lpros, or tune thresholds. To use {name}, bring the text as an embedding column"
+    )
+    return ParameterError(Message("makes_features", template, name=name))

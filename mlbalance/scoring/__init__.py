@@ -1,6 +1,6 @@
 """How well a model's scores match the truth, and the thresholds that turn them into labels.
 
-matching      which scores belong to which label and row
+matching, row_ids    which scores belong to which label, and to which row
 scored        the result of that: the truth beside its scores
 thresholds    `Thresholds`, which `tuner` chooses for F, and `floors` for a precision or recall
 report        `score`: the metrics, and each label's figures

@@ -10,6 +10,7 @@ from warnings import catch_warnings
 import numpy as np
 
 from mlbalance import containers
+from mlbalance.containers import tags
 from mlbalance.containers.scores import as_matrix
 from mlbalance.core.arrays import Floats, Ints
 from mlbalance.core.dataset import Dataset, as_dataset
@@ -71,16 +72,19 @@ class TunedThresholds(ScikitLearnClassifier):
         truth = as_dataset(y)
         containers.check_length(X, len(truth))
         if isinstance(self.cv, str) and self.cv == "prefit":
-            self.estimator_, scores = self.estimator, scores_of(self.estimator, X)
+            self.estimator_, scores = self.estimator, _scores(self.estimator, X, truth.labels.width)
         elif len(truth.complete) < len(truth):
             raise DataError("the estimator cannot learn from missing labels; leave those rows out")
         else:
             rows, scores = self._held_out_scores(X, truth, groups, fit_params)
             self.estimator_ = self._fitted_copy(X, truth.Y.astype(int), fit_params)
             truth = truth.take(rows)
-        self.thresholds_, warnings = goal.tune(Scored.of(truth, _by_position(truth, scores)))
+        match = _by_position(truth, scores)
+        self.thresholds_, warnings = goal.tune(Scored.of(truth, match))
         if self.estimator_ is not self.estimator:  # then no score was of a training row
             warnings = [warning for warning in warnings if warning.code != "training_scores"]
+        elif tags.rows_of(y) is not None:  # the model may have had them in another order
+            warnings += match.warnings()
         warn(warnings)
         self.classes_ = self._classes(truth.labels.width)
         for name in "n_features_in_", "feature_names_in_":
@@ -91,7 +95,7 @@ class TunedThresholds(ScikitLearnClassifier):
     def predict(self, X: Any) -> Ints:
         """0 or 1 for each row and label."""
         self._check_fitted()
-        return self.thresholds_.predict(scores_of(self.estimator_, X)).astype(int)
+        return self.thresholds_.predict(_scores(self.estimator_, X, len(self.classes_))).astype(int)
 
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
@@ -127,7 +131,7 @@ class TunedThresholds(ScikitLearnClassifier):
 
         def method(X: Any) -> Floats:
             self._check_fitted()
-            return as_matrix(getattr(self.estimator_, name)(X))
+            return _scores(self.estimator_, X, len(self.classes_), name)
 
         method.__name__ = name  # by which scikit-learn's scorers know it
         return method
@@ -150,10 +154,12 @@ class TunedThresholds(ScikitLearnClassifier):
             }
             model = self._fitted_copy(containers.take(X, train), Y[train], params)
             rows.append(test)
-            scores.append(scores_of(model, containers.take(X, test)))
+            scores.append(_scores(model, containers.take(X, test), Y.shape[1]))
         if not rows:
             raise DataError("no row can be held out, as each has a label that no other has")
-        return np.concatenate(rows), np.vstack(scores)
+        # A row that several repeats hold out is still one row's evidence.
+        distinct, first = np.unique(np.concatenate(rows), return_index=True)
+        return distinct, np.vstack(scores)[first]
 
     def _folds(self, X: Any, Y: Ints, groups: Any) -> Iterator[tuple[Ints, Ints]]:
         """Most classifiers refuse a label with no row, so its only rows are never held out."""
@@ -174,10 +180,16 @@ class TunedThresholds(ScikitLearnClassifier):
                 yield np.union1d(train, test[stays]), test[~stays]
 
 
-def scores_of(model: Any, X: Any) -> Floats:
-    for method in "predict_proba", "decision_function":
-        if hasattr(model, method):
-            return as_matrix(getattr(model, method)(X))
+def _scores(model: Any, X: Any, labels: int, method: str | None = None) -> Floats:
+    """A column for each label, from the model's probabilities or else its margins."""
+    for name in [method] if method else ["predict_proba", "decision_function"]:
+        if hasattr(model, name):
+            scores = getattr(model, name)(X)
+            if labels == 1 and not isinstance(scores, list):  # which is taken for two classes
+                return as_matrix(np.reshape(scores, (len(scores), -1)))[:, -1:]
+            return as_matrix(scores)
+    if type(model).__name__ == "MultiOutputClassifier":  # it does not pass margins on
+        return np.hstack([_scores(own, X, 1) for own in model.estimators_])
     name = type(model).__name__
     raise ParameterError(f"{name} has no predict_proba and no decision_function, and so no scores")
 

@@ -1,4 +1,4 @@
-"""Which scores belong to which label and row. docs/scores.md states the rules.
+"""Which scores belong to which label. docs/scores.md states the rules.
 
 A mismatch would be a quietly wrong result, so whatever is assumed is reported.
 """
@@ -7,16 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from mlbalance.containers.scores import SAMPLE_ROWS
-from mlbalance.core.arrays import Floats, Ints, blocks
-from mlbalance.core.dataset import Dataset, values_of
+from mlbalance.core.arrays import Bools, Floats, blocks
 from mlbalance.core.messages import DataError, Message, counted, listed, located, quoted
 from mlbalance.core.scores import ABSENT, Scores
-from mlbalance.splitting.groups import id_key
 
 NO_COLUMN = -1
 LABELS_TRIED = 20  # to find a prefix or a suffix
@@ -54,8 +51,7 @@ class Match:
         """By label, the columns that are left and look like these scores."""
         if self.affixes is None or self.scores.names is None:
             return {}
-        names, sample = self.scores.names, self.scores.values[:SAMPLE_ROWS]
-        are_probabilities = ((sample >= 0) & (sample <= 1) | (sample == ABSENT)).all(axis=0)
+        names, are_probabilities = self.scores.names, _are_probabilities(self.scores)
         must_be = are_probabilities[self.columns].all()
         pattern = "(.+)".join(map(re.escape, self.affixes))
         return {
@@ -74,6 +70,11 @@ class Match:
         return (
             f"by name, as {quoted('LABEL'.join(self.affixes))}" if any(self.affixes) else "by name"
         )
+
+    def warnings_on_new_rows(self) -> list[Message]:
+        """A label that none of them lists is no surprise, unless they list an unknown one."""
+        usual = () if self.others() else ("label_never_listed",)
+        return [warning for warning in self.warnings() if warning.code not in usual]
 
     def warnings(self) -> Iterator[Message]:
         if self.affixes is None:
@@ -118,7 +119,27 @@ def own_labels(candidates: Sequence[Scores]) -> Match:
     (scores,) = found
     if scores.names is None:
         return Match(scores, list(map(str, range(len(scores.columns)))), scores.columns, None)
-    return Match(scores, [scores.names[c] for c in scores.columns], scores.columns, ("", ""))
+    names, columns = scores.names, np.array(scores.columns)
+    if 2 * (fits := _are_probabilities(scores)[columns]).sum() > len(columns):
+        columns = columns[fits]
+    is_binary = np.asarray(np.isin(scores.values[:SAMPLE_ROWS], (0, 1)).all(axis=0))
+    others = [names[column] for column in columns if not is_binary[column]]
+    # Beside p_sport, a column sport of 0 and 1 is the truth.
+    kept = [
+        column
+        for column in columns.tolist()
+        if not (is_binary[column] and any(_has_affix(name, names[column]) for name in others))
+    ]
+    return Match(scores, [names[column] for column in kept], kept, ("", ""))
+
+
+def _has_affix(name: str, label: str) -> bool:
+    return bool(re.fullmatch(rf".+[\W_]{re.escape(label)}|{re.escape(label)}[\W_].+", name))
+
+
+def _are_probabilities(scores: Scores) -> Bools:
+    sample = scores.values[:SAMPLE_ROWS]
+    return np.asarray(~((sample < 0) & (sample > ABSENT) | (sample > 1)).any(axis=0))
 
 
 def _by_name(labels: list[str], scores: Scores) -> Iterator[Match]:
@@ -135,7 +156,9 @@ def _by_name(labels: list[str], scores: Scores) -> Iterator[Match]:
     }
     for prefix, suffix in sorted(affixes):
         # With the labels 0 to 9, the columns 10 to 19 have no prefix.
-        if not (prefix[-1:].isdecimal() or suffix[:1].isdecimal()):
+        is_cut = prefix[-1:].isdecimal() or suffix[:1].isdecimal()
+        # R counts its columns from V1 or X1, whatever the first class id is.
+        if not is_cut and not (prefix in ("V", "X") and labels[0].isdecimal()):
             columns = [column_of.get(prefix + label + suffix, NO_COLUMN) for label in labels]
             yield Match(scores, labels, columns, (prefix, suffix))
 
@@ -202,54 +225,3 @@ def _no_match(labels: list[str], candidates: Sequence[Scores], by_name: list[Mat
         f"there are no scores for {counted(len(lacking), 'label')}: {listed(lacking)}; "
         f"name a column after each. The columns are {listed(scores.names)}"
     )
-
-
-def rows_by_id(truth: Dataset, scores: Dataset, column: str) -> Ints:
-    """For each row of the truth, the row of the scores that has its id."""
-    ids = _comparable(*(_ids(data, column) for data in (truth, scores)))
-    rows = [_row_of_id(*pair, column) for pair in zip((truth, scores), ids, strict=True)]
-    for data, own, other, name in [
-        (truth, rows[0], rows[1], scores.origin),
-        (scores, rows[1], rows[0], truth.origin),
-    ]:
-        if lacking := [key for key in own if key not in other]:
-            raise data.error(
-                f"the id {quoted(lacking[0])} is missing from {name}"
-                + (f", as are {len(lacking) - 1:,} more" if len(lacking) > 1 else "")
-                + "; give the scores of exactly the truth's rows",
-                own[lacking[0]],
-            )
-    return np.array([rows[1][key] for key in rows[0]])
-
-
-def identifies_rows(data: Dataset, column: str) -> bool:
-    ids = _ids(data, column)
-    return None not in ids and len(set(ids)) == len(ids)
-
-
-def share_ids(truth: Dataset, scores: Dataset, column: str) -> bool:
-    """Whether most ids are in both. The few others are then mistakes."""
-    first, second = _comparable(_ids(truth, column), _ids(scores, column))
-    return 2 * len(set(first) & set(second)) > len(first)
-
-
-def _ids(data: Dataset, column: str) -> list[Any]:
-    keys = map(id_key, values_of(data, data.column_of(column)).tolist())
-    return [None if key is None else id_key(str(key)) for key in keys]
-
-
-def _comparable(*files: list[Any]) -> Sequence[list[Any]]:
-    """pandas reads the id 007 as 7. They are the same, unless a file has both."""
-    short = [[key and re.sub(r"^0+(?=\d+$)", "", key) for key in ids] for ids in files]
-    merges = any(len(set(new)) < len(set(old)) for new, old in zip(short, files, strict=True))
-    return files if merges else short
-
-
-def _row_of_id(data: Dataset, ids: list[Any], column: str) -> dict[str, int]:
-    row_of: dict[str, int] = {}
-    for row, key in enumerate(ids):
-        if key is None:
-            raise data.error(f"the id in column {quoted(column)} is missing; fill it in", row)
-        if row_of.setdefault(key, row) != row:
-            raise data.error(f"the id {quoted(key)} is repeated; give each row its own", row)
-    return row_of

@@ -253,6 +253,17 @@ class Ranking:
         by_row = (self._by_row * weights).sum(axis=1)
         return RankingTally(weights.sum(), (self.curves(weights),), by_row)
 
+    def agreement_by_row(self) -> Floats:
+        """Each row's share in the labels' Mann-Whitney statistics. By chance, their mean is 0."""
+        truth, cells, rows = self.truth, self.prediction.listed, len(self.truth)
+        curves = self.curves(np.ones(rows))
+        height = 0.5 - (curves.down_to_each(curves.rows) - curves.rows / 2)[self.step] / rows
+        share = (truth.counts / rows)[self.prediction.label]
+        height /= np.sqrt(np.where(share % 1 > 0, share * (1 - share), np.inf))
+        listed, usual = self.prediction.parts(height * share)
+        expected = usual.sum() + np.bincount(cells.row, listed - usual[cells.label], rows)
+        return np.asarray(np.bincount(truth.row, height[self.true_entries], rows) - expected)
+
     @cached_property
     def _by_row(self) -> Floats:
         truth, cells = self.truth, self.prediction.listed

@@ -127,6 +127,6 @@ def score(Y: Any, scores: Any, thresholds: Thresholds | None = None) -> Report:
     if not isinstance(thresholds, Thresholds | None):
         raise ParameterError("thresholds must come from tune_thresholds or Thresholds.load")
     scorer = Scorer(Scored.from_python(Y, scores, thresholds.label_names if thresholds else None))
-    values, warnings = in_effect(thresholds, scorer.scored.names, scorer.scale)
+    values, warnings = in_effect(thresholds, scorer.scored.names, scorer.scored.scores)
     warn(warnings)
     return scorer.at(values)

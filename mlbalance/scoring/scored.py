@@ -14,12 +14,13 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import counted, warn
 from mlbalance.core.scores import ABSENT, Scores
 from mlbalance.scoring.matching import Match, match_labels
+from mlbalance.scoring.row_ids import Ids, RowOrder, order_by_any, shared_columns
 from mlbalance.scoring.sorted_scores import SortedScores
 
 SORTED_AT_ONCE = 1 << 22  # cells
 PROBABILITIES, LOGITS, OTHER = "probabilities", "logits", "other scores"
 USUAL_THRESHOLD = {PROBABILITIES: 0.5, LOGITS: 0.0, OTHER: 0.5}
-SLACK = 1e-6  # by which rounding may take a probability above 1
+SLACK = 1e-4  # by which a probability may be above 1, as fastText adds 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,9 @@ class Scored:
         truth, given = as_dataset(Y), containers.scores.read(scores)
         are_tags = tags.rows_of(Y) is not None
         has_names = are_tags or isinstance(Y, Dataset) or tables.is_table(Y)
+        if model_labels and not has_names and len(model_labels) == truth.labels.width:
+            truth = truth.with_parts(schema=replace(truth.schema, label_names=model_labels))
+            has_names = bool(set(given.names or ()) & set(model_labels))
         match = match_truth(truth, [given], are_tags, model_labels)
         # A matrix from predict_proba has the order of the Y that the model learnt from.
         is_plain = given.names is None and not are_tags
@@ -60,8 +64,12 @@ class Scored:
         scored = cls.of(truth, match)
         if given.names and not has_names and match.affixes is None:
             scored = replace(scored, names=[given.names[column] for column in match.columns])
-        order = tables.order_of_index(Y, scores)
-        return scored if order is None else replace(scored, scores=scored.scores[order])
+        order = order_by_any(_ids_of_tables(truth, Y, scores))
+        warn(order.warnings, depth=2)
+        return scored.in_order(order)
+
+    def in_order(self, order: RowOrder) -> "Scored":
+        return self if order.rows is None else replace(self, scores=self.scores[order.rows])
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -82,11 +90,22 @@ class Scored:
                 yield SortedScores(own, positives)
 
 
+def _ids_of_tables(truth: Dataset, Y: Any, scores: Any) -> Iterator[tuple[Ids, Ids]]:
+    if tables.is_table(scores):
+        names = list(map(str, tables.column_names(scores)))
+        for own, other in shared_columns(truth, names) if truth.feature_names else ():
+            cells = tables.cells_at(scores, names.index(other))
+            yield Ids.in_column(truth, own), Ids.of(other, cells, "the scores")
+    if tables.is_pandas(Y) and tables.is_pandas(scores) and not Y.index.equals(scores.index):
+        yield Ids.of("index", Y.index, "Y"), Ids.of("index", scores.index, "the scores")
+
+
 def match_truth(
     truth: Dataset, candidates: list[Scores], are_tags: bool, model_labels: list[str] | None
 ) -> Match:
     """Tags name only the labels that some row has. The scores, or the thresholds, know the rest."""
-    if are_tags and model_labels and set(truth.label_names) <= set(model_labels):
+    own, known = set(truth.label_names), set(model_labels or ())
+    if model_labels and (own <= known if are_tags else own == known):
         return match_labels(model_labels, candidates)
     match = match_labels(truth.label_names, candidates)
     if not are_tags:

@@ -35,6 +35,7 @@ from mlbalance.version import __version__
 FORMAT = 1
 LOWEST = -sys.float_info.max  # JSON has no infinity
 MOST_NAMED = 30
+FEWEST_FOR_SCALE = 100  # scores: a few logits can all lie between 0 and 1
 TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
 SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
 METRIC = one_of(*tuner.OBJECTIVES)._replace(from_text=lambda text: text.lower().replace("-", "_"))
@@ -72,9 +73,10 @@ class Thresholds:
         """0 or 1 for each row and label, in the order of `label_names`."""
         given = containers.scores.read(scores)
         match = match_labels(self.label_names, [given])
-        if given.names is not None and match.affixes is None:
-            warn(match.warnings())
-        return (match.values() >= self.values).view(np.int8)
+        matrix = match.values()
+        values, warnings = in_effect(self, self.label_names, matrix)
+        warn([*warnings, *(match.warnings_on_new_rows() if given.names else ())])
+        return (matrix >= values).view(np.int8)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON file that `mlbalance thresholds` writes."""
@@ -126,24 +128,26 @@ def from_json(text: bytes, origin: str) -> Thresholds:
 
 
 def in_effect(
-    thresholds: Thresholds | None, names: list[str], scale: str
+    thresholds: Thresholds | None, names: list[str], scores: Floats
 ) -> tuple[Floats, list[Message]]:
     """These labels' thresholds, or else the usual one, and any doubt that they suit the scores."""
+    scale, can_tell = scale_of(scores), scores.size >= FEWEST_FOR_SCALE
     if thresholds is None:
         template = (
-            "the scores are neither probabilities nor logits, so the usual threshold of 0.5 may "
-            "mean nothing; tune thresholds, and give them as {--thresholds}"
+            "the scores look like neither probabilities nor logits, so the usual threshold of "
+            "{usual:g} may mean nothing; tune thresholds, and give them as {--thresholds}"
         )
-        warnings = [Message("scale_unknown", template)] if scale == OTHER else []
+        is_odd = scale == OTHER or (scale == LOGITS and can_tell and float(scores.max()) <= 0)
+        warnings = [Message("scale_unknown", template, usual=USUAL_THRESHOLD[scale])] * is_odd
         return np.full(len(names), USUAL_THRESHOLD[scale]), warnings
-    warnings, tuned_on = [], thresholds._about.get("scores", scale)
-    if tuned_on != scale and LOGITS in (scale, tuned_on):
-        template = (
-            "the thresholds were tuned on {tuned_on}, but these look like {scale}; "
-            "give scores of the same kind"
-        )
-        warnings.append(Message("scale_differs", template, tuned_on=tuned_on, scale=scale))
-    return _of_labels(thresholds, names), warnings
+    tuned_on = thresholds._about.get("scores", scale)
+    differs = tuned_on == PROBABILITIES or (scale == PROBABILITIES and can_tell)
+    template = (
+        "the thresholds were tuned on {tuned_on}, but these look like {scale}; "
+        "give scores of the same kind"
+    )
+    message = Message("scale_differs", template, tuned_on=tuned_on, scale=scale)
+    return _of_labels(thresholds, names), [message] * (differs and tuned_on != scale)
 
 
 def _of_labels(thresholds: Thresholds, names: list[str]) -> Floats:

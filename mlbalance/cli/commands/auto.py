@@ -11,12 +11,13 @@ from mlbalance.cli import evaluation_report
 from mlbalance.cli.commands.evaluate import find_own_classes
 from mlbalance.cli.commands.resample import Addition, resample, resampler_command
 from mlbalance.cli.documents import evaluation_document
-from mlbalance.cli.evaluation_report import command_for
 from mlbalance.cli.options import scheduler_option
+from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
 from mlbalance.cli.run import Run
 from mlbalance.core.messages import printable
 from mlbalance.core.parallel import cores
 from mlbalance.core.resampling import Resampling
+from mlbalance.evaluation.specs import as_classifier
 from mlbalance.formats.data_file import DataFile
 
 
@@ -31,16 +32,24 @@ def _choose_and_resample(
         to = ["--to", values["to"]] if values["to"] else []
         target = [values["out"], *to] if values["out"] not in (None, os.devnull) else []
         unused = [str(name) for name in (*auto.ignore, auto.group) if name is not None]
-        command = command_for(choice.method, run, file, values["source"], unused, target) or None
-        evaluation = evaluation_document(choice.evaluation) | {"instances": choice.judged_rows}
+        book, (verdict,) = Recipes(run, file, values["source"], unused), choice.evaluation.verdicts
+        command = book.command(choice.method, target) or None
+        recipes = book.of(verdict, as_classifier(auto.setting("classifier")), choice.tried)
+        evaluation = evaluation_document(choice.evaluation, [recipes])
+        evaluation["instances"] = choice.judged_rows
         document = {"chosen": choice.chosen, "command": command, "evaluation": evaluation}
-        return Addition(document, lambda console: _report(console, auto, choice, command))
+        others = [recipe for recipe in recipes if recipe.option != choice.chosen]
+        return Addition(
+            document,
+            lambda console: _report(console, auto, choice, command, others),
+            shows_balance=choice.chosen is not None,
+        )
 
     resample(run, name, auto, **values, addition=grounds)
 
 
 def _report(
-    console: Console, auto: Auto, choice: Choice, command: str | None
+    console: Console, auto: Auto, choice: Choice, command: str | None, recipes: list[Recipe]
 ) -> Iterator[RenderableType]:
     evaluation, scheme = (
         choice.evaluation,
@@ -54,9 +63,11 @@ def _report(
     yield from evaluation_report.score_tables(
         console, evaluation, metrics, scheme, "corrected t-test"
     )
+    yield from evaluation_report.preparation_lines(console, evaluation)
     yield ""
     (case,) = evaluation.cases().values()
     yield from evaluation_report.verdict_lines(console, case, evaluation.verdicts[0])
+    yield from recipe_lines(recipes)
     if command:
         yield from ["This gives the same rows:", printable(f"  {command}")]
     yield ""

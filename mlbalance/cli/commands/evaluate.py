@@ -11,7 +11,6 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.documents import evaluation_document
-from mlbalance.cli.evaluation_report import command_for
 from mlbalance.cli.options import (
     Command,
     export_option,
@@ -23,21 +22,31 @@ from mlbalance.cli.options import (
     was_typed,
 )
 from mlbalance.cli.plots import plot_format
+from mlbalance.cli.recipes import Recipes, recipe_lines
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.terminal import notes
-from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError, printable
+from mlbalance.columns.text import TEXT_COLUMNS
+from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError
 from mlbalance.core.parallel import cores
 from mlbalance.core.parameters import FEATURES, SCALE, whole
 from mlbalance.evaluation import crossval
 from mlbalance.evaluation.classifiers import CLASSIFIERS
-from mlbalance.evaluation.crossval import DECIDING_METRIC, DEFAULT_METHODS, METRIC
-from mlbalance.evaluation.specs import as_classifier, as_method
+from mlbalance.evaluation.crossval import (
+    DECIDING_METRIC,
+    DEFAULT_CLASSIFIERS,
+    DEFAULT_METHODS,
+    METRIC,
+    TEXT_CLASSIFIER,
+    TEXT_METHODS,
+)
+from mlbalance.evaluation.specs import as_classifier, as_methods
 from mlbalance.neighbors import SEARCH
 from mlbalance.scoring.metrics import METRICS
 
 EXAMPLES = """\b
 Examples:
   mlbalance evaluate yeast.arff
+  mlbalance evaluate --tags topics --text body tickets.csv
   mlbalance evaluate birds-train.arff --test birds-test.arff --export table.tex
   mlbalance evaluate yeast.arff --method remedial+mlsmote:k=3 --method mine.Resampler \\
       --classifier br:base=logistic --classifier sklearn.svm.SVC:C=10"""
@@ -51,18 +60,18 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     "methods",
     metavar=SPEC,
     multiple=True,
-    default=DEFAULT_METHODS,
     help="A resampler to compare with none: one of ours, a chain A+B, or your own "
-    "package.module.Class. Repeatable (default: smote capped at 100%, mlenn and lprus).",
+    "package.module.Class. Repeatable (default: smote capped at 100%, mlenn, lprus and mlmix; "
+    "with --text, mlros, lpros and lprus).",
 )
 @option(
     "--classifier",
     "classifiers",
     metavar=SPEC,
     multiple=True,
-    default=["mlknn"],
-    help=f"One of {', '.join(CLASSIFIERS)} (default: mlknn), some with base=tree, logistic or "
-    "forest; or a scikit-learn classifier as package.module.Class. Repeatable.",
+    help=f"One of {', '.join(CLASSIFIERS)} (default: mlknn; with --text, ridge), some with "
+    "base=tree, logistic or forest; or a scikit-learn classifier as package.module.Class. "
+    "Repeatable.",
 )
 @option(
     "--metric",
@@ -80,6 +89,7 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     multiple=True,
     help="Train on DATASET and score this file, instead of folds. Once for each DATASET.",
 )
+@ruled_option("--text", "text", TEXT_COLUMNS, "Learn from the text in this column. Repeatable.")
 @option("--group", metavar="COLUMN", help="Keep rows with the same value in one fold.")
 @ruled_option("--folds", "folds", whole(2), "Number of folds.", 10)
 @ruled_option("--repeats", "repeats", whole(1), "Times to repeat, with other folds.", 1)
@@ -98,6 +108,12 @@ SPEC = "NAME[:OPTION=VALUE,...]"
 @seed_option
 @export_option("the results")
 @plot_option("each label's F or, for several sets, the methods' ranks")
+@option(
+    "--per-label",
+    section="Report",
+    is_flag=True,
+    help="Show each label's scores, and add them to a .csv export.",
+)
 @scheduler_option
 @with_run
 def evaluate(
@@ -111,6 +127,7 @@ def evaluate(
     seed: int,
     export: tuple[str, ...],
     plot: str | None,
+    per_label: bool,
     scheduler: str | None,
     **options: Any,
 ) -> None:
@@ -122,10 +139,11 @@ def evaluate(
     """
     # A slip in typing should show before any file is read.
     find_own_classes([*methods, *classifiers])
-    defaults = {"random_state": seed, "scale": options["scale"], "search": options["search"]}
-    steps = {text: as_method(text, **defaults) for text in methods}
-    for text in classifiers:
-        as_classifier(text)
+    methods = methods or (TEXT_METHODS if options["text"] else DEFAULT_METHODS)
+    classifiers = classifiers or ((TEXT_CLASSIFIER,) if options["text"] else DEFAULT_CLASSIFIERS)
+    shared = {name: options[name] for name in ("scale", "search", "text")}
+    steps = as_methods(methods, random_state=seed, **shared)
+    models = {spec: as_classifier(spec) for spec in classifiers}
     asked = list(dict.fromkeys(METRIC.parse("--metric", metric) for metric in metrics))
     metrics = asked or evaluation_report.COLUMNS
     export_formats = list(map(exports.export_format, export))
@@ -160,11 +178,17 @@ def evaluate(
         parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
         if tests:
             parameters |= {"folds": None, "repeats": None}
-        document = evaluation_document(evaluation) | {"parameters": parameters}
+        recipes = [
+            Recipes(run, files[verdict.dataset], verdict.dataset, unused).of(
+                verdict, models[verdict.classifier], steps
+            )
+            for verdict in evaluation.verdicts
+        ]
+        document = evaluation_document(evaluation, recipes) | {"parameters": parameters}
         if outputs.outputs:
             run.stop_if_strict(found, document)
         for table, format in zip(tables_out, export_formats, strict=True):
-            table.write([exports.of_evaluation(format, evaluation, metrics)])
+            table.write([exports.of_evaluation(format, evaluation, metrics, per_label)])
         if picture and kind and len(set(datasets)) == 1:
             picture.write([evaluation_plots.draw_labels(kind, evaluation, files[datasets[0]].data)])
         elif picture and kind and evaluation.friedman:
@@ -177,19 +201,18 @@ def evaluate(
         yield from evaluation_report.score_tables(
             console, evaluation, metrics, _scheme(tests, options), test
         )
-        yield from evaluation_report.rank_tables(console, evaluation, metrics)
+        yield from evaluation_report.label_tables(console, evaluation) if per_label else ()
+        yield from evaluation_report.rank_tables(console, evaluation)
+        yield from evaluation_report.preparation_lines(console, evaluation)
         cases = evaluation.cases()
-        for verdict in evaluation.verdicts:
+        for verdict, own_recipes in zip(evaluation.verdicts, recipes, strict=True):
             path, classifier = verdict.dataset, verdict.classifier
             where = f"on {path} under {classifier}" if len(cases) > 1 else ""
             yield ""
             yield from evaluation_report.verdict_lines(
                 console, cases[path, classifier], verdict, where
             )
-            if verdict.method and (
-                command := command_for(steps[verdict.method], run, files[path], path, unused)
-            ):
-                yield from ["To apply it (to training data only):", printable(f"  {command}")]
+            yield from recipe_lines(own_recipes)
 
     run.report(document, report, found)
 

@@ -15,7 +15,6 @@ from mlbalance.core.messages import Message, counted, listed, located, printable
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.registry import format_of
 from mlbalance.scoring.matching import Match, match_labels, own_labels
-from mlbalance.scoring.scored import scale_of
 from mlbalance.scoring.thresholds import in_effect, json_value
 
 EXAMPLES = """\b
@@ -48,14 +47,14 @@ def predict(
         else:
             match = own_labels(file.candidates)
         matrix = match.values()
-        values, warnings = in_effect(thresholds, match.labels, scale_of(matrix))
+        values, warnings = in_effect(thresholds, match.labels, matrix)
         chosen = LabelMatrix.from_dense(matrix >= values)
         result = file.with_labels(match.scores, match.columns, match.labels, chosen)
         writer = outputs.row_writer(
             output, result, to or (None if format_of(target) else file.format)
         )
         rows = Resampling.unchanged(result.data)
-        warnings += [*match.warnings(), *_undecided(match)] if thresholds else []
+        warnings += [*match.warnings_on_new_rows(), *_undecided(match)] if thresholds else []
         warnings += [*file.warnings, *outputs.warnings, *writer.warnings(rows)]
         labels = [
             {"name": name, "count": count, "threshold": threshold}

@@ -28,7 +28,7 @@ from mlbalance.core.messages import Message, ParameterError, counted, printable,
 from mlbalance.core.resampling import Resampling, provenance_csv
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.writing import Outputs
-from mlbalance.resamplers.base import Resampler
+from mlbalance.resamplers.base import Resampler, cannot_make_text, makes_features
 
 NOT_WRITTEN = Message(
     "dry_run",
@@ -42,6 +42,7 @@ class Addition(NamedTuple):
 
     document: dict[str, Any]
     tables: Callable[[Console], Iterable[RenderableType]]
+    shows_balance: bool = True
 
 
 def resampler_command(
@@ -71,6 +72,13 @@ def resampler_command(
         all_option,
         with_run,
     ]
+    if makes_features(method):  # so that the error can say what to use instead
+
+        def refuse(context: click.Context, option: click.Parameter, text: str | None) -> None:
+            if text is not None:
+                raise cannot_make_text(name)
+
+        options.append(click.option("--text", hidden=True, expose_value=False, callback=refuse))
     example = f"\b\nExample:\n  mlbalance {name} {method._example} in.arff out.arff"
     description = (method.__doc__ or "").partition("Parameters\n-")[0]
     return click.command(name, Command, help=description, epilog=example)(
@@ -124,8 +132,8 @@ def resample(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
-        yield from balance_report(console, file, states, show_all)
-        yield ""
+        if more.shows_balance:
+            yield from [*balance_report(console, file, states, show_all), ""]
         yield from more.tables(console)
         yield from (printable(with_flags(fact)) for fact in resampling.facts)
         yield from map(printable, outputs.notes)

@@ -66,7 +66,7 @@ def score(
         thresholds = read_thresholds(thresholds_file)
         scored, notes, warnings = read_scored(run, truth, scores, id_column, thresholds)
         scorer = Scorer(scored)
-        values, own_warnings = in_effect(thresholds, scored.names, scorer.scale)
+        values, own_warnings = in_effect(thresholds, scored.names, scored.scores)
         warnings += own_warnings
         report = scorer.at(values)
         lowest = {

@@ -13,7 +13,7 @@ from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import Cell, heading, label_table
 from mlbalance.core.messages import Message, counted, printable
 from mlbalance.core.resampling import Resampling
-from mlbalance.core.weighting import DEFAULT_POWER, POWER, weigh, weight_warnings
+from mlbalance.core.weighting import DEFAULT_POWER, MAX_WEIGHT, POWER, weigh, weight_warnings
 
 EXAMPLES = """\b
 Examples:
@@ -33,11 +33,18 @@ NAME_TAKEN = Message(
 @ruled_option(
     "--power", "power", POWER, "A row weighs its largest IRLbl to this power.", DEFAULT_POWER
 )
+@ruled_option("--max-weight", "max_weight", MAX_WEIGHT, "Cap pos_weight and the rows' weights.")
 @to_option
 @all_option
 @with_run
 def weights(
-    run: Run, source: str, target: str | None, power: float, to: str | None, show_all: bool
+    run: Run,
+    source: str,
+    target: str | None,
+    power: float,
+    max_weight: float | None,
+    to: str | None,
+    show_all: bool,
 ) -> None:
     """Weigh rare labels more, in place of resampling.
 
@@ -50,12 +57,12 @@ def weights(
         output = None if target is None else outputs.add(target)
         file = run.read(source, only_features=())
         data = file.data
-        found = weigh(data, power, file.weights)
+        found = weigh(data, power, max_weight, file.weights)
         warnings = [*file.warnings, *weight_warnings(data, found)]
         columns = data.label_names, data.labels.counts.tolist(), found.labels.tolist()
         low, high = float(found.rows.min()), float(found.rows.max())
         document = {
-            "parameters": {"power": power},
+            "parameters": {"power": power, "max_weight": max_weight},
             "labels": [
                 {"name": name, "count": count, "pos_weight": or_null(weight)}
                 for name, count, weight in zip(*columns, strict=True)
@@ -69,8 +76,9 @@ def weights(
             if writer.file.format != "arff" and "weight" in data.feature_names + data.label_names:
                 warnings.append(NAME_TAKEN)
             run.stop_if_strict(warnings, document)
+            cap = f" --max-weight {as_text(max_weight)}" if max_weight else ""
             writer.write(
-                Resampling.unchanged(data), f"weights --power {as_text(power)}", found.rows
+                Resampling.unchanged(data), f"weights --power {as_text(power)}{cap}", found.rows
             )
 
     def tables(console: Console) -> Iterator[RenderableType]:

@@ -6,6 +6,7 @@ from mlbalance.evaluation.classifiers.base import Classifier, Task
 
 _CLASSES = {
     "mlknn": "mlknn:NeighborVote",
+    "ridge": "ridge:Ridge",
     "tram": "tram:TRAM",
     "mlloc": "mlloc:MLLOC",
     "br": "transformations:BR",

@@ -14,16 +14,17 @@ from mlbalance.core.arrays import (
     Floats,
     Ints,
     Matrix,
-    map_cells,
-    stack_rows,
-    take_columns,
-    to_dense,
 )
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import missing_extra
+from mlbalance.core.messages import Message, missing_extra
 from mlbalance.core.parameters import Configurable
-from mlbalance.neighbors import SEARCHES, Metric
-from mlbalance.neighbors.metric import MISSING_NOMINAL, indicators
+from mlbalance.neighbors import SEARCHES, Search
+from mlbalance.neighbors.coordinates import (
+    in_blocks,
+    metric_and_rows,
+    scaled_and_one_hot,
+    side_by_side,
+)
 from mlbalance.scoring.predictions import Prediction
 
 Work = TypeVar("Work")
@@ -38,10 +39,10 @@ class Task:
     def __init__(
         self, train: Dataset, test_features: Matrix, scale: str, seed: int, search: str = "exact"
     ) -> None:
-        self.labels = train.labels
-        self.search = SEARCHES[search](Metric(train, scale), stack_rows([train.X, test_features]))
+        self.data, self.labels, self.test_features = train, train.labels, test_features
         self.train: Ints = np.arange(len(train))
-        self.test: Ints = np.arange(len(train), self.search.points.shape[0])
+        self.test: Ints = len(train) + np.arange(test_features.shape[0])
+        self.scale, self._search = scale, SEARCHES[search]
         self.seed = seed
         self._done: dict[Hashable, Any] = {}
 
@@ -56,24 +57,28 @@ class Task:
         return self.labels.dense()
 
     @cached_property
+    def search(self) -> Search:
+        return self._search(*metric_and_rows(self.data, self.test_features, self.scale))
+
+    def search_facts(self) -> tuple[Message, ...]:
+        return self.search.facts() if "search" in vars(self) else ()
+
+    def blocks(self) -> tuple[Matrix, Matrix]:
+        """The rows as numbers, with each embedding scaled as a whole. Too large to keep."""
+        return in_blocks(self.data, self.test_features, self.scale)
+
+    @cached_property
     def features(self) -> tuple[Matrix, Matrix]:
         """The training and the test rows as plain numbers, for scikit-learn."""
-        metric, points, known = self.search.metric, self.search.points, len(self.train)
-        flat = metric.flat_columns(points[:known])
-        numbers, span = take_columns(points, flat), metric.span[flat]
-        numbers = map_cells(numbers, lambda cells, _: np.where(cells == MISSING_NOMINAL, 0, cells))
-        if isinstance(numbers, np.ndarray):
-            numbers = numbers - np.where(span == 1, 0, metric.low[flat])
-        numbers = map_cells(numbers, lambda cells, columns: cells / span[columns])
-        if len(others := np.setdiff1d(np.arange(points.shape[1]), flat)):
-            coded = indicators(take_columns(points, others), known)
-            if isinstance(numbers, np.ndarray) and coded.shape[1] <= 10 * points.shape[1]:
-                numbers = np.hstack([numbers, to_dense(coded)])
-            else:
-                numbers = scipy.sparse.hstack([scipy.sparse.csr_array(numbers), coded], "csr")
-        if not isinstance(numbers, np.ndarray):  # scikit-learn takes only 32-bit indices
-            numbers.indices, numbers.indptr = scipy.sparse.safely_cast_index_arrays(numbers)
-        return numbers[:known], numbers[known:]
+        if self.data.schema.corpus:
+            parts = self.blocks()
+        else:
+            numbers = scaled_and_one_hot(self.search.metric, self.search.points, len(self.train))
+            parts = numbers[: len(self.train)], numbers[len(self.train) :]
+        for part in parts:
+            if not isinstance(part, np.ndarray):  # scikit-learn takes only 32-bit indices
+                part.indices, part.indptr = scipy.sparse.safely_cast_index_arrays(part)
+        return parts
 
 
 @dataclass(kw_only=True, eq=False)
@@ -86,6 +91,22 @@ class Classifier(Configurable):
         """The same with each label's two classes weighted equally, if there is such a thing."""
         return None
 
+    def balancing_recipe(self) -> list[str]:
+        """Lines of Python that do for a user's `model` what `predict_balanced` does."""
+        return one_model_each({"class_weight": "balanced"})
+
+    def predict_left_out(self, task: Task) -> Prediction | None:
+        """Each training row's scores as if it had been left out, if no new fit is needed."""
+        return None
+
+
+def one_model_each(settings: dict[str, str]) -> list[str]:
+    keywords = ", ".join(f'{name}="{value}"' for name, value in settings.items())
+    return [
+        "from sklearn.multiclass import OneVsRestClassifier",
+        f"model = OneVsRestClassifier(model.set_params({keywords})).fit(X, Y)",
+    ]
+
 
 @dataclass(kw_only=True, eq=False)
 class UsesScikitLearn(Classifier):
@@ -97,6 +118,4 @@ class UsesScikitLearn(Classifier):
 
 def beside(features: Matrix, more: Floats) -> Matrix:
     """The features with more columns after them."""
-    if isinstance(features, np.ndarray):
-        return np.hstack([features, more])
-    return scipy.sparse.hstack([features, scipy.sparse.csr_array(more)], format="csr")
+    return side_by_side([features, more])

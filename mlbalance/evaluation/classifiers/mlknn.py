@@ -14,7 +14,7 @@ from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError
-from mlbalance.core.parameters import POSITIVE, SCALE, either_y, parameter, whole
+from mlbalance.core.parameters import POSITIVE, SCALE, Rule, either_y, parameter, whole
 from mlbalance.evaluation.classifiers.base import Classifier, Task
 from mlbalance.evaluation.inputs import features_like
 from mlbalance.scoring.predictions import Prediction
@@ -53,6 +53,14 @@ class NeighborVote(Classifier):
 
     def predict_balanced(self, task: Task) -> Prediction:
         return self.infer(*self._evidence(task), equal_priors=True)
+
+    def balancing_recipe(self) -> list[str]:
+        own = "".join(
+            f"{name}={value}, "
+            for name, value in self.get_params().items()
+            if value != getattr(NeighborVote, name)
+        )
+        return [f'model = mlbalance.MLkNN({own}class_weight="balanced").fit(X, Y)']
 
     def learn(self, task: Task) -> Ints:
         """How many training rows without and with each label have 0 to k neighbours with it."""
@@ -99,6 +107,8 @@ class MLkNN(ScikitLearnClassifier):
         Added to every count behind the priors and likelihoods.
     scale : "range" or "none", default "range"
         Whether each numeric feature is divided by its range in the training rows.
+    class_weight : "balanced" or None, default None
+        "balanced" gives each label's two classes equal priors, as `evaluate`'s weights do.
 
     Examples
     --------
@@ -111,6 +121,9 @@ class MLkNN(ScikitLearnClassifier):
     k_neighbors: int = parameter(10, whole(1))
     smoothing: float = parameter(1.0, POSITIVE)
     scale: str = parameter("range", SCALE)
+    class_weight: str | None = parameter(
+        None, Rule("'balanced' or None", lambda value: value == "balanced")
+    )
 
     def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
         """Learn from X and Y, in any form that `Dataset` takes, or from a Dataset alone."""
@@ -146,4 +159,6 @@ class MLkNN(ScikitLearnClassifier):
         if not isinstance(X, Dataset):
             X = Dataset(X, np.zeros((X.shape[0] if hasattr(X, "shape") else len(X), 1)))
         task = Task(self._train, features_like(self._train, X), self._scale, seed=0)
-        return self._vote.infer(self._seen, self._vote.votes(task, self._seen))
+        return self._vote.infer(
+            self._seen, self._vote.votes(task, self._seen), self.class_weight is not None
+        )

@@ -1,6 +1,7 @@
 """The user's own classifier: anything with scikit-learn's `fit` and `predict`."""
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Matrix, to_dense
 from mlbalance.core.messages import DataError
-from mlbalance.evaluation.classifiers.base import Classifier, Task
+from mlbalance.evaluation.classifiers.base import Classifier, Task, one_model_each
 from mlbalance.evaluation.user_code import blaming, fresh_copy, nested_parameters
 from mlbalance.scoring.predictions import Prediction
 
@@ -27,6 +28,16 @@ class OwnClassifier(Classifier):
     def predict_balanced(self, task: Task) -> Prediction | None:
         can = self._class_weights or "sample_weight" in inspect.signature(self.model.fit).parameters
         return self._predict(task, balanced=True) if can else None
+
+    def balancing_recipe(self) -> list[str]:
+        if self._class_weights:
+            return one_model_each(self._class_weights)
+        return [
+            "from sklearn import clone",
+            "from sklearn.utils.class_weight import compute_sample_weight",
+            'weights = [compute_sample_weight("balanced", y) for y in Y.T]',
+            "models = [clone(model).fit(X, y, sample_weight=w) for y, w in zip(Y.T, weights)]",
+        ]
 
     @property
     def _class_weights(self) -> dict[str, str]:
@@ -48,12 +59,10 @@ class OwnClassifier(Classifier):
 
     def _learn(self, task: Task, Y: Bools, balanced: bool) -> Answer:
         """Models do not reliably declare what they take, so each way is tried in turn."""
-        train, test = task.features
         errors: dict[bool, Exception] = {}  # the last of each way: all labels at once, or singly
         # One weight for each row cannot balance several labels.
         for at_once in [False] if balanced else [True, False]:
-            for dense in [False] if isinstance(train, np.ndarray) else [False, True]:
-                features = (to_dense(train), to_dense(test)) if dense else (train, test)
+            for features in self._inputs(task):
                 try:
                     answers = [
                         self._answer(*features, y.astype(int), task.seed, balanced)
@@ -70,6 +79,20 @@ class OwnClassifier(Classifier):
             raise last_error
         raise ValueError(f"{last_error} (and on all labels at once: {first_error})") from last_error
 
+    def _inputs(self, task: Task) -> Iterator[tuple[Any, Any]]:
+        """The training and test rows, in each form that the model may want."""
+        if (corpus := task.data.schema.corpus) is not None:
+            train, test = (
+                corpus.texts[corpus.rows_of(X)] for X in (task.data.X, task.test_features)
+            )
+            yield train, test
+            if _has_pipeline(self.model):  # its error is then about the texts
+                return
+        yield task.features
+        train, test = task.features
+        if not isinstance(train, np.ndarray):
+            yield to_dense(train), to_dense(test)
+
     def _answer(self, train: Matrix, test: Matrix, y: Any, seed: int, balanced: bool) -> Answer:
         model, weights = fresh_copy(self.model, seed), {}
         if balanced and self._class_weights:
@@ -82,6 +105,10 @@ class OwnClassifier(Classifier):
         if not np.isin(chosen, (0, 1)).all():
             raise ValueError("predict must give 0 or 1 for each label; is this a regressor?")
         return _scores(model, test.copy(), chosen).reshape(shape), chosen == 1
+
+
+def _has_pipeline(model: Any) -> bool:
+    return bool(nested_parameters(model, "steps"))
 
 
 def _scores(model: Any, test: Matrix, chosen: Floats) -> Floats:

@@ -17,6 +17,7 @@ from mlbalance.columns.cells import (
     empty_as_null,
     from_texts,
     joined,
+    json_text,
     matches,
     replaced,
     to_texts,
@@ -38,6 +39,7 @@ from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables.conversion import as_table
 from mlbalance.formats.tables.dialect import (
     DELIMITERS,
+    LINES_SEEN,
     Dialect,
     find_dialect,
     long_fields,
@@ -98,15 +100,15 @@ def read(path: str, options: ReadOptions) -> DataFile:
         raise data_error(origin, "the file is empty; give it a header and rows")
     with long_fields():
         if options.scored_labels is not None:
-            options = _as_numpy_writes(lines, options)
+            options = _as_models_write(lines, options)
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"])
         dialect, warnings = settle_quoting(lines, dialect, origin)
         records, numbers = records_of(lines, dialect, origin)
         not_utf8 = tuple(stray_bytes(origin, records, numbers))
         del lines
-        if options.scored_labels is not None and records:
-            are_scores = _are_scores(dialect.cells(records[0]), options.scored_labels)
-            options = replace(options, no_header=options.no_header or are_scores)
+        if options.scored_labels is not None and records and not options.no_header:
+            first_row = dialect.cells(records[0])
+            options = replace(options, no_header=_are_scores(first_row, options.scored_labels))
         if len(records) < 2 - options.no_header:
             raise data_error(origin, "there are no rows below the header; add some")
         names = _names(records, numbers, dialect, origin, options.no_header)
@@ -144,8 +146,16 @@ def read(path: str, options: ReadOptions) -> DataFile:
     )
 
 
-def _as_numpy_writes(lines: list[str], options: ReadOptions) -> ReadOptions:
-    """`numpy.savetxt` puts # before a header, and spaces between the numbers."""
+def _as_models_write(lines: list[str], options: ReadOptions) -> ReadOptions:
+    """fastText's labels and scores become one column of objects.
+
+    `numpy.savetxt` puts # before a header, and spaces between the numbers.
+    """
+    if re.match(r"\s*__label__\S+ [-\d]", "".join(lines[:LINES_SEEN])):
+        for number, words in enumerate(map(str.split, lines)):
+            pairs = map("{}: {}".format, map(json_text, words[::2]), words[1::2])
+            lines[number] = '"{' + ", ".join(pairs).replace('"', '""') + '}"\n'
+        return replace(options, delimiter=",", no_header=True)
     first = lines[0] = lines[0].removeprefix("# ")
     is_spaced = " " in first.strip() and not set(first) & set(f"{DELIMITERS}[")
     return replace(options, delimiter=options.delimiter or (" " if is_spaced else None))

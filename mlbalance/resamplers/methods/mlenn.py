@@ -8,13 +8,13 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import UsesNeighbors, documented, neighbor_count
+from mlbalance.resamplers.base import ComparesText, documented, neighbor_count
 from mlbalance.resamplers.shared.labelset_distance import adjusted_hamming
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLeNN(UsesNeighbors):
+class MLeNN(ComparesText):
     """Remove majority rows that disagree with their neighbours (MLeNN).
 
     A row goes when at least half of its nearest neighbours have a labelset that differs from its

@@ -6,13 +6,13 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, one_of, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import UsesNeighbors, documented
+from mlbalance.resamplers.base import ComparesText, documented
 from mlbalance.resamplers.shared.labelset_distance import jaccard
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLTL(UsesNeighbors):
+class MLTL(ComparesText):
     """Remove rows whose nearest neighbour has other labels (MLTL).
 
     A row goes when its labelset differs from its nearest neighbour's by more than the threshold.

@@ -1,0 +1,148 @@
+"""Text as features: TF-IDF of the character 2- to 4-grams within its words.
+
+That needs no tokeniser, so it serves Chinese as well as English.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+
+import numpy as np
+import scipy
+
+from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, to_dense, with_columns
+from mlbalance.core.dataset import Dataset, values_of
+from mlbalance.core.messages import ParameterError, listed, missing_extra, quoted
+from mlbalance.core.parameters import FEATURES, Rule
+from mlbalance.core.schema import Kind
+
+FEWEST_ROWS = 2  # that an n-gram must be in
+ROWS_AT_ONCE = 4096
+SAMPLE = 200
+TEXT_COLUMNS = Rule(
+    "a column's name or a list of them",
+    lambda value: (
+        isinstance(value, str)
+        or (FEATURES.accepts(value) and all(isinstance(name, str) for name in value))
+    ),
+    metavar="COLUMN",
+    repeatable=True,
+)
+
+_WORDS = re.compile(r"[^\W\d]{2}\W* \W*[^\W\d]|[^\W\d\0-\x7f]{4}")  # or a script with no spaces
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A data set's texts. Its column `feature` of X holds each row's number here.
+
+    So the texts follow their rows through folds and resampling, and are counted only once.
+    """
+
+    names: list[str]
+    feature: int
+    texts: Texts
+
+    @cached_property
+    def counts(self) -> tuple[Sparse, Sparse]:
+        """Words by row, and n-grams by word. Their product is far larger than both."""
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        words = CountVectorizer(tokenizer=str.split, token_pattern=None, dtype=np.float32)
+        ngrams = CountVectorizer(
+            analyzer="char_wb", ngram_range=(2, 4), lowercase=False, dtype=np.float32
+        )
+        by_row = words.fit_transform(self.texts)
+        by_word = ngrams.fit_transform(sorted(words.vocabulary_))
+        return scipy.sparse.csr_array(by_row), scipy.sparse.csr_array(by_word)
+
+    def rows_of(self, X: Matrix) -> Ints:
+        return to_dense(X[:, [self.feature]]).ravel().astype(int)
+
+    def tfidf(self, train: Matrix, test: Matrix) -> tuple[Sparse, Sparse]:
+        """Sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""
+        by_row, by_word = self.counts
+
+        def counted(X: Matrix, vocabulary: Sparse) -> Iterator[Sparse]:
+            rows = self.rows_of(X)
+            for some in blocks(len(rows), 1, ROWS_AT_ONCE) or [slice(0)]:
+                yield by_row[rows[some]] @ vocabulary
+
+        width = by_word.shape[1]
+        rows_with = sum(
+            np.bincount(part.indices, minlength=width) for part in counted(train, by_word)
+        )
+        kept = np.flatnonzero(rows_with >= FEWEST_ROWS)
+        idf = 1 + np.log((1 + train.shape[0]) / (1 + np.take(rows_with, kept)), dtype=np.float32)
+
+        def weighted(part: Sparse) -> Sparse:
+            part.sort_indices()
+            part.data = (1 + np.log(part.data)) * idf[part.indices]
+            part.data /= np.repeat(np.sqrt(part.power(2).sum(axis=1)), np.diff(part.indptr))
+            return part
+
+        vocabulary = by_word[:, kept]
+        first, second = (_stacked(map(weighted, counted(X, vocabulary))) for X in (train, test))
+        return first, second
+
+
+def _stacked(parts: Iterable[Sparse]) -> Sparse:
+    """The buffers grow in place. `vstack` would hold every part twice."""
+    values, columns, sizes, width = bytearray(), bytearray(), [np.zeros(1, int)], 0
+    for part in parts:
+        values += part.data.tobytes()
+        columns += part.indices.astype(np.int32).tobytes()
+        sizes.append(np.diff(part.indptr))
+        width = part.shape[1]
+    starts = np.cumsum(np.concatenate(sizes))
+    starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
+    cells = np.frombuffer(values, np.float32), np.frombuffer(columns, np.int32), starts
+    return scipy.sparse.csr_array(cells, (len(starts) - 1, width))
+
+
+def text_names(text: str | Sequence[str] | None) -> list[str]:
+    names = [] if text is None else [text] if isinstance(text, str) else list(dict.fromkeys(text))
+    if names and find_spec("sklearn") is None:
+        raise missing_extra("comparing texts", "scikit-learn", "eval")
+    return names
+
+
+def texts_of(data: Dataset, names: list[str]) -> Texts:
+    """Several columns are joined with a space. A missing text is empty."""
+    columns = []
+    for name in names:
+        if (cells := values_of(data, data.column_of(name))).dtype != object:
+            raise ParameterError(f"{data.origin or 'X'}: {quoted(name)} holds numbers, and no text")
+        columns.append(cells)
+    texts = [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+    if not any(map(str.strip, texts)):
+        raise data.error(f"{listed(names)} is empty in every row; name a column with text")
+    return np.array(texts, object)
+
+
+def with_corpus(data: Dataset, names: list[str], texts: Texts | None = None) -> Dataset:
+    """The data, to be compared by the text in these columns as well as by its other features."""
+    if not names or data.schema.corpus is not None:
+        return data
+    corpus = Corpus(
+        names, data.column_of(names[0]), texts_of(data, names) if texts is None else texts
+    )
+    data = data.treating(names, Kind.PASSTHROUGH)
+    X = with_columns(data.X, np.array([corpus.feature]), np.arange(len(data), dtype=float)[:, None])
+    return data.with_parts(X=X, schema=replace(data.schema, corpus=corpus))
+
+
+def likely_texts(data: Dataset) -> list[str]:
+    """The columns that seem to hold sentences, and not ids, dates or categories."""
+    many = [name for name, own in data.categories.items() if 2 * len(own) > len(data)]
+    found = []
+    for feature in sorted({*data.texts, *map(data.column_of, many)}):
+        sample = [
+            cell for cell in values_of(data, feature)[:SAMPLE] if isinstance(cell, str) and cell
+        ]
+        with_words = sum(bool(_WORDS.search(cell)) and cell[0] not in "{[" for cell in sample)
+        if 2 * with_words > len(sample):
+            found.append(data.feature_names[feature])
+    return found

@@ -1,0 +1,120 @@
+"""What to know before trusting an evaluation: its warnings, and what was done to the data."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+import numpy as np
+
+from mlbalance.columns.text import likely_texts
+from mlbalance.core.arrays import Bools, column_bounds, stored_values, take_columns
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.messages import Message, counted, listed, located, quoted
+from mlbalance.core.schema import Kind
+from mlbalance.evaluation.fold import NO_WEIGHTS
+from mlbalance.evaluation.inputs import Rows
+from mlbalance.evaluation.results import Evaluation
+from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
+
+UNEVEN = 2  # the largest fold over the smallest
+
+
+def preparation(rows: Rows, scale: str) -> Iterator[Message]:
+    """These are facts and no warnings, so they do not fail --strict."""
+    data, corpus = rows.data, rows.data.schema.corpus
+    read = corpus.names if corpus else []
+    if read:
+        yield Message("text_used", "Compared by character n-grams: {names}.", names=listed(read))
+    if unused := [
+        name for name in _columns(data, data.kinds == Kind.PASSTHROUGH) if name not in read
+    ]:
+        yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
+    is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))
+    low, high = column_bounds(data.X)
+    if scale == "range" and (scaled := _columns(data, is_number & ~np.isin(high - low, (0, 1)))):
+        template = (
+            "Rescaled: {columns} of numbers, each to a range of 1. Do the same for your own model, "
+            "or its scores may differ much; {--scale:none} shows them unscaled."
+        )
+        yield Message("features_rescaled", template, columns=counted(len(scaled), "column"))
+    compared = take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH))
+    if gaps := int(np.isnan(stored_values(compared)).sum()):
+        template = "Filled in: {values}, a number by its mean and a category by one of its own."
+        yield Message("values_filled", template, values=counted(gaps, "missing value"))
+    sizes = [len(test) for test in rows.tests]
+    if rows.groups is not None and max(sizes) > UNEVEN * min(sizes):
+        template = (
+            "Uneven folds: the groups leave from {least:,} to {most:,} rows in one. The means "
+            "weigh all folds alike, so see the pooled values too."
+        )
+        yield Message("uneven_folds", template, least=min(sizes), most=max(sizes))
+
+
+def unread_text(data: Dataset, but: list[str]) -> Iterator[Message]:
+    """A caveat to the verdict, which may be another once the text is read."""
+    if names := [name for name in likely_texts(data) if name not in but]:
+        template = "All this ignores the text in {names}; to use it, add {--text} {name}."
+        yield Message("text_ignored", template, names=listed(names), name=quoted(names[0]))
+
+
+def _columns(data: Dataset, marked: Bools) -> list[str]:
+    """An embedding counts as one."""
+    name_of = {feature: name for name, features in data.schema.embeddings for feature in features}
+    features = np.flatnonzero(marked).tolist()
+    return list(dict.fromkeys(name_of.get(own, data.feature_names[own]) for own in features))
+
+
+def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
+    yield from _train_and_test(list(sets))
+    for name, rows in sets.items():
+        yield from (located(name, message) for message in _rare_labels(rows))
+    template = "{method} could not run: {error}"
+    yield from dict.fromkeys(
+        Message("method_failed", template, method=result.method, error=result.error)
+        for result in [*evaluation, *evaluation.baselines]
+        if result.error and result.error != NO_WEIGHTS
+    )
+    if evaluation.ranks and (cases := evaluation.ranks[0].cases) < FEWEST_FOR_WILCOXON:
+        yield Message(
+            "too_few_cases",
+            "Wilcoxon's test cannot reach p < {level} on {cases} cases; it needs at least six",
+            level=LEVEL,
+            cases=cases,
+        )
+    for test in evaluation.friedman:
+        if test.critical_difference > len(test.average_ranks) - 1:
+            yield Message(
+                "too_few_sets",
+                "on {sets} data sets no ranks can lie a critical difference apart; add more sets",
+                sets=test.datasets,
+            )
+            break
+
+
+def _rare_labels(rows: Rows) -> Iterator[Message]:
+    labels = rows.data.labels
+    absent = np.any([labels[test].counts == 0 for test in rows.tests], axis=0)
+    if absent.any():
+        folds = len(rows.tests) > 1
+        yield Message(
+            "rare_labels",
+            "{rare:,} of {labels} {are} too rare to score {where}. With no row there, a label "
+            "counts as 0 in F and average precision, and is left out of AUC{remedy}",
+            rare=int(absent.sum()),
+            labels=counted(labels.width, "label"),
+            are="is" if absent.sum() == 1 else "are",
+            where="in every fold" if folds else "in the test set",
+            remedy="; see the pooled values, or use fewer folds" if folds else "",
+        )
+
+
+def _train_and_test(names: list[str]) -> Iterator[Message]:
+    by_file = {PurePath(name).name.lower(): name for name in names}
+    for file, train in by_file.items():
+        if "train" in file and (test := by_file.get("test".join(file.rsplit("train", 1)))):
+            yield Message(
+                "train_and_test",
+                "{train} and {test} were each cross-validated as a set of its own; "
+                "to train on the first and test on the second, give the second as {--test}",
+                train=train,
+                test=test,
+            )
