@@ -63,7 +63,7 @@ def test_it_applies_what_evaluate_advises_and_shows_why(timid):
     found = auto(*options, "--dry-run", "--json").json["evaluation"]
     assert all(found[key] == expected[key] for key in ("results", "baselines", "verdicts"))
     shown = " ".join(auto(*options, "--dry-run").out.split())
-    assert expected["verdicts"][0]["text"] in shown and "instead" in shown
+    assert expected["verdicts"][0]["text"] in shown and "IRLbl" in shown
 
 
 def test_if_nothing_is_advised_the_rows_stay_and_it_says_why(folder):
@@ -75,6 +75,7 @@ def test_if_nothing_is_advised_the_rows_stay_and_it_says_why(folder):
     assert [each["code"] for each in report["notices"]] == ["nothing_advised"]
     assert "learns from the features" in report["evaluation"]["verdicts"][0]["text"]
     assert data_lines("out.arff") == data_lines("noise.arff")
+    assert "IRLbl" not in auto("noise.arff", "out.arff").out
 
 
 def test_a_method_over_the_budget_is_not_chosen(timid):

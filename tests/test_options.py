@@ -25,8 +25,8 @@ ROWS = 90
 # These change where or how the work is done, and other tests hold that the result stays the same.
 NO_EFFECT = {"--jobs", "--scheduler", "n_jobs", "scheduler"}
 ONLY_ON_A_TERMINAL = {"--all"}
-# These need files of their own, and cli/test_scores.py has them.
-TESTED_WITH_SCORES = {"--id", "--sort"}
+# These need files of their own, or change only the tables. Their features' tests have them.
+TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 
 
 @cache
@@ -112,6 +112,7 @@ FLAG_VALUES = {
     "--mode": "clean",
     "--one-sided": "keep",
     "--beta": "3",
+    "--max-weight": "2",
     "--min-precision": "0.6",
     "--min-recall": "0.6",
     "--confidence": "0.6",
@@ -144,7 +145,7 @@ FLAGS = [
     for name, command in app.commands.items()
     for option in command.params
     if option.opts[0][0] == "-"
-    and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_WITH_SCORES
+    and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_APART
 ]
 
 
@@ -272,6 +273,8 @@ KEYWORD_VALUES = {
     "m": 2,
     "base": "logistic",
     "beta": 3,
+    "max_weight": 2,
+    "class_weight": "balanced",
     "min_precision": 0.6,
     "min_recall": 0.6,
     "confidence": 0.6,
@@ -343,7 +346,7 @@ KEYWORDS = [
     (name, keyword)
     for name in CALLS
     for keyword, parameter in inspect.signature(getattr(mlbalance, name)).parameters.items()
-    if parameter.default is not parameter.empty and keyword not in NO_EFFECT
+    if parameter.default is not parameter.empty and keyword not in NO_EFFECT | TESTED_APART
 ]
 
 

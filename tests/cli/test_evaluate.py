@@ -28,8 +28,10 @@ def test_the_default_comparison_as_json(folder):
     report = evaluate("in.arff", "--json").json
     results, baselines, (verdict,) = report["results"], report["baselines"], report["verdicts"]
     assert [each["method"] for each in baselines] == ["blind", "thresholds", "weights"]
-    assert list(verdict) == ["dataset", "classifier", "metric", "method", "text"]
-    methods = ["none", "smote:strategy=UG,percentage=100", "mlenn", "lprus"]
+    assert list(verdict)[:6] == ["dataset", "classifier", "metric", "method", "text", "best"]
+    best = max(results + baselines, key=lambda each: each["metrics"]["macro_f"]["mean"])
+    assert verdict["best"] == best["method"]
+    methods = ["none", "smote:strategy=UG,percentage=100", "mlenn", "lprus", "mlmix"]
     assert [each["method"] for each in results] == methods
     for each in results + baselines:
         assert (each["dataset"], each["classifier"]) == ("in.arff", "mlknn")
@@ -42,7 +44,7 @@ def test_the_default_comparison_as_json(folder):
 def test_the_verdict_gives_a_command_that_applies_the_winner(folder):
     (folder / "in.arff").rename("my data.arff")
     method = "smote:percentage=100,gap=row"
-    options = ["--seed=3", "--ignore=camera", "--label-count=-6"]
+    options = ["--seed=3", "--ignore=camera", "--label-count=-6", "--no-baselines"]
     shown = evaluate("my data.arff", "--method", method, *options).out
     assert f"Verdict: {method} raised macro-F" in shown
     _, *command = shlex.split(shown.splitlines()[-1])
@@ -75,7 +77,9 @@ def test_several_sets_get_average_ranks():
     lead = np.sign(np.subtract(means[1::2], means[::2])).mean() / 2  # of none, as less is better
     ranks = [each["average_rank"] for each in report["ranks"] if each["metric"] == "hamming_loss"]
     assert ranks == [1.5 - lead, 1.5 + lead]
-    assert "Average rank over 2 cases" in evaluate(*arguments).out
+    shown = [line.split()[:2] for line in evaluate(*arguments).out.splitlines()]
+    for name, rank in report["friedman"][0]["average_ranks"].items():
+        assert shown.count([name, f"{rank:.2f}"]) == 1
 
 
 def test_any_number_of_jobs_gives_the_same_report(folder):
@@ -204,7 +208,7 @@ def test_the_csv_has_a_line_for_each_result_and_metric(folder, hostile):
     report = evaluate(hostile, "--folds=2", "--classifier=tram", "--export=t.csv", "--json").json
     with (folder / "t.csv").open() as file:
         rows = {(row["method"], row["metric"]): row for row in csv.DictReader(file)}
-    assert len(rows) == 7 * 13 and rows["none", "recall"]["dataset"] == "'" + hostile
+    assert len(rows) == 8 * 13 and rows["none", "recall"]["dataset"] == "'" + hostile
     score = report["results"][2]["metrics"]["macro_ap"]
     assert all(
         float(rows["mlenn", "macro_ap"][key]) == score[key] for key in SCORE if key != "folds"
@@ -212,11 +216,54 @@ def test_the_csv_has_a_line_for_each_result_and_metric(folder, hostile):
     assert "no class weights" in rows["weights", "recall"]["error"]
 
 
+def test_each_label_is_in_the_json_the_csv_and_the_report(folder):
+    usual = "in.arff", "--folds=3", "--method=mlros", "--export=t.csv"
+    report = evaluate(*usual, "--per-label", "--json").json
+    with (folder / "t.csv").open() as file:
+        cells = {(row["method"], row["label"], row["metric"]): row for row in csv.DictReader(file)}
+    minority = mlbalance.read("in.arff").measures.minority
+    for result in report["results"] + report["baselines"][1:]:
+        labels, pooled = result["labels"], {k: v["pooled"] for k, v in result["metrics"].items()}
+        for key, metric in [("f", "macro_f"), ("recall", "recall"), ("ap", "macro_ap")]:
+            assert np.mean([label[key] for label in labels]) == pytest.approx(pooled[metric])
+            assert float(cells[result["method"], "snow", key]["pooled"]) == labels[4][key]
+        assert np.mean([label["f"] for label in labels], where=minority) == pytest.approx(
+            pooled["rare_f"]
+        )
+    snow = report["results"][1]["labels"][4]
+    line = ["snow", "13", *(f"{snow[key]:.3f}" for key in ("precision", "recall", "f", "ap"))]
+    assert line in [line.split() for line in evaluate(*usual, "--per-label").out.splitlines()]
+    assert "snow" not in evaluate(*usual).out + (folder / "t.csv").read_text()
+
+
+def test_over_several_sets_the_latex_is_one_table_with_ranks_and_plots_can_be_pdf(folder):
+    methods = "--method=smote:percentage=100", "--method=lprus", "--folds=2", "--json"
+    files = "--export=t.tex", "--export=t.csv", "--plot=ranks.pdf"
+    report = evaluate("in.arff", SAMPLES / "tickets.arff", *methods, *files).json
+    table, (test,) = (folder / "t.tex").read_text(), report["friedman"]
+    rows = {
+        line.split(" & ")[0]: line.split(" & ")[1:] for line in table.splitlines() if "&" in line
+    }
+    assert list(rows) == ["Data set", "in", "tickets", "Average rank"] and table.count("begin") == 1
+    assert rows["Data set"][:4] == ["none", "smote", "lprus", "blind"]
+    assert all(
+        f"{rank:.2f}" in cell
+        for rank, cell in zip(test["average_ranks"].values(), rows["Average rank"], strict=True)
+    )
+    best = [*rows["Data set"]][[r"\mathbf" in cell for cell in rows["in"]].index(True)]
+    assert report["verdicts"][0]["best"].startswith(best.strip(" \\"))
+    assert f"p is {test['p_value']:.3g}" in table and "smote is smote:percentage=100" in table
+    first = (folder / "ranks.pdf").read_bytes()
+    assert (
+        first.startswith(b"%PDF") and b"CreationDate" not in first and (folder / "t.csv").exists()
+    )
+
+
 def test_the_latex_table_keeps_names_as_text_and_marks_the_best(folder, hostile):
     options = ["--folds=2", "--metric=hamming_loss", "--export=t.tex", "--json"]
     report = evaluate(hostile, *options).json
     table = (folder / "t.tex").read_text()
-    assert r"=\$a\_b\textasciicircum{}c\%d\&e\#\{f\}\textasciitilde{}g{[}red].arff" in table
+    assert r"=\$a\_b\textasciicircum{}c\%d\&e\#\{f\}\textasciitilde{}g{[}red] under" in table
     losses = [r["metrics"]["hamming_loss"]["mean"] for r in report["results"] + report["baselines"]]
     assert rf"\mathbf{{{min(losses):.3f}}}" in table and rf"${max(losses):.3f} \pm" in table
 

@@ -19,7 +19,8 @@ def sections(command):
 def test_every_option_is_in_one_section_and_no_operand_is(command):
     found = sections(command)
     assert list(found) == [title for title in ORDER if title in found]
-    flags = [each.opts[0] for each in app.commands[command].params if each.opts[0][0] == "-"]
+    options = [each for each in app.commands[command].params if each.opts[0][0] == "-"]
+    flags = [each.opts[0] for each in options if not each.hidden]
     assert sorted(flag for own in found.values() for flag in own) == sorted([*flags, "-h"])
 
 

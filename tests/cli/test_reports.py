@@ -75,7 +75,7 @@ def test_the_json_of_a_resampler(tiny):
         " ".join(report) == "method parameters added removed before after version warnings notices"
     )
     distance = {"scale": "range", "search": "exact", "ignore": []}
-    assert report["parameters"] == {"k": 3, "threshold": 0.75} | distance
+    assert report["parameters"] == {"k": 3, "threshold": 0.75, "text": []} | distance
 
 
 def test_provenance_numbers_the_rows_of_a_long_output(tiny, tmp_path):

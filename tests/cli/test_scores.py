@@ -269,3 +269,70 @@ def test_scores_may_come_through_a_pipe_and_no_input_is_overwritten():
     assert piped.out.startswith("id,news,sport,the arts\n0000,")
     cli("predict", "scores.csv", "t.json", "--thresholds", "t.json").refused("is an input")
     cli("thresholds", "truth.jsonl", "scores.csv", "scores.csv").refused("is an input")
+
+
+TRUTH = pd.DataFrame(Y, columns=NAMES)
+RIGHT = mlbalance.score(Y, SCORES.to_numpy()).metrics
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("ids", [[f"r{row}" for row in range(120)], list(range(120))])
+def test_an_index_of_ids_matches_the_rows(ids, suffix):
+    for name, table in [
+        ("t", TRUTH.set_axis(ids)),
+        ("s", SCORES.set_axis(ids).sample(frac=1, random_state=0)),
+    ]:
+        getattr(table, f"to_{suffix}")(f"{name}.{suffix}")
+    files = f"t.{suffix}", f"s.{suffix}"
+    assert (
+        cli("score", "--label-columns", "news..the arts", *files, "--json").json["metrics"] == RIGHT
+    )
+
+
+def test_a_column_that_repeats_cannot_match_rows_but_shows_a_wrong_order():
+    texts = [f"text number {row}" for row in [0, *range(119)]]
+    TRUTH.assign(text=texts).to_csv("t.csv", index=False)
+    SCORES.assign(TEXT=texts).to_csv("same.csv", index=False)
+    SCORES.assign(TEXT=texts)[::-1].to_csv("back.csv", index=False)
+    assert cli("score", "--label-count=3", "t.csv", "same.csv", "--json").json["metrics"] == RIGHT
+    cli("score", "--label-count=3", "t.csv", "back.csv").refused("another order", "'text'")
+
+
+def test_fasttexts_output_is_read_by_name():
+    lines("t.jsonl", [{"tags": ["a"]}, {"tags": ["b"]}, {"tags": []}])
+    Path("ft.txt").write_text("__label__a 0.9 __label__b 1e-05\n__label__b 1.00001\n\n")
+    report = cli("score", "t.jsonl", "ft.txt", "--json").json
+    assert report["metrics"]["subset_accuracy"] == 1 and not report["warnings"]
+
+
+def test_by_position_the_order_is_that_of_the_thresholds():
+    TRUTH[NAMES[::-1]].to_csv("t.csv", index=False)
+    np.save("s.npy", SCORES)
+    report = cli("score", "--label-count=3", "t.csv", "s.npy", "--thresholds=t.json", "--json").json
+    assert report["metrics"] == mlbalance.score(Y, SCORES.to_numpy(), TUNED).metrics
+
+
+def test_the_columns_of_r_are_never_taken_for_class_ids():
+    lines("t.jsonl", [{"tags": [1]}, {"tags": [2]}])
+    Path("r.csv").write_text("V1,V2,V3\n0.1,0.9,0.1\n0.1,0.1,0.9\n")
+    cli("score", "t.jsonl", "r.csv").refused("no scores for 2 labels")
+
+
+def test_predict_leaves_the_truth_and_other_numbers_as_they_are():
+    TRUTH.join(SCORES.add_prefix("p_")).assign(mood=-0.5).to_csv("mixed.csv")
+    labels = cli("predict", "mixed.csv", "out.csv", "--json").json["labels"]
+    assert [(label["name"], label["threshold"]) for label in labels] == [
+        (f"p_{n}", 0.5) for n in NAMES
+    ]
+
+
+def test_predict_takes_one_row_of_best_labels_and_doubts_another_scale():
+    lines("one.jsonl", [[{"label": "sport", "score": 0.99}]])
+    assert cli("predict", "--strict", "one.jsonl", "out.csv", "--thresholds=t.json").status == 0
+    assert Path("out.csv").read_text() == "news,sport,the arts\n0,1,0\n"
+    (100 * SCORES).to_csv("percent.csv")
+    assert codes(cli("predict", "percent.csv", "o.csv", "--thresholds=t.json", "--json").json) == [
+        "scale_differs"
+    ]
+    np.log(SCORES + 1e-9).to_csv("log.csv")
+    assert codes(cli("predict", "log.csv", "o.csv", "--json").json) == ["scale_unknown"]

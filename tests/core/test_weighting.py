@@ -168,3 +168,14 @@ def test_a_declared_last_class_with_no_row_is_pointed_out(tmp_path):
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     pq.write_table(pa.table({"t": [[0], [1]]}, metadata=metadata), tmp_path / "in.parquet")
     assert "class id 2" in cli("weights", tmp_path / "in.parquet").err
+
+
+def test_a_cap_holds_for_both_kinds_and_the_rows_keep_their_mean():
+    # The rows weigh 1, 1, 1, 1, 1, 1, 6 before the cap. The last keeps 2, and six share 5.
+    found = mlbalance.weights([["sea"]] * 6 + [["sun"]], power=1, max_weight=2)
+    assert found.labels.tolist() == [1 / 6, 2]
+    assert found.rows == pytest.approx([5 / 6] * 6 + [2])
+    loose = mlbalance.weights([["sea"]] * 6 + [["sun"]], power=1, max_weight=100)
+    assert loose.rows == pytest.approx([7 / 12] * 6 + [3.5])
+    with pytest.raises(mlbalance.ParameterError, match="at least 1"):
+        mlbalance.weights([["sea"]], max_weight=0.5)

@@ -234,7 +234,7 @@ def test_the_folds_run_on_the_joblib_backend_that_the_caller_chose(photos):
 
     with joblib.parallel_config(backend=Counting(), n_jobs=2):
         results = mlbalance.evaluate(photos, folds=3)
-    assert sum(submitted) == 3 * 4
+    assert sum(submitted) == 3 * 5
     assert results == mlbalance.evaluate(photos, folds=3)
 
 

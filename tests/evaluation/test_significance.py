@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.evaluation.significance import (
     average_ranks,
     bootstrap_test,
@@ -9,8 +10,11 @@ from mlbalance.evaluation.significance import (
     friedman,
     holm,
     paired_t_test,
+    signal_test,
     wilcoxon,
 )
+from mlbalance.scoring.metrics import Ranking
+from mlbalance.scoring.predictions import Prediction
 
 
 def test_the_plain_and_the_corrected_t_test():
@@ -53,3 +57,21 @@ def test_friedmans_statistic_is_sets_times_degrees_of_freedom_when_all_agree():
 def test_the_critical_difference_of_two_methods_is_the_normal_quantile_over_root_n():
     assert critical_difference(sets=9, methods=2) == pytest.approx(1.95996 / 3, abs=1e-4)
     assert critical_difference(sets=14, methods=4) == pytest.approx(1.25, abs=0.005)
+
+
+def test_a_rows_agreement_sums_to_the_labels_mann_whitney_statistics():
+    rng = np.random.default_rng(0)
+    Y, scores = rng.random((30, 3)) < [0.5, 0.2, 0], rng.integers(0, 4, (30, 3)) / 4
+    found = Ranking(LabelMatrix.from_dense(Y), Prediction.from_dense(scores, Y)).agreement_by_row()
+    height, share = (scipy.stats.rankdata(scores, axis=0) - 0.5) / 30 - 0.5, Y.mean(axis=0)
+    assert found == pytest.approx(((Y - share) * height)[:, :2] @ (share * (1 - share))[:2] ** -0.5)
+
+
+def test_the_signal_test_is_a_one_sided_t_test_with_twice_the_variance_over_folds():
+    values = np.random.default_rng(0).normal(0.3, size=40)
+    plain = scipy.stats.ttest_1samp(values, 0, alternative="greater")
+    assert signal_test(values, shares_rows=False) == pytest.approx(plain.pvalue)
+    assert signal_test(values, shares_rows=True) == pytest.approx(
+        scipy.stats.t.sf(plain.statistic / 2**0.5, 39)
+    )
+    assert signal_test(-values, False) == signal_test(np.zeros(5), False) == 1

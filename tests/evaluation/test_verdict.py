@@ -1,31 +1,44 @@
 """The verdict and the ranks, on results that are made up."""
 
+import pickle
+
 import pytest
 
 from mlbalance import Result
 from mlbalance.evaluation.comparison import friedman_tests, standings
 from mlbalance.evaluation.results import Evaluation, Score
-from mlbalance.evaluation.verdict import verdict
+from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.scoring.metrics import METRICS
 
 CLEAR, UNCLEAR = 0.049, 0.051
+SIGNAL, NO_SIGNAL = 0.009, 0.011
 HIGHER = ["macro_f", "micro_f", "g_mean", "recall", "accuracy"]
 HIGHER += ["macro_auc", "macro_ap", "subset_accuracy", "rare_f"]
 
 
-def result(method, mean, p_none=CLEAR, p_blind=CLEAR, dataset="d", **other_metrics):
-    score = Score(mean, 0.01, [mean], 0.0, mean, None if method == "none" else p_none, p_blind)
+def result(method, mean, p_none=CLEAR, p_plain=None, dataset="d", **other_metrics):
+    score = Score(mean, 0.01, [mean], p_plain, mean, None if method == "none" else p_none, UNCLEAR)
     return Result(dataset, "c", method, dict.fromkeys(METRICS, score) | other_metrics, 1.0, 1.0)
 
 
-def judged(*results, metric="macro_f", p_between=UNCLEAR):
+def judged(*results, metric="macro_f", p_signal=SIGNAL, p_between=UNCLEAR):
     case = {each.method: each for each in [result("none", 0.4), result("blind", 0.3), *results]}
-    return verdict(case, metric, lambda *_: p_between)
+    found = verdict(case, metric, Evidence(p_signal, lambda *_: p_between))
+    assert found.best in found.text.replace("Weight the", "weights")
+    return found
 
 
 def test_the_best_of_the_clear_winners_is_advised():
-    found = judged(result("a", 0.5), result("b", 0.7), result("c", 0.6), result("d", 0.9, UNCLEAR))
-    assert (found.method, found.text) == ("b", "b raised macro-F from 0.400 to 0.700.")
+    found = judged(result("a", 0.5), result("b", 0.7), result("c", 0.6))
+    assert (found.method, found.best, found.advised, found.finding) == ("b", "b", ["b"], "advised")
+    assert found.text == "b raised macro-F from 0.400 to 0.700, the best score."
+
+
+def test_the_best_score_is_named_with_the_reason_that_it_is_not_advised():
+    found = judged(result("weights", 0.5), result("d", 0.9, UNCLEAR))
+    assert (found.method, found.best, found.advised) == (None, "d", ["weights"])
+    assert "d has the best macro-F (0.900), but is not advised" in found.text
+    assert "may be chance (p = 0.051)" in found.text
 
 
 def test_on_a_loss_the_lowest_is_advised():
@@ -34,62 +47,63 @@ def test_on_a_loss_the_lowest_is_advised():
 
 
 @pytest.mark.parametrize(
-    "results",
+    ("results", "finding", "best", "words"),
     [
-        [result("a", 0.5, p_none=UNCLEAR)],
-        [result("a", 0.5, p_blind=UNCLEAR)],
-        [result("a", 0.35)],
-        [result("a", 0.5), result("blind", 0.6)],
-        [Result("d", "c", "a", error="it broke")],
+        ([result("a", 0.5, UNCLEAR, p_plain=0.001)], "too_few_rows", "a", "Too few rows to tell"),
+        ([result("a", 0.405, UNCLEAR)], "no_gain", "a", "hardly better than none"),
+        ([result("a", 0.35)], "no_gain", "none", "Use the data as it is"),
+        ([result("thresholds", 0.4, UNCLEAR)], "no_gain", "none", "Use the data as it is"),
+        ([result("a", 0.5), result("blind", 0.6)], "no_gain", "blind", "features say something"),
+        ([Result("d", "c", "a", error="it broke")], "no_gain", "none", "no resampler was compared"),
     ],
 )
-def test_a_resampler_must_clearly_beat_both_none_and_blind(results):
-    assert judged(*results).method is None
+def test_without_a_clear_gain_it_says_which_case_it_is(results, finding, best, words):
+    found = judged(*results)
+    assert (found.method, found.advised, found.finding, found.best) == (None, [], finding, best)
+    assert words in found.text and (finding == "no_gain" or "as it is" not in found.text)
 
 
-def test_a_gain_that_only_the_plain_test_finds_is_named_but_not_advised():
-    found = judged(result("a", 0.5, UNCLEAR))
-    assert found.method is None and "0.400 to 0.500, but that may be chance" in found.text
+def test_recall_is_not_compared_with_blind():
+    found = judged(result("a", 0.5), result("blind", 1.0), metric="recall")
+    assert (found.method, found.best) == ("a", "a")
 
 
-def test_it_says_when_only_the_cuts_moved():
+def test_without_a_signal_no_gain_is_advised():
+    gains = result("a", 0.5), result("thresholds", 0.6)
+    found = judged(*gains, p_signal=NO_SIGNAL)
+    assert (found.advised, found.finding, found.best) == ([], "no_signal", "thresholds")
+    found = judged(
+        *gains, result("none", 0.45, macro_auc=Score(0.8, 0, [], None)), p_signal=NO_SIGNAL
+    )
+    assert (found.advised, found.finding) == ([], "too_few_rows")
+
+
+def test_it_says_when_only_the_thresholds_moved():
     flat = Score(0.41, 0.01, [0.41], 0.0, 0.41, UNCLEAR, CLEAR)
     assert "only the thresholds moved" in judged(result("a", 0.5, macro_ap=flat)).text
 
 
 @pytest.mark.parametrize(
-    ("rival", "p_between", "words"),
+    ("rival", "p_between", "advised"),
     [
-        (result("thresholds", 0.6), CLEAR, "tune thresholds instead: that does as well (0.600)"),
-        (result("weights", 0.49), UNCLEAR, "weight the classes instead: that does about as well"),
-        (result("thresholds", 0.49), CLEAR, None),
-        (result("thresholds", 0.41, UNCLEAR), UNCLEAR, None),
+        (result("thresholds", 0.6), CLEAR, ["thresholds", "a"]),
+        (result("thresholds", 0.6, UNCLEAR, p_plain=CLEAR), CLEAR, ["thresholds", "a"]),
+        (result("thresholds", 0.3, UNCLEAR, p_plain=CLEAR), UNCLEAR, ["a"]),
+        (result("weights", 0.49), UNCLEAR, ["a", "weights"]),
+        (result("thresholds", 0.49), CLEAR, ["a"]),
+        (result("thresholds", 0.41, UNCLEAR), UNCLEAR, ["a"]),
     ],
 )
-def test_it_says_when_a_baseline_does_as_well(rival, p_between, words):
+def test_a_remedy_is_advised_where_it_does_as_well(rival, p_between, advised):
     found = judged(result("a", 0.5), rival, p_between=p_between)
-    assert found.method == "a" and (words in found.text if words else "instead" not in found.text)
+    assert (found.method, found.advised) == ("a", advised)
+    assert ("no new rows" in found.text) == (len(advised) == 2)
 
 
-def test_a_baseline_is_never_the_advised_method():
-    found = judged(result("a", 0.3), result("weights", 0.5), result("thresholds", 0.6))
-    assert found.method is None and "tune thresholds instead" in found.text
-
-
-def test_it_tells_no_signal_from_a_signal_too_weak_to_beat_blind():
-    no_signal = [result("none", 0.2, p_blind=UNCLEAR), result("a", 0.25)]
-    assert "Nothing here learns from the features" in judged(*no_signal).text
-    weak = result("none", 0.2, macro_auc=Score(0.55, 0.01, [0.55], None, 0.55, None, CLEAR))
-    assert "The features say something" in judged(weak, result("a", 0.25)).text
-
-
-def test_a_test_too_weak_to_confirm_high_scores_does_not_deny_them():
-    found = judged(result("none", 0.8, p_blind=UNCLEAR), result("a", 0.8, UNCLEAR, UNCLEAR))
-    assert found.text == "Nothing clearly helped macro-F. Use the data as it is."
-
-
-def test_without_a_resampler_nothing_is_said_of_resampling():
-    assert judged().text == "No resampler was compared."
+def test_a_verdict_still_unpacks_into_five_and_keeps_the_rest_in_a_pickle():
+    found = pickle.loads(pickle.dumps(judged(result("a", 0.5))))
+    *_, method, text = found
+    assert (len(found), method, text, found.best) == (5, "a", found.text, "a")
 
 
 def test_the_better_method_ranks_first_on_gains_and_on_losses():

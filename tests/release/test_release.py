@@ -44,7 +44,10 @@ def run(words):
 @pytest.mark.parametrize("sample", record.SAMPLES)
 def test_a_command_gives_the_same_report_and_rows(sample, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert_keeps(record.command_answer(run, sample, command), ANSWERS[f"{sample}: {command}"])
+    new, old = record.command_answer(run, sample, command), ANSWERS[f"{sample}: {command}"]
+    if "results" in old["report"] and "--method" not in command:  # later defaults come last
+        del new["report"]["results"][len(old["report"]["results"]) :]
+    assert_keeps(new, old)
 
 
 @pytest.mark.parametrize("sample", record.SAMPLES)
@@ -56,6 +59,9 @@ def test_python_gives_the_same_results(sample):
 def test_a_public_name_keeps_its_parameters_and_defaults(name):
     new, old = record.interface()[name], ANSWERS["interface"][name]
     assert set(old) <= set(new)
+    if name == "evaluate":
+        assert new["methods"].startswith(old["methods"].rstrip(")"))
+        old = old | {"methods": None}
     assert_keeps(new, {key: default for key, default in old.items() if default is not None})
 
 

@@ -135,3 +135,26 @@ def test_without_scikit_learn_only_this_class_is_refused():
     script += "\nTunedThresholds(None).fit([[0]], [[1]])"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "['0']\n" and "needs scikit-learn" in done.stderr
+
+
+def test_a_row_that_is_held_out_several_times_counts_once():
+    once = list(KFold(3).split(X))
+    first, second = (
+        TunedThresholds(LOGISTIC, cv, min_recall=0.8).fit(X, Y) for cv in (once, once * 4)
+    )
+    assert (first.thresholds_.values == second.thresholds_.values).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("model", "width"), [(LOGISTIC, 1), (LinearSVC(), 1), (MultiOutputClassifier(LinearSVC()), 4)]
+)
+def test_one_label_and_margins_within_a_wrapper(model, width):
+    decided = TunedThresholds(model, 3).fit(X, Y[:, :width]).predict(X)
+    assert decided.shape == (150, width) and f1_score(Y[:, 0], decided[:, 0]) > 0.5
+
+
+def test_a_prefit_model_beside_tags_gets_a_warning_of_their_order():
+    tags = [set(np.flatnonzero(row).tolist()) for row in Y]
+    with pytest.warns(mlbalance.MLBalanceWarning, match="in this order: '0', '1'"):
+        TunedThresholds(clone(LOGISTIC).fit(X, Y), "prefit").fit(X, tags)

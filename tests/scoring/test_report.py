@@ -114,6 +114,18 @@ def test_pandas_rows_are_matched_by_an_index_of_ids():
     ids, usual = list("wxyz"), mlbalance.score(TRUTH, SCORES).metrics
     assert mlbalance.score(TRUTH.set_axis(ids), SCORES.set_axis(ids)[::-1]).metrics == usual
     assert mlbalance.score(TRUTH.set_axis([3, 1, 0, 2]), SCORES).metrics == usual
+    assert mlbalance.score(TRUTH, SCORES.sort_values("a")).metrics == usual
+    truth = mlbalance.Dataset(pd.DataFrame({"id": ids}), TRUTH)
+    assert mlbalance.score(truth, SCORES.assign(id=ids)[::-1]).metrics == usual
+    with pytest.raises(DataError, match="'z' is missing"):
+        mlbalance.score(TRUTH.set_axis(ids), SCORES.set_axis(list("yxwv")))
+
+
+def test_a_plain_truth_has_the_order_of_the_thresholds():
+    thresholds = Thresholds(NAMES, [0.5, 0.25, 0.65])
+    expected = mlbalance.score(TRUTH, SCORES, thresholds).metrics
+    assert mlbalance.score(TRUTH.to_numpy(), SCORES[NAMES[::-1]], thresholds).metrics == expected
+    assert thresholds.predict(SHAPES["pipeline"][2]).tolist() == [[1, 0, 1]]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +142,7 @@ def test_pandas_rows_are_matched_by_an_index_of_ids():
         ([{"a": 0.1, "b": 0.2}] * 4, "no scores for 1 label: 'c'"),
         ([{"a": 0.1, "b": 0.2, "c": None}] * 4, "row 0: the score for 'c'"),
         ([[("a", 0.1), ("a", 0.2)]] * 4, "'a' has two scores"),
-        ([np.zeros((2, 3))] * 2, "concatenate"),
+        ([np.full((2, 2), 0.1)] * 2, "concatenate"),
         ([0.1, 0.2, 0.3, 0.4], "must be a matrix"),
         ("scores.csv", "must be a matrix"),
     ],
