@@ -11,6 +11,7 @@ from .core.messages import ParameterError as ParameterError
 from .core.resampling import Provenance as Provenance
 from .core.weighting import Weights as Weights
 from .core.weighting import weights as weights
+from .duplicates.auditing import audit as audit
 from .evaluation.classifiers.mlknn import MLkNN as MLkNN
 from .evaluation.crossval import evaluate as evaluate
 from .evaluation.results import Evaluation as Evaluation

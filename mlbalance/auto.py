@@ -86,6 +86,9 @@ class Auto(ComparesText, Randomized):
         (), METHODS, f"Try this instead of {' and '.join(SHORT_LIST)}. Repeatable.", "--method"
     )
     group: str | None = parameter(None, COLUMN, "Keep rows with the same value in one fold.")
+    group_duplicates: bool = parameter(
+        False, ANYTHING._replace(expected="bool"), "Keep rows with equal features in one fold."
+    )
     folds: int = parameter(10, whole(2), "Number of folds.")
     repeats: int = parameter(1, whole(1), "Times to repeat, with other folds.")
     scheduler: str | None = parameter(None, ANYTHING, "Run the folds on this Dask cluster.", "")
@@ -130,6 +133,7 @@ class Auto(ComparesText, Randomized):
             text=self.text,
             metrics=[self.metric],
             group=self.group,
+            group_duplicates=self.group_duplicates,
             folds=self.folds,
             repeats=self.repeats,
             scale=self.scale,

@@ -20,7 +20,7 @@ from mlbalance.version import __version__
 # The help's sections, each with its commands. A name that is no resampler's is a file in commands/.
 # The other resamplers join the section for their effect.
 SECTIONS = {
-    "look": ("Look at the data", ["stats"]),
+    "look": ("Look at the data", ["stats", "audit"]),
     "prepare": ("Prepare it", ["convert", "split"]),
     "choose": ("Find out what helps a classifier", ["auto", "evaluate"]),
     "adds": ("Balance by adding rows", ["smote", "mlmix"]),
@@ -75,7 +75,7 @@ class SectionedGroup(click.Group):
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def mlbalance() -> None:
-    """Balance multi-label data sets: ARFF, CSV, TSV, JSON, Parquet or LIBSVM.
+    """Balance multi-label data sets: ARFF, CSV, JSON, Parquet, LIBSVM, fastText or COCO.
 
     \b
     Start here:

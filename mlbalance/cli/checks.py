@@ -64,7 +64,7 @@ class Requirement(NamedTuple):
                 f'quotes, such as "{example}"; not {quoted(rule)}'
             )
         # The tables say MeanIR where the JSON says mean_ir.
-        spellings = {name.replace("_", ""): name for name in measures} | ALIASES
+        spellings = ALIASES | {name.replace("_", ""): name for name in measures}
         measure = spellings.get(re.sub("[-_]", "", found[1].lower()), "")
         if measure not in measures:
             raise ParameterError(

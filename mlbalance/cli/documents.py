@@ -17,6 +17,7 @@ from mlbalance.version import __version__
 
 def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
     columns = measures.counts.tolist(), measures.irlbl.tolist(), measures.minority.tolist()
+    titles = dict(zip(data.label_names, data.schema.titles, strict=False))
     missing = data.unknown.counts.tolist()  # no resampler adds or removes an unknown label
     return {
         "instances": measures.instances,
@@ -38,6 +39,7 @@ def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
                 "missing": unknown,
                 "scumble": or_null(scumble),
             }
+            | ({"class_name": titles[name]} if titles else {})
             for name, count, irlbl, minority, unknown, scumble in zip(
                 data.label_names, *columns, missing, measures.label_scumble.tolist(), strict=True
             )
@@ -107,6 +109,10 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
             {"dataset": dataset, "code": fact.code, "text": with_flags(fact)}
             for dataset, facts in evaluation.preparation.items()
             for fact in facts
+        ],
+        "leaks": [
+            {"dataset": dataset, "leaked_rows": rows}
+            for dataset, rows in evaluation.leaked_rows.items()
         ],
         "ranks": [rank._asdict() for rank in evaluation.ranks],
         "friedman": [test._asdict() for test in evaluation.friedman],

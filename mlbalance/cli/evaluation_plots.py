@@ -26,7 +26,7 @@ BANDS = 20  # of labels that are about as common, when there are too many to nam
 def draw_labels(kind: str, evaluation: Evaluation, data: Dataset) -> bytes:
     from matplotlib.figure import Figure
 
-    counts = data.labels.counts
+    counts, shown_names = data.labels.counts, data.schema.shown_names
     order = np.argsort(-counts, kind="stable")
     few, cases = len(order) <= MOST_NAMED, evaluation.cases()
     with drawing():
@@ -45,9 +45,7 @@ def draw_labels(kind: str, evaluation: Evaluation, data: Dataset) -> bytes:
                 else:
                     legend[method] = _bands(axes, f, style)
             if few:
-                names = [
-                    f"{shortened(data.label_names[label])} ({counts[label]:,})" for label in order
-                ]
+                names = [f"{shortened(shown_names[label])} ({counts[label]:,})" for label in order]
                 axes.set_yticks(range(len(names)), names)
                 axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(-0.03, 1.03))
                 axes.set_xlabel("F over all held-out rows")

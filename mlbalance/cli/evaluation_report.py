@@ -1,13 +1,12 @@
 """An evaluation as tables and sentences."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from mlbalance.cli.label_report import labels_table
-from mlbalance.cli.tables import Cell, table
+from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.messages import printable, with_flags
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
 from mlbalance.evaluation.comparison import merits_of
@@ -20,7 +19,6 @@ from mlbalance.scoring.metrics import METRICS
 
 COLUMNS = (DECIDING_METRIC, "micro_f", "macro_ap")
 MARKS = {1: ("+", "green"), -1: ("-", "red"), 0: (" ", "")}
-PROSE_WIDTH = 80
 BASELINE_KEY = (
     "blind ignores the features; thresholds and weights leave the rows as they are "
     "and change the classifier"
@@ -92,17 +90,10 @@ def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "
         yield from prose(console, f"{method} made these worse: {', '.join(_titles(worse))}.")
 
 
-def folding(folds: int, repeats: int, group: str | None) -> str:
+def folding(folds: int, repeats: int, group: str | None, duplicates: bool) -> str:
     scheme = f"{repeats} x {folds} folds" if repeats > 1 else f"{folds} folds"
-    return f"{scheme}, grouped by {group}" if group else scheme
-
-
-def prose(console: Console, text: str, indent: str = "") -> list[str]:
-    width = min(console.width, PROSE_WIDTH)
-    wrapper = textwrap.TextWrapper(
-        width, indent, indent, break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.wrap(printable(text))
+    groups = " and ".join(filter(None, [group, "duplicates" * duplicates]))
+    return f"{scheme}, grouped by {groups}" if groups else scheme
 
 
 def _titles(metrics: Sequence[str]) -> list[str]:

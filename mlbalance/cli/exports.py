@@ -42,7 +42,7 @@ def export_format(name: str) -> str:
 def of_labels(format: str, labels: Sequence[Label]) -> bytes:
     if format == "csv":
         keys = list(dict.fromkeys([*TITLES, *labels[0]]))
-        return _csv([keys, *([label[key] for key in keys] for label in labels)])
+        return as_csv([keys, *([label[key] for key in keys] for label in labels)])
     rows = [[_escaped(shown(key, label[key])) for key in TITLES] for label in labels]
     return _tabular(list(TITLES.values()), [rows], "r").encode()
 
@@ -54,10 +54,10 @@ def of_evaluation(
         return _latex(evaluation, metrics).encode()
     header = [*NAME_COLUMNS, *SCORE_COLUMNS, "growth", "mean_ir", "error"]
     header += ["label", "count"] * per_label
-    return _csv([header, *(list(map(row.get, header)) for row in _tidy(evaluation, per_label))])
+    return as_csv([header, *(list(map(row.get, header)) for row in _tidy(evaluation, per_label))])
 
 
-def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
+def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     cells = ([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(cells)

@@ -88,7 +88,9 @@ def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
     words = []
     for parameter in configured.parameters():
         value = configured.setting(parameter.name)
-        if parameter.flag and value is not None and (with_defaults or value != parameter.default):
+        if parameter.default is False:  # a flag that takes no value
+            words += [parameter.flag] * bool(value)
+        elif parameter.flag and value is not None and (with_defaults or value != parameter.default):
             for item in value if parameter.rule.repeatable else [value]:
                 words += [parameter.flag, shell_word(as_text(item))]
     return words

@@ -15,7 +15,6 @@ from mlbalance.core.messages import (
     listed,
     quoted,
 )
-from mlbalance.core.schema import Kind
 from mlbalance.core.scores import Scores
 from mlbalance.formats.files import STREAM, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
@@ -73,7 +72,10 @@ def read_scored(
     if ids and truth_file.reread:  # its features were left on disk
         truth_file = run.read(truth_path, only_features=[name for name, _ in ids])
     truth = truth_file.data
-    are_tags = Kind.NOMINAL in truth_file.tag_types.values() or truth_file.format == "libsvm"
+    are_tags = truth_file.has_tags or truth_file.format == "libsvm"
+    score_names = {name for scores in file.candidates for name in scores.names or ()}
+    if score_names & set(titles := truth.schema.titles) and len(set(titles)) == len(titles):
+        truth = truth.with_parts(schema=replace(truth.schema, label_names=list(titles)))
     candidates = [_without(scores, file.data, id_column) for scores in file.candidates]
     match = match_truth(truth, candidates, are_tags, model_labels)
 

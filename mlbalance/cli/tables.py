@@ -1,6 +1,7 @@
 """The tables that `stats` and the resamplers print, and the parts that all tables share."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -21,6 +22,7 @@ Cell = str | Text
 
 AT_EACH_END = 10  # labels that a terminal shows of a long list
 BAR_WIDTH = 20
+PROSE_WIDTH = 80
 MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest share
 GAP = 2  # between columns
 MEASURES = [
@@ -95,6 +97,14 @@ def label_table(
     yield Text(f"To see all {len(rows) - totals:,} labels, add --all or --json.", "dim")
 
 
+def prose(console: Console, text: str, indent: str = "") -> list[str]:
+    width = min(console.width, PROSE_WIDTH)
+    wrapper = textwrap.TextWrapper(
+        width, indent, indent, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(printable(text))
+
+
 def heading(file: DataFile) -> str:
     data = file.data
     lines = [
@@ -117,16 +127,14 @@ def balance_report(
     yield table(console, ["Measure", *(moment.capitalize() or "Value" for moment in when)], rows)
     yield ""
 
-    first, last = states[0], states[-1]
+    first, last, names = states[0], states[-1], file.data.schema.shown_names
     marks = "#+-" if console.options.ascii_only else "█▒░"
     largest = max(first.counts.max(), last.counts.max(), 1)
     unknown = file.data.unknown.counts
     has_unknown = bool(unknown.any())
     label_rows: list[list[Cell]] = [
         [
-            Text(
-                printable(file.data.label_names[label]), "yellow" if first.minority[label] else ""
-            ),
+            Text(printable(names[label]), "yellow" if first.minority[label] else ""),
             "*" if first.minority[label] else "",
             *(_number(state.counts[label], 0) for state in states),
             *([_number(unknown[label], 0)] if has_unknown else []),
@@ -168,8 +176,8 @@ def shares_table(console: Console, parts: Parts, show_all: bool) -> Iterator[Ren
         rows.append(row("(groups)", [parts.groups_in(part) or 0 for part in members]))
     if not labels.sizes.all():
         rows.append(row("(no label)", [int((labels.sizes[part] == 0).sum()) for part in members]))
-    order = np.argsort(-labels.counts, kind="stable")
-    rows += [row(parts.data.label_names[label], parts.counts[:, label].tolist()) for label in order]
+    order, names = np.argsort(-labels.counts, kind="stable"), parts.data.schema.shown_names
+    rows += [row(names[label], parts.counts[:, label].tolist()) for label in order]
     headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]
     yield from label_table(console, headers, rows, show_all, totals=len(rows) - labels.width)
 

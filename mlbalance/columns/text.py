@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import scipy
 
+from mlbalance.columns.paths import parsed, split_path, texts_by_path, values_at
 from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, to_dense, with_columns
 from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.messages import ParameterError, listed, missing_extra, quoted
@@ -103,21 +105,26 @@ def _stacked(parts: Iterable[Sparse]) -> Sparse:
 
 
 def text_names(text: str | Sequence[str] | None) -> list[str]:
-    names = [] if text is None else [text] if isinstance(text, str) else list(dict.fromkeys(text))
-    if names and find_spec("sklearn") is None:
-        raise missing_extra("comparing texts", "scikit-learn", "eval")
-    return names
+    return [] if text is None else [text] if isinstance(text, str) else list(dict.fromkeys(text))
 
 
-def texts_of(data: Dataset, names: list[str]) -> Texts:
+def columns_holding(data: Dataset, names: list[str]) -> list[str]:
+    """Each name's column, as a name may be a path into one: data.text."""
+    return [(split_path(name, data.feature_names) or [name])[0] for name in names]
+
+
+def texts_of(data: Dataset, names: list[str], may_be_empty: bool = False) -> Texts:
     """Several columns are joined with a space. A missing text is empty."""
-    columns = []
-    for name in names:
-        if (cells := values_of(data, data.column_of(name))).dtype != object:
+    columns: list[Any] = []
+    for name, column in zip(names, columns_holding(data, names), strict=True):
+        if (cells := values_of(data, data.column_of(column))).dtype != object:
             raise ParameterError(f"{data.origin or 'X'}: {quoted(name)} holds numbers, and no text")
-        columns.append(cells)
+        path = name[len(column) + 1 :]
+        columns.append(
+            [" ".join(map(str, values_at(parsed(cell), path))) for cell in cells] if path else cells
+        )
     texts = [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
-    if not any(map(str.strip, texts)):
+    if not (may_be_empty or any(map(str.strip, texts))):
         raise data.error(f"{listed(names)} is empty in every row; name a column with text")
     return np.array(texts, object)
 
@@ -126,10 +133,13 @@ def with_corpus(data: Dataset, names: list[str], texts: Texts | None = None) -> 
     """The data, to be compared by the text in these columns as well as by its other features."""
     if not names or data.schema.corpus is not None:
         return data
+    if find_spec("sklearn") is None:
+        raise missing_extra("comparing texts", "scikit-learn", "eval")
+    columns = columns_holding(data, names)
     corpus = Corpus(
-        names, data.column_of(names[0]), texts_of(data, names) if texts is None else texts
+        names, data.column_of(columns[0]), texts_of(data, names) if texts is None else texts
     )
-    data = data.treating(names, Kind.PASSTHROUGH)
+    data = data.treating(columns, Kind.PASSTHROUGH)
     X = with_columns(data.X, np.array([corpus.feature]), np.arange(len(data), dtype=float)[:, None])
     return data.with_parts(X=X, schema=replace(data.schema, corpus=corpus))
 
@@ -142,7 +152,21 @@ def likely_texts(data: Dataset) -> list[str]:
         sample = [
             cell for cell in values_of(data, feature)[:SAMPLE] if isinstance(cell, str) and cell
         ]
-        with_words = sum(bool(_WORDS.search(cell)) and cell[0] not in "{[" for cell in sample)
-        if 2 * with_words > len(sample):
-            found.append(data.feature_names[feature])
+        name, objects = (
+            data.feature_names[feature],
+            [own for own in map(parsed, sample) if own is not None],
+        )
+        if 2 * len(objects) <= len(sample):
+            found += [name] * _are_sentences(sample)
+        elif all(isinstance(own, dict) for own in objects):  # as Label Studio's data
+            texts = texts_by_path(objects).items()
+            found += [
+                f"{name}.{path}"
+                for path, own in texts
+                if _are_sentences(own) and 2 * len(set(own)) > len(sample)
+            ]
     return found
+
+
+def _are_sentences(texts: list[str]) -> bool:
+    return 2 * sum(bool(_WORDS.search(text)) for text in texts) > len(texts)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ def class_count(tags: Collection[str]) -> int | None:
     return count if "0" in tags or count <= 2 * len(tags) + 1 else None
 
 
+def in_one_notation(category: str) -> str:
+    """Formats differ in spaces and in a boolean's case, and pandas writes 1.0 beside a gap."""
+    text = re.sub(r"^(-?\d+)\.0$", r"\1", category.strip())
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
 class Kind(IntEnum):
     """How a feature is compared, and how a new row gets its value."""
 
@@ -55,11 +62,18 @@ class Schema:
     class_count: int | None = None
     # As in LIBSVM, where a file has features only up to the last that is not zero.
     numbered_features: bool = False
+    titles: tuple[str, ...] = ()  # where labels are class ids, the names that the file gives them
     corpus: Any = None  # a `columns.text.Corpus`, where rows are compared by their text
 
     @property
     def is_hierarchical(self) -> bool:
         return bool((self.parents != NO_PARENT).any())
+
+    @property
+    def shown_names(self) -> list[str]:
+        """For tables and plots. Flags and the JSON's `name` keep to the class id."""
+        pairs = zip_longest(self.label_names, self.titles)
+        return [f"{name} {title}" if title else name for name, title in pairs]
 
     @property
     def parent_names(self) -> dict[str, str | None]:

@@ -102,6 +102,7 @@ class Comparison:
                     growth=float(growth),
                     mean_ir=float(mean_ir),
                     labels=own.labels,
+                    without_leaks=own.outcomes[0].without_leaks,
                 )
 
     def p_between(self, first: str, second: str, metric: str) -> float:

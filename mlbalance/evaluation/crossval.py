@@ -14,6 +14,7 @@ from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
+from mlbalance.evaluation.leaks import leak_fact, leak_warning
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 look for these here
@@ -42,6 +43,7 @@ def evaluate(
     test: Dataset | Mapping[str, Dataset] | None = None,
     text: str | Sequence[str] = (),
     group: str | None = None,
+    group_duplicates: bool = False,
     folds: int = 10,
     repeats: int = 1,
     scale: str = "range",
@@ -71,6 +73,8 @@ def evaluate(
         methods are mlros, lpros and lprus. Your own pipeline gets the raw texts.
     group : str, optional
         The feature whose values must stay within one fold. No model sees it.
+    group_duplicates : bool, default False
+        Whether rows with equal features stay within one fold.
     folds, repeats : int, default 10 and 1
     scale, search, ignore
         As for the resamplers. They apply to the classifiers, and to methods given as text.
@@ -108,7 +112,7 @@ def evaluate(
     JOBS.check("n_jobs", 1 if n_jobs is None else n_jobs)
     folds, seed = int(folds), int(random_state)
     TEXT_COLUMNS.check("text", () if text is None else text)
-    columns = Columns(ignore, group, text_names(text))
+    columns = Columns(ignore, group, text_names(text), bool(group_duplicates))
     if columns.text:
         methods = TEXT_METHODS if methods is DEFAULT_METHODS else methods
         classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
@@ -117,7 +121,9 @@ def evaluate(
         name: as_classifier(classifier, scale)
         for name, classifier in named(classifiers, "classifiers").items()
     }
-    setup = Setup(models, scale, search, seed, baselines, bootstrap=test is not None)
+    setup = Setup(
+        models, scale, search, seed, baselines, bootstrap=test is not None, metric=metrics[0]
+    )
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(workers.cluster_at(scheduler))
@@ -164,7 +170,26 @@ def evaluate(
     evaluation.friedman = list(friedman_tests(evaluation, metrics[0]))
     evaluation.notes = list(warnings_of(evaluation, sets))
     evaluation.preparation = {name: list(preparation(rows, scale)) for name, rows in sets.items()}
+    if test is not None:
+        _add_leaks(evaluation, sets, series, metrics[0])
     return evaluation
+
+
+def _add_leaks(
+    evaluation: Evaluation,
+    sets: Mapping[str, Rows],
+    series: Mapping[tuple[str, str], Mapping[str, Series]],
+    metric: str,
+) -> None:
+    evaluation.leaked_rows = {
+        name: 0 if rows.leaked is None else int(rows.leaked.sum()) for name, rows in sets.items()
+    }
+    for (name, classifier), case in evaluation.cases().items():
+        if (leaked := sets[name].leaked) is not None:
+            fact = leak_fact(case[NONE], leaked, metric)
+            evaluation.preparation[name].append(Message(fact.code, "Leaked: {fact}.", fact=fact))
+            if series[name, classifier][NONE].outcomes[0].leaks_matter:
+                evaluation.notes.append(leak_warning(name, fact))
 
 
 def _sharper_test(has_test_set: bool, folds: int, repeats: int) -> str:

@@ -1,28 +1,23 @@
 """Makes a data set ready to be evaluated: its usable rows and features, and its test rows."""
 
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from mlbalance.columns.text import likely_texts, texts_of, with_corpus
-from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, stack_rows, to_dense
+from mlbalance.columns.alignment import features_like
+from mlbalance.columns.text import columns_holding, likely_texts, texts_of, with_corpus
+from mlbalance.core.arrays import Bools, Ints, stack_rows
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, located, quoted, warn
 from mlbalance.core.schema import Kind
+from mlbalance.duplicates.fingerprints import fingerprints, text_prints
+from mlbalance.duplicates.groups import numbered, with_duplicates
 from mlbalance.neighbors import Metric
 from mlbalance.splitting.groups import group_codes
 from mlbalance.splitting.stratify import equal_sizes, stratify
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +28,7 @@ class Rows:
     groups: Ints | None
     tests: list[Ints]  # the rows that each fold holds out
     minority: Bools  # of the labels, as `stats` marks them
+    leaked: Bools | None = None  # of a test file: its rows that the training file has too
 
 
 def held_out_rows(
@@ -51,6 +47,7 @@ class Columns(NamedTuple):
     ignore: Sequence[str]
     group: str | None
     text: list[str]
+    group_duplicates: bool = False
 
 
 def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
@@ -76,101 +73,12 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     if columns.text:
         texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
         both = with_corpus(both, columns.text, texts)
-    return Rows(both, groups, [np.arange(len(train), len(both))], train.measures.minority)
-
-
-def features_like(train: Dataset, test: Dataset) -> Matrix:
-    """The test set's features in the training set's columns, with its codes of nominal values."""
-    place = {name: feature for feature, name in enumerate(test.feature_names)}
-    if train.schema.numbered_features and test.schema.numbered_features:
-        order = [place.get(name, len(place)) for name in train.feature_names]
-        return _rearranged(test.X, [np.zeros(len(test))], order)
-    used = np.flatnonzero(train.kinds != Kind.PASSTHROUGH).tolist()
-    order = [place.get(name, 0) for name in train.feature_names]
-    if test.feature_names == train.feature_names:
-        order = list(range(len(order)))  # names may repeat
-    elif lacking := [
-        name for feature in used if (name := train.feature_names[feature]) not in place
-    ]:
-        raise test.error(
-            f"the test rows lack {counted(len(lacking), 'feature')} of the training rows: "
-            f"{listed(lacking)}; give parts of the same data set"
-        )
-    elif extra := sorted(set(_compared(test)) - set(train.feature_names)):
-        raise test.error(
-            f"the training rows lack {counted(len(extra), 'feature')} of the test rows: "
-            f"{listed(extra)}; give parts of the same data set"
-        )
-    recoded = []
-    originals = cache(lambda: {column.name: column for column in test.originals()})
-    for feature in used:
-        name = train.feature_names[feature]
-        if train.categories.get(name) != test.categories.get(name) or order[feature] in test.texts:
-            recoded.append(_recoded(train, test, name, originals().get(name)))
-            order[feature] = len(test.kinds) + len(recoded) - 1
-    return _rearranged(test.X, recoded, order)
-
-
-def _rearranged(X: Matrix, more: list[Floats], order: list[int]) -> Matrix:
-    """The columns of X, and then more, in another order."""
-    if isinstance(X, np.ndarray):
-        return np.column_stack([X, *more])[:, order]
-    columns = [scipy.sparse.csr_array(column[:, None]) for column in more]
-    return scipy.sparse.hstack([X, *columns], format="csr")[:, order].sorted_indices()
-
-
-def _compared(data: Dataset) -> list[str]:
-    return [
-        data.feature_names[feature] for feature in np.flatnonzero(data.kinds != Kind.PASSTHROUGH)
-    ]
-
-
-def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None") -> Matrix:
-    """A column as the training set's type. A category that it lacks gets a code of its own."""
-    feature, is_nominal = test.column_of(name), name in train.categories
-    values, own = to_dense(test.X[:, [feature]]).ravel(), test.categories.get(name)
-    texts = test.texts[feature].tolist() if feature in test.texts else None
-    if original is not None and not (is_nominal and own):
-        from mlbalance.columns.inference import NotANumber, infer_type
-
-        with suppress(NotANumber):
-            declared = Kind.NOMINAL if is_nominal else Kind.NUMERIC
-            column, found = infer_type(replace(original, declared=declared))
-            assert found is not None
-            values, own, texts = found[:, 0], column.categories, None
-            if not is_nominal:
-                return values
-    if texts is None:
-        texts = [None if np.isnan(v) else own[int(v)] if own else v for v in values.tolist()]
-    if not is_nominal and any(texts):
-        raise test.error(
-            f"{quoted(name)} is a number in the training rows, but not in the test rows; "
-            "correct it, or leave it out"
-        )
-    code_of = _codes(train.categories.get(name, ()), texts)
-    return np.array([np.nan if text is None else code_of[text] for text in texts])
-
-
-def _codes(categories: Sequence[str], values: list[Any]) -> dict[Any, int]:
-    """A value that is no category as it stands may be one in another format's notation."""
-    known: dict[Any, int] = {}
-    for code, category in enumerate(categories):
-        with suppress(ValueError):  # an array has numbers for its categories
-            known.setdefault(float(category), code)
-        known.setdefault(_in_one_notation(category), code)
-    known |= {category: code for code, category in enumerate(categories)}
-    unseen = count(len(categories))
-    for value in dict.fromkeys(values):
-        if value not in known:
-            key = _in_one_notation(value) if isinstance(value, str) else value
-            known[value] = known[key] if key in known else next(unseen)
-    return known
-
-
-def _in_one_notation(category: str) -> str:
-    """Formats differ in spaces and in a boolean's case, and pandas writes 1.0 beside a gap."""
-    text = re.sub(r"^(-?\d+)\.0$", r"\1", category.strip())
-    return text.lower() if text.lower() in ("true", "false") else text
+    # The test rows have the training rows' codes by now, and new ones for other categories.
+    prints = fingerprints(both.with_parts(schema=replace(both.schema, categories={})), [])
+    prints += np.concatenate([text_prints(data, columns.text) for data in (train, test)])
+    leaked = np.isin(prints[len(train) :], prints[: len(train)])
+    tests = [np.arange(len(train), len(both))]
+    return Rows(both, groups, tests, train.measures.minority, leaked if leaked.any() else None)
 
 
 def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
@@ -192,7 +100,7 @@ def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
 
 
 def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
-    ignore, group, text = columns
+    ignore, group, text, group_duplicates = columns
     if unusable := len(data) - len(data.complete):
         if unusable == len(data):
             raise data.error("every row has a missing label, so none can be scored")
@@ -200,7 +108,7 @@ def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
         _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
         data = data.take(data.complete)
     groups = None if group is None else group_codes(data, group)
-    unused = [*text, *(name for name in ignore if data.has_feature(name))]
+    unused = [*columns_holding(data, text), *(name for name in ignore if data.has_feature(name))]
     data = data.treating(unused if group is None else [*unused, group], Kind.PASSTHROUGH)
     if (data.kinds != Kind.PASSTHROUGH).any():
         Metric(data, "none")  # refuses, before any long work, values that no classifier can use
@@ -213,6 +121,8 @@ def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
             "to use the text, add {--text} {name}" if texts else "add some, or give {--text}"
         )
         raise data.error(Message("no_features", template, name=quoted("".join(texts[:1]))))
+    if group_duplicates:
+        groups = with_duplicates(groups, numbered(fingerprints(data, text)))
     return data, groups
 
 

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from mlbalance.columns.text import likely_texts
+from mlbalance.columns.text import columns_holding, likely_texts
 from mlbalance.core.arrays import Bools, column_bounds, stored_values, take_columns
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, counted, listed, located, quoted
@@ -25,7 +25,9 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     if read:
         yield Message("text_used", "Compared by character n-grams: {names}.", names=listed(read))
     if unused := [
-        name for name in _columns(data, data.kinds == Kind.PASSTHROUGH) if name not in read
+        name
+        for name in _columns(data, data.kinds == Kind.PASSTHROUGH)
+        if name not in columns_holding(data, read)
     ]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
     is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))

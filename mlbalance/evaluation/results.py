@@ -6,8 +6,8 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from mlbalance.core.arrays import Floats
+from mlbalance.core.figures import Figures
 from mlbalance.core.messages import Message
-from mlbalance.scoring.metrics import LabelFigures
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Result:
         Why the method could not run.
     labels : list of dict
         Each label's `name`, `count`, `precision`, `recall`, `f` and `ap`, over all held-out rows.
+    without_leaks : dict or None
+        If some rows of a test set are training rows too, each metric on the other rows.
 
     Examples
     --------
@@ -54,7 +56,8 @@ class Result:
     growth: float | None = None
     mean_ir: float | None = None
     error: str | None = None
-    labels: Sequence[LabelFigures] = field(default=(), repr=False)
+    labels: Sequence[Figures] = field(default=(), repr=False)
+    without_leaks: dict[str, float] | None = None
 
 
 class _VerdictTuple(NamedTuple):
@@ -102,9 +105,9 @@ class Friedman(NamedTuple):
 class Evaluation(list[Result]):
     """The methods' results as a list, and as attributes what stands beside or follows from them."""
 
-    preparation: Mapping[str, list[Message]] = MappingProxyType(
-        {}
-    )  # by data set: what was done to it
+    # By data set: what was done to it, and how many of its test set's rows it has too.
+    preparation: Mapping[str, list[Message]] = MappingProxyType({})
+    leaked_rows: Mapping[str, int] = MappingProxyType({})
 
     def __init__(self) -> None:
         self.baselines: list[Result] = []

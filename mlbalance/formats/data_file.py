@@ -27,6 +27,7 @@ class DataFile:
     label_xml: Path | None = None  # the one that was read
     label_order: tuple[str, ...] = ()  # as that file lists them
     wants_label_xml: bool = False  # whether an output needs one, though its format may not
+    has_tags: bool = False  # if so, it names only the labels that some row has
     has_header: bool = True  # if not, its columns are only numbered
     unknown_text: str = "?"  # how the file most often writes an unknown label
     weights: Floats | None = None  # the rows' own, which only ARFF has
@@ -40,6 +41,7 @@ class DataFile:
     writer: Writer | None = None  # in place of the format's own, for rows from another format
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
+    batches: Callable[[], Iterator[Dataset]] | None = None  # or gives them a few rows at a time
 
     @property
     def label_tree(self) -> dict[str, str | None]:

@@ -6,10 +6,11 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mlbalance.core.messages import DataError, Message, listed, located, quoted
+from mlbalance.core.messages import DataError, Message, listed, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS, MISSING
 
 UNKNOWN = -1
+ANY_OTHER = "*"  # as a text of --label-value
 MEANINGS = {"0": 0, "1": 1, "?": UNKNOWN}
 
 _USUAL = dict.fromkeys(MISSING, UNKNOWN) | {
@@ -25,17 +26,23 @@ class LabelsUnnamed(DataError):
 
     @classmethod
     def of(cls, origin: str, found: str, options: list[tuple[str, str]]) -> "LabelsUnnamed":
-        problem = f"cannot tell which columns are labels; {found}"
+        return cls.with_options(f"{origin}: cannot tell which columns are labels; {found}", options)
+
+    @classmethod
+    def with_options(cls, problem: str, options: list[tuple[str, str]]) -> "LabelsUnnamed":
         keywords: dict[str, Any] = {}
         for flag, value in options:
             name = flag[2:].replace("-", "_")
-            repeatable = name in ("label_columns", "label_value")
+            repeatable = (
+                name in ("label_columns", "label_value")
+                or [own for own, _ in options].count(flag) > 1
+            )
             keywords[name] = [*keywords.get(name, []), value] if repeatable else value or True
         add = ", ".join(f"{name}={value!r}" for name, value in keywords.items())
         remedy = "if so, add {add}" if options else "name them with {--label-columns} or {--tags}"
         message = Message("no_labels", "{problem}; " + remedy, problem=problem, add=add)
-        error = cls(located(origin, message))
-        error.problem, error.options = f"{origin}: {problem}", options
+        error = cls(message)
+        error.problem, error.options = problem, options
         return error
 
 
@@ -77,4 +84,4 @@ def plain_value(text: str) -> str:
 def meaning_of(text: str, given: Mapping[str, int]) -> int | None:
     """1, 0 or UNKNOWN, by the user's word or else by custom. None if neither says."""
     value = plain_value(re.sub(r"^(\s*-?\d),0+\s*$", r"\1", text))  # 1,0 has a decimal comma
-    return given.get(value, _USUAL.get(value))
+    return given.get(value, _USUAL.get(value, given.get(ANY_OTHER)))

@@ -40,6 +40,7 @@ from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_renumbered,
     labels_without_rows,
+    refuse_unknown,
     weights_lost,
 )
 from mlbalance.formats.options import ReadOptions
@@ -358,13 +359,7 @@ def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
 
 def _refuse_gaps(data: Dataset) -> None:
     """What LIBSVM leaves out is read as 0."""
-    if len(incomplete := np.flatnonzero(data.unknown.sizes)):
-        template = (
-            "label {name} is unknown, which LIBSVM would turn into 0; "
-            "say what it means with {--label-value}, or write another format"
-        )
-        name = quoted(data.label_names[data.unknown[incomplete[:1]].label[0]])
-        raise data.error(Message("unknown_label", template, name=name), incomplete[0])
+    refuse_unknown(data, "LIBSVM")
     if np.isnan(stored_values(data.X)).any():
         rows, columns = map_cells(data.X, lambda values, _: np.isnan(values)).nonzero()[:2]
         fault = f"{quoted(data.feature_names[columns[0]])} is missing"

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, listed, located
+from mlbalance.core.messages import Message, listed, located, quoted
 from mlbalance.formats.data_file import DataFile
 
 
@@ -88,3 +88,16 @@ def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> It
             )
             yield located(origin, Message("not_utf8", template), lines[records.index(record)])
             return
+
+
+def refuse_unknown(data: Dataset, format: str) -> None:
+    """For a format that lists only the labels that a row has."""
+    if len(incomplete := np.flatnonzero(data.unknown.sizes)):
+        template = (
+            "label {name} is unknown, which {format} would turn into 0; "
+            "say what it means with {--label-value}, or write another format"
+        )
+        name = quoted(data.label_names[data.unknown[incomplete[:1]].label[0]])
+        raise data.error(
+            Message("unknown_label", template, name=name, format=format), incomplete[0]
+        )

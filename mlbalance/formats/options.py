@@ -89,10 +89,17 @@ class ReadOptions(Configurable):
         section="Labels",
         needs="named columns",
     )
-    tags: str | None = parameter(
+    tags: Sequence[str] | None = parameter(
+        None,
+        COLUMNS._replace(metavar="COLUMN"),
+        "The column that holds each row's labels, or a path such as genres.name. Repeatable.",
+        section="Labels",
+        needs="table",
+    )
+    merge_by: str | None = parameter(
         None,
         COLUMN,
-        "The one column that holds each row's labels.",
+        "Rows with the same value here are one row, with all their tags.",
         section="Labels",
         needs="table",
     )
@@ -102,7 +109,7 @@ class ReadOptions(Configurable):
     label_value: Sequence[str] = parameter(
         (),
         LABEL_VALUE,
-        "What another label value means: -1=0, or '=0' for a blank. Repeatable.",
+        "What another label value means: -1=0, '=0' for a blank, '*=1' for all others. Repeatable.",
         section="Labels",
         needs="named columns",
     )
@@ -158,7 +165,7 @@ class ReadOptions(Configurable):
         return {
             option.flag: value
             for option in self.for_users()
-            if (value := getattr(self, option.name)) not in (None, option.default, [])
+            if (value := getattr(self, option.name)) not in (None, (), [], option.default)
         }
 
     def unsupported_by(self, format: Format) -> list[str]:
@@ -173,7 +180,7 @@ class ReadOptions(Configurable):
     def check_params(self) -> None:
         for option in self.for_users():
             value = getattr(self, option.name)
-            for item in value if option.rule.repeatable else [] if value is None else [value]:
+            for item in () if value is None else value if option.rule.repeatable else [value]:
                 if not option.rule.accepts(item):
                     template = f"{{{option.flag}}} must be {{expected}}, not {{item!r}}"
                     values = {"expected": option.rule.expected, "item": item}

@@ -1,5 +1,6 @@
 """Reading a file in any format: `read_file` for the commands, and `mlbalance.read`."""
 
+import codecs
 import inspect
 import os
 import re
@@ -11,21 +12,36 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, ParameterError, data_error, located, quoted, warn
+from mlbalance.core.messages import (
+    DataError,
+    Message,
+    ParameterError,
+    data_error,
+    located,
+    quoted,
+    warn,
+)
 from mlbalance.core.parameters import document_parameters
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM, display_name, open_bytes
+from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.options import PATH, ReadOptions
 from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 MANY_UNKNOWN = 0.1  # of the rows
 
-_ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
+_ARFF_START = re.compile(rb"(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
+_STARTS = {
+    "COCO": re.compile(
+        rb'\s*\{(?!.*\}\s*\n\s*\{).*"(?:images|annotations|categories)"\s*:\s*\[', re.S
+    ),
+    "fastText": re.compile(rb"(?!\s*[\[{@%])(?:.*\n){0,20}?(?:.*[ \t])?__label__\S"),
+}
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
-    """Read ARFF, CSV, TSV, JSON, JSON Lines, Parquet or LIBSVM, which may be compressed.
+    """Read ARFF, CSV, TSV, JSON, Parquet, LIBSVM, fastText or COCO, which may be compressed.
 
     The keywords are the command's options. One that is repeatable takes a text, a list of texts,
     or a dict in place of NAME=VALUE, such as `label_value={-1: 0, "maybe": "?"}`.
@@ -66,7 +82,13 @@ _show_keywords(read)
 def read_file(path: str, options: ReadOptions) -> DataFile:
     options.check_params()
     format = FORMATS[options.format] if options.format else _input_format(path, options)
-    file = format.codec.read(path, replace(options, format=format.name))
+    try:
+        file = format.codec.read(path, replace(options, format=format.name))
+    except DataError:
+        if options.format or not (named := _format_to_name(path)):
+            raise
+        problem = f"{path}: this looks like {named}"
+        raise LabelsUnnamed.with_options(problem, [("--format", named.lower())]) from None
     unused = [
         Message("option_unused", f"{{{flag}}} means nothing for {{file}}", file=file.data.origin)
         for flag in options.unsupported_by(format)
@@ -79,6 +101,8 @@ def read_file(path: str, options: ReadOptions) -> DataFile:
 
 def _input_format(path: str, options: ReadOptions) -> Format:
     arff, named = FORMATS["arff"], format_of(path)
+    if path != STREAM and Path(path).is_dir() and any(Path(path).rglob("*.parquet")):
+        return FORMATS["parquet"]
     if Path(path).suffix.lower() in WORKBOOKS:
         raise data_error(path, "a workbook cannot be read; save its sheet as CSV")
     if named:
@@ -94,10 +118,20 @@ def _input_format(path: str, options: ReadOptions) -> Format:
 
 def _is_arff(path: str) -> bool:
     """The first release wrote ARFF under any name, and those files still open."""
+    return bool(_ARFF_START.match(_start(path)))
+
+
+def _format_to_name(path: str) -> str | None:
+    """For an error: a format that the file seems to have, though no suffix can say so."""
+    start = _start(path)
+    return next((name for name, pattern in _STARTS.items() if pattern.match(start)), None)
+
+
+def _start(path: str) -> bytes:
     if path == STREAM or not Path(path).is_file():
-        return False
+        return b""
     with open_bytes(path) as file:
-        return bool(_ARFF_START.match(file.read(1 << 16)))
+        return file.read(1 << 16).removeprefix(codecs.BOM_UTF8)
 
 
 def _unknown_warnings(file: DataFile) -> Iterator[Message]:

@@ -29,6 +29,7 @@ class Format(NamedTuple):
     holds: Holds
     traits: tuple[str, ...]  # an option for reading names the trait that it needs
     needs_label_xml: bool = False  # whether every output has one beside it
+    must_be_named: bool = False  # its suffix is another format's too, or says nothing
 
     @property
     def codec(self) -> "Codec":
@@ -44,13 +45,20 @@ _FORMATS = [
     Format("jsonl", (".jsonl", ".ndjson"), "tables.json", Holds.JSON_VALUES, _TABLE),
     Format("parquet", (".parquet", ".pq"), "tables.parquet", Holds.ARROW_TYPES, _TABLE),
     Format("libsvm", (".svm", ".libsvm"), "libsvm", Holds.NUMBERS, ()),
+    Format("fasttext", (".txt",), "tables.fasttext", Holds.TEXT, (), must_be_named=True),
+    Format("coco", (".json",), "tables.coco", Holds.JSON_VALUES, (), must_be_named=True),
 ]
 FORMATS = {format.name: format for format in _FORMATS}
 FORMAT = one_of(*FORMATS)._replace(metavar="FORMAT")
 
 
-def format_of(path: str) -> Format | None:
-    """The format that the name's suffix stands for, looking past that of its compression."""
+def suffix_of(path: str) -> str:
+    """It looks past that of the compression."""
     name = Path(path.lower())
-    suffix = Path(name.stem).suffix if name.suffix in COMPRESSORS else name.suffix
-    return next((format for format in FORMATS.values() if suffix in format.suffixes), None)
+    return Path(name.stem).suffix if name.suffix in COMPRESSORS else name.suffix
+
+
+def format_of(path: str) -> Format | None:
+    """The format that the name's suffix stands for."""
+    formats = (format for format in FORMATS.values() if not format.must_be_named)
+    return next((format for format in formats if suffix_of(path) in format.suffixes), None)

@@ -1,6 +1,8 @@
 """An output's rows, a block at a time, so that no writer holds them all."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -50,3 +52,15 @@ def row_blocks(resampling: Resampling, rows: int) -> Iterator[RowBlock]:
             yield RowBlock(resampling, resampling.kept[part], None)
         else:
             yield RowBlock(resampling, resampling.source[part], np.arange(part.start, part.stop))
+
+
+def fresh_ids(ids: Sequence[str], sources: Ints) -> list[str]:
+    """An unused id for each copy: the next numbers, or else its source's with a suffix."""
+    if all(re.fullmatch("[0-9]{0,18}", id) for id in ids):
+        first = max((int(id) for id in ids if id), default=0) + 1
+        return list(map(str, range(first, first + len(sources))))
+    taken, numbers = set(ids), count(1)
+    return [
+        next(id for number in numbers if (id := f"{ids[source]}_copy{number}") not in taken)
+        for source in sources.tolist()
+    ]

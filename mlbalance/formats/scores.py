@@ -1,17 +1,13 @@
 """Files of scores. A table or an ARFF file is read as usual, but with no labels."""
 
-import ast
 import io
-import json
-import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlbalance.columns.paths import parsed
 from mlbalance.containers.scores import as_matrix, from_named_rows, likely_columns, names_labels
 from mlbalance.core.arrays import Floats, take_columns, to_dense
 from mlbalance.core.dataset import Dataset, values_of
@@ -20,10 +16,10 @@ from mlbalance.core.messages import Message, data_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.core.scores import ABSENT, Scores
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import COMPRESSORS, display_name, open_bytes
+from mlbalance.formats.files import display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
-from mlbalance.formats.registry import format_of
+from mlbalance.formats.registry import FORMATS, format_of, suffix_of
 from mlbalance.formats.tables.delimited import UNNAMED
 from mlbalance.formats.tables.json import absent_keys
 
@@ -68,14 +64,15 @@ class ScoreFile(NamedTuple):
 
 def read_scores(path: str, options: ReadOptions, labels: Collection[str]) -> ScoreFile:
     """Knowing the `labels` tells a header such as 401.9,428.0 from a row of scores."""
-    name = Path(path.lower())
-    if (Path(name.stem) if name.suffix in COMPRESSORS else name).suffix == ".npy":
+    if suffix_of(path) == ".npy":
         return _matrix_file(path)
     if not options.format and not format_of(path):
         options = replace(options, format="csv")
     file = read_file(path, replace(options, scored_labels=labels))
-    if file.format == "libsvm":
-        raise file.data.error("LIBSVM cannot hold scores; save them as CSV, Parquet or .npy")
+    if "named columns" not in FORMATS[file.format].traits:
+        raise file.data.error(
+            f"{file.format} cannot hold scores; save them as CSV, Parquet or .npy"
+        )
     # What a column is taken as decides nothing here, so the warnings about that are left out.
     warnings = tuple(warning for warning in file.warnings if warning.code in WARNINGS)
     candidates = [_plain_columns(file), *_nested_columns(file.data)]
@@ -141,8 +138,8 @@ def _nested_columns(data: Dataset) -> Iterator[Scores]:
     }
     for feature in np.flatnonzero(~np.isin(data.kinds, NUMBERS)).tolist():
         texts = values_of(data, feature)
-        if isinstance(_parsed(next(filter(None, texts), "")), list | dict):
-            nested[data.feature_names[feature]] = list(map(_parsed, texts))
+        if isinstance(parsed(next(filter(None, texts), "")), list | dict):
+            nested[data.feature_names[feature]] = list(map(parsed, texts))
     for name, rows in nested.items():
         own = replace(place, source=(name,))
         if any(map(names_labels, rows)):
@@ -183,15 +180,6 @@ def _of_one_length(rows: Any) -> Floats:
         if isinstance(row, list | tuple) and len(row) == width:
             own[:] = list(map(_number, row))
     return values
-
-
-def _parsed(text: Any) -> Any:
-    """JSON, or what pandas writes for a Python object in a CSV file."""
-    if isinstance(text, str) and text.lstrip()[:1] in ("[", "{"):
-        for parse in json.loads, ast.literal_eval:
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                return parse(re.sub(r"np\.float\d+\(([^)]*)\)", r"\1", text.strip()))
-    return None
 
 
 def _number(cell: Any) -> float:

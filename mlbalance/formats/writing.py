@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,7 +18,7 @@ from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.options import PATH
 from mlbalance.formats.output_file import Output, replace_together, same_file
-from mlbalance.formats.registry import FORMAT, FORMATS, format_of
+from mlbalance.formats.registry import FORMAT, FORMATS, format_of, suffix_of
 from mlbalance.formats.xml_conflicts import XmlGuard
 
 STDIN = 0
@@ -111,6 +112,11 @@ class Outputs:
             raise MLBalanceError(
                 f"{output.title} is an input, and is never overwritten; name another file"
             )
+        folders = (name for name in self._inputs if isinstance(name, str) and Path(name).is_dir())
+        if output.name.endswith(".parquet") and any(map(output.target.parent.samefile, folders)):
+            raise MLBalanceError(
+                f"{output.title} would be read as a part of the input; name another folder"
+            )
 
 
 def _refuse_sharing(output: Output, earlier: Output) -> None:
@@ -134,7 +140,9 @@ def _folded(path: Path) -> str:
 
 def for_output(file: DataFile, path: str, to: str | None = None) -> DataFile:
     """The file in the format that `to` or else the path names. It warns only of what that loses."""
-    target = FORMATS[to] if to else format_of(path) or FORMATS[file.format]
+    own = FORMATS.get(file.format)
+    keeps_own = own is not None and suffix_of(path) in own.suffixes  # as .json does for COCO
+    target = FORMATS[to] if to else (not keeps_own and format_of(path)) or FORMATS[file.format]
     if target.name == file.format:
         return file.in_own_format()
     return target.codec.convert(file.reread() if file.reread else file, target.name)
@@ -156,6 +164,7 @@ def with_only_labels(file: DataFile, keep: Bools) -> DataFile:
     schema = replace(
         data.schema,
         label_names=[name for name, stays in zip(data.label_names, keep, strict=True) if stays],
+        titles=tuple(compress(data.schema.titles, keep)),
         parents=np.where(parents == NO_PARENT, NO_PARENT, number[parents])[keep],
     )
     labels, unknown = data.labels.columns(keep), data.unknown.columns(keep)

@@ -76,6 +76,10 @@ def _beside_the_text(train: Dataset, test: Matrix, scale: str) -> "Matrix | None
         return None
     metric = Metric(train, scale)
     points, known, parts = metric.points(stack_rows([train.X, test])), len(train), []
+    if isinstance(points, np.ndarray):
+        # Which of two categories is 1 is arbitrary. As the rarer, it leaves the rows short.
+        is_inverted = metric.nominal & (2 * (points[:known] == 1).sum(axis=0) > known)
+        points = np.where(is_inverted & np.isin(points, (0, 1)), 1 - points, points)
     is_plain = np.ones(len(metric.columns), bool)
     for _, features in train.schema.embeddings:
         if (own := np.isin(metric.columns, features)).any():

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from mlbalance import containers
-from mlbalance.columns.text import TEXT_COLUMNS, text_names, with_corpus
+from mlbalance.columns.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import DataError, Message, ParameterError, warn
@@ -212,7 +212,7 @@ class ComparesText(UsesNeighbors):
         return tuple(text_names(self.text)) if name == "text" else super().setting(name)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
-        self.ignore = [*self.ignore, *text_names(self.text)]  # as categories, that is
+        self.ignore = [*self.ignore, *columns_holding(data, text_names(self.text))]
         return super()._prepare_and_choose(data)
 
     def _search(self, data: Dataset) -> Search:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Ints
+from mlbalance.core.figures import Figures
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.scoring.predictions import Prediction
 
@@ -67,15 +68,6 @@ def read_off(tallies: dict[tuple[str, ...], Tally]) -> dict[str, float]:
     return {name: found[name] for name in METRICS}
 
 
-class LabelFigures(dict[str, Any]):
-    """One label's figures, with the keys of the JSON. They are attributes too."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(name)
-        return self[name]
-
-
 @dataclass(frozen=True, eq=False)
 class ChoiceTally:
     rows: float
@@ -108,11 +100,11 @@ class ChoiceTally:
             "rare_f": float(self.label_f[rare_labels(self.minority)].mean()),
         }
 
-    def by_name(self, names: list[str], average_precision: Floats) -> list[LabelFigures]:
+    def by_name(self, names: list[str], average_precision: Floats) -> list[Figures]:
         hits, true, chosen, _ = self.by_label
         columns = _ratio(hits, chosen), _ratio(hits, true), self.label_f, average_precision
         return [
-            LabelFigures(name=name, count=round(count), precision=p, recall=r, f=f, ap=ap)
+            Figures(name=name, count=round(count), precision=p, recall=r, f=f, ap=ap)
             for name, (count, p, r, f, ap) in zip(
                 names, np.column_stack([true, *columns]).tolist(), strict=True
             )

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Ints, blocks, uneven_blocks
+from mlbalance.core.figures import Figures
 from mlbalance.core.measures import measure_labelsets
 from mlbalance.core.messages import ParameterError, warn
 from mlbalance.scoring import metrics
-from mlbalance.scoring.metrics import METRICS, ChoiceTally, LabelFigures
+from mlbalance.scoring.metrics import METRICS, ChoiceTally
 from mlbalance.scoring.scored import USUAL_THRESHOLD, Scored, scale_of
 from mlbalance.scoring.thresholds import Goal, Thresholds, in_effect
 from mlbalance.splitting.stratify import equal_sizes, stratify
@@ -25,7 +26,7 @@ class Report:
     """What `score` returns. It has the keys of the command's JSON."""
 
     metrics: dict[str, float]
-    labels: list[LabelFigures]
+    labels: list[Figures]
 
 
 class Scorer:

@@ -7,14 +7,18 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import stats_document
+from mlbalance.cli.duplicate_rows import Compared, text_option
 from mlbalance.cli.options import Command, flag_words, option, ruled_option, to_option
 from mlbalance.cli.run import Run, with_run
-from mlbalance.cli.tables import heading
+from mlbalance.cli.tables import heading, prose
 from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, ParameterError, counted, listed, printable
+from mlbalance.core.labels import Labelsets
+from mlbalance.core.messages import Message, ParameterError, counted, listed, printable, with_flags
 from mlbalance.core.parameters import whole
 from mlbalance.core.resampling import Resampling
+from mlbalance.duplicates.groups import first_rows, numbered
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.label_choice import no_such_name
 from mlbalance.formats.writing import with_only_labels
 
@@ -29,6 +33,12 @@ Examples:
 @click.argument("target", metavar="OUT")
 @ruled_option("--min-count", "min_count", whole(0), "Remove the labels with fewer than N rows.")
 @option("--drop-label", metavar="NAME", multiple=True, help="Remove this label. Repeatable.")
+@option(
+    "--drop-duplicates",
+    is_flag=True,
+    help="Of rows with equal features and labels, keep the first.",
+)
+@text_option
 @to_option
 @with_run
 def convert(
@@ -37,25 +47,35 @@ def convert(
     target: str,
     min_count: int | None,
     drop_label: tuple[str, ...],
+    drop_duplicates: bool,
+    text: tuple[str, ...],
     to: str | None,
 ) -> None:
-    """Write a data set in another format, or without some labels.
+    """Write a data set in another format, or without some labels or duplicates.
 
-    OUT's suffix names the format: .arff, .csv, .tsv, .json, .jsonl, .parquet or .svm. Every row
-    stays. Convert and remove labels before splitting, so that all parts share a header.
+    OUT's suffix names the format: .arff, .csv, .tsv, .json, .jsonl, .parquet or .svm. Convert,
+    and remove labels and duplicates, before splitting, so that all parts share a header.
     """
+    if text and not drop_duplicates:
+        raise ParameterError("--text says which rows are duplicates; add --drop-duplicates")
     with run.files(source) as outputs:
         output = outputs.add(target)
         file = run.read(source)
         keep = _labels_to_keep(file.data, min_count or 0, drop_label)
         fewer = with_only_labels(file, keep)
+        kept, note = (
+            _distinct_rows(fewer, text)
+            if drop_duplicates
+            else (Resampling.unchanged(fewer.data), "")
+        )
         rows = outputs.row_writer(output, fewer, to)
         warnings = [*file.warnings, *_emptied(file.data, fewer.data), *outputs.warnings]
-        warnings += rows.warnings(Resampling.unchanged(fewer.data))
+        warnings += rows.warnings(kept)
         run.stop_if_strict(warnings)
         options = [("--min-count", str(min_count))] if min_count else []
         options += [("--drop-label", name) for name in drop_label]
-        rows.write(Resampling.unchanged(fewer.data), " ".join(["convert", *flag_words(options)]))
+        options += [("--drop-duplicates", "")] * drop_duplicates + [("--text", own) for own in text]
+        rows.write(kept, " ".join(["convert", *flag_words(options)]))
 
     before, after = file.data, fewer.data
     dropped = [before.label_names[label] for label in np.flatnonzero(~keep)]
@@ -64,18 +84,42 @@ def convert(
         yield from [heading(file), ""]
         if dropped:
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
-        yield from map(printable, outputs.notes)
-        size = f"{counted(len(after), 'row')} and {counted(after.labels.width, 'label')}"
+        yield from [*prose(console, note), *map(printable, outputs.notes)]
+        size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
         yield printable(f"Wrote {size} to {', '.join(output.title for output in outputs.outputs)}.")
 
     document = {
         "method": "convert",
-        "parameters": {"min_count": min_count, "drop_label": drop_label, "to": rows.file.format},
+        "parameters": {
+            "min_count": min_count,
+            "drop_label": drop_label,
+            "to": rows.file.format,
+            "drop_duplicates": drop_duplicates,
+            "text": text,
+        },
         "dropped": dropped,
+        "removed": kept.removed,
         "before": stats_document(before, before.measures),
-        "after": stats_document(after, after.measures),
+        "after": stats_document(after, kept.measures if kept.removed else after.measures),
     }
     run.report(document, tables, warnings)
+
+
+def _distinct_rows(file: DataFile, text: tuple[str, ...]) -> tuple[Resampling, str]:
+    """Texts count even if they are not named, as a row that differs in one must not be lost."""
+    data, compared = file.data, Compared(file)
+    criterion = compared.criterion(text, every_text=True)
+    criterion.check(data)
+    groups = numbered(compared.prints(criterion))
+    labelsets = data.labelsets.of_row * len(data) + Labelsets.of(data.unknown).of_row
+    kept = first_rows(numbered(groups * len(data) + numbered(labelsets)))
+    conflicts = np.count_nonzero(np.bincount(groups[kept]) > 1)
+    note = f"Removed {counted(len(data) - len(kept), 'duplicate row')}. "
+    if conflicts:
+        note += (
+            f"{counted(int(conflicts), 'group')} with differing labels stayed; `audit` lists them. "
+        )
+    return Resampling(data, kept), note + with_flags(criterion.described())
 
 
 def _labels_to_keep(data: Dataset, min_count: int, names: tuple[str, ...]) -> Bools:

@@ -125,7 +125,9 @@ def resample(
         if plot_output and image_format:
             command_line = " ".join([name, *command_words(resampler, with_defaults=False)])
             title = f"{Path(file.data.origin).name}: {command_line}"
-            plot_output.write([plots.draw(image_format, title, file.data.label_names, states)])
+            plot_output.write(
+                [plots.draw(image_format, title, file.data.schema.shown_names, states)]
+            )
         if writer:
             command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
             writer.write(resampling, command_line)

@@ -11,13 +11,23 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import parts_document
+from mlbalance.cli.duplicate_rows import Compared, group_duplicates_option, text_option
 from mlbalance.cli.options import Command, all_option, option, ruled_option, seed_option, to_option
 from mlbalance.cli.run import Run, with_run
-from mlbalance.cli.tables import heading, shares_table
-from mlbalance.core.arrays import blocks
+from mlbalance.cli.tables import heading, prose, shares_table
+from mlbalance.core.arrays import Ints, blocks
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, ParameterError, printable, shell_word
+from mlbalance.core.messages import (
+    Message,
+    ParameterError,
+    counted,
+    printable,
+    shell_word,
+    with_flags,
+)
 from mlbalance.core.resampling import Resampling
+from mlbalance.duplicates.groups import Criterion, in_earlier_part, numbered, with_duplicates
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM, stem
 from mlbalance.formats.writing import output_suffix
 from mlbalance.splitting.groups import group_codes
@@ -49,6 +59,8 @@ class Request:
     stratify: str
     cover: bool
     seed: int
+    group_duplicates: bool
+    text: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if self.folds and (self.test_size or self.validation_size):
@@ -57,12 +69,14 @@ class Request:
         if not self.folds:
             self.test_size = self.test_size or DEFAULT_TEST_SIZE
 
-    def parts_of(self, data: Dataset) -> Parts:
+    def parts_of(self, data: Dataset, duplicates: Ints | None) -> Parts:
         if self.folds:
             sizes = fold_sizes(data, self.folds)
         else:
             sizes = held_out_sizes(data, self.test_size or 0, self.validation_size)
         groups = None if self.group is None else group_codes(data, self.group)
+        if self.group_duplicates and duplicates is not None:
+            groups = with_duplicates(groups, duplicates)
         rng = np.random.default_rng(self.seed)
         return Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
 
@@ -70,8 +84,9 @@ class Request:
         words = ["split"]
         for name, value in asdict(self).items():
             if value is not None and value is not False and (name, value) != ("stratify", "labels"):
-                words.append("--" + name.replace("_", "-"))
-                words += [] if value is True else [shell_word(str(value))]
+                for item in value if isinstance(value, tuple) else [value]:
+                    words.append("--" + name.replace("_", "-"))
+                    words += [] if item is True else [shell_word(str(item))]
         return " ".join(words)
 
 
@@ -84,6 +99,8 @@ class Request:
 @ruled_option("--validation-size", "validation_size", TYPED_SIZE, "Make a validation part too.")
 @ruled_option("--folds", "folds", FOLDS, "Make this many equal parts instead.")
 @option("--group", metavar="COLUMN", help="Keep rows with the same value in one part.")
+@group_duplicates_option
+@text_option
 @option("--cover", is_flag=True, help="Put every label with enough rows in every part.")
 @ruled_option(
     "--stratify", "stratify", STRATIFY, "pairs: label pairs and unlabelled rows too.", "labels"
@@ -111,8 +128,12 @@ def split(
     with _folder(folder) as path, run.files(source) as outputs:
         listing = None if assignments is None else outputs.add(assignments)
         file = run.read(source, only_features=[] if request.group is None else [request.group])
-        parts = request.parts_of(file.data)
-        prefix = "data" if source == STREAM else stem(Path(source))
+        criterion, duplicates = _duplicates(file, request)
+        parts = request.parts_of(file.data, duplicates)
+        parted = (
+            None if duplicates is None else int(in_earlier_part(duplicates, parts.of_row).sum())
+        )
+        prefix = "data" if source == STREAM else stem(Path(source).absolute())
 
         def file_of(part: str) -> Path:
             return path / f"{prefix}-{part}{output_suffix(file, to)}"
@@ -141,11 +162,31 @@ def split(
         written = paths if len(paths) <= 3 else [f"{paths[0]} to {paths[-1]}"]
         *others, last = [*written, *([listing.title] if listing else [])]
         yield from ["", *map(printable, outputs.notes)]
+        if criterion and (parted or request.group_duplicates):
+            note = (
+                f"{counted(parted, 'row')} with a duplicate in an earlier part may flatter scores; "
+                "--group-duplicates keeps duplicates together."
+                if parted
+                else "Duplicates stayed together."
+            )
+            yield from prose(console, f"{note} {with_flags(criterion.described())}")
         yield printable(f"Wrote {', '.join(others)}{' and ' if others else ''}{last}.")
 
     described = parts_document(parts, paths) if run.as_json else []  # large, with many labels
     document = {"method": "split", "parameters": asdict(request), "parts": described}
-    run.report(document, tables, warnings)
+    run.report(document | {"leaked_rows": parted}, tables, warnings)
+
+
+def _duplicates(file: DataFile, request: Request) -> tuple[Criterion | None, Ints | None]:
+    """Each row's group of duplicates. Unasked, that is not worth reading features from disk."""
+    is_asked = request.group_duplicates or bool(request.text)
+    if file.batches and not is_asked:
+        return None, None
+    compared = Compared(file)
+    criterion = compared.criterion(request.text, [request.group] if request.group else [])
+    if is_asked:
+        criterion.check(file.data)
+    return criterion, numbered(compared.prints(criterion)) if criterion else None
 
 
 @contextmanager

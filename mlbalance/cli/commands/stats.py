@@ -198,5 +198,5 @@ def _empty_labels(data: Dataset) -> Iterator[Message]:
 
 def _draw(kind: str, data: Dataset, comparison: FileComparison | None) -> bytes:
     if comparison is None:
-        return plots.draw(kind, Path(data.origin).name, data.label_names, [data.measures])
+        return plots.draw(kind, Path(data.origin).name, data.schema.shown_names, [data.measures])
     return plots.draw_shares(kind, comparison.titles(), comparison.label_names, comparison.shares)

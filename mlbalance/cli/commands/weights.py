@@ -82,8 +82,9 @@ def weights(
             )
 
     def tables(console: Console) -> Iterator[RenderableType]:
+        names = data.schema.shown_names
         lines: list[list[Cell]] = [
-            [data.label_names[label], f"{data.labels.counts[label]:,}", _shown(found.labels[label])]
+            [names[label], f"{data.labels.counts[label]:,}", _shown(found.labels[label])]
             for label in np.argsort(-data.labels.counts, kind="stable")
         ]
         yield from [heading(file), ""]
@@ -91,8 +92,8 @@ def weights(
         yield ""
         own = "" if file.weights is None else ", which include the input's own,"
         yield f"The rows' weights{own} run from {_shown(low)} to {_shown(high)}."
-        names = ", ".join(output.title for output in outputs.outputs)
-        wrote = f"Wrote {counted(len(data), 'weighted row')} to {names}."
+        files = ", ".join(output.title for output in outputs.outputs)
+        wrote = f"Wrote {counted(len(data), 'weighted row')} to {files}."
         yield from map(printable, outputs.notes)
         yield printable(wrote) if output else "To write the rows with them, give OUT."
 

@@ -36,6 +36,7 @@ from mlbalance.formats.originals import Originals
 from mlbalance.formats.registry import FORMATS, Holds
 from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables.edits import weight_name
+from mlbalance.formats.tables.gathered_tags import GatheredTags
 from mlbalance.formats.tables.label_columns import LabelColumns
 from mlbalance.formats.tables.table import free_name, numbered_names
 from mlbalance.formats.tables.tags import Tags
@@ -64,12 +65,19 @@ class OutputColumn(NamedTuple):
 
 
 def as_table(
-    file: DataFile, format: str, encode: Callable[[Iterator[pa.Table]], Iterator[bytes]]
+    file: DataFile,
+    format: str,
+    encode: Callable[[Iterator[pa.Table]], Iterator[bytes]],
+    tags_name: str | None = None,
 ) -> DataFile:
-    """`encode` turns the output's rows, a table at a time, into the format's bytes."""
+    """`encode` turns the output's rows, a table at a time, into the format's bytes.
+
+    With a `tags_name`, the labels are one column of that name, whatever they were.
+    """
     data, records = file.data, file.records if isinstance(file.records, TableRecords) else None
     shape = records and records.labels
     are_tags = isinstance(shape, Tags) and shape.states is None
+    are_tags |= isinstance(shape, GatheredTags) or tags_name is not None
     source = FORMATS.get(file.format)  # a Dataset from Python has none
     are_tags |= source is not None and "named columns" not in source.traits
     are_tags |= data.labels.width > MOST_LABEL_COLUMNS and not data.unknown.sizes.any()
@@ -81,7 +89,7 @@ def as_table(
         numbered = source is not None and source.holds == Holds.NUMBERS
         numbered |= isinstance(shape, Tags) and shape.are_numbers
         cells = _tag_cells(data, FORMATS[format].holds != Holds.TEXT, numbered)
-        labels = [OutputColumn(name or free_name(TAGS, feature_names), cells)]
+        labels = [OutputColumn(tags_name or name or free_name(TAGS, feature_names), cells)]
     else:
         labels = [
             OutputColumn(name, partial(_label_cells, label))
@@ -98,7 +106,7 @@ def as_table(
         (column.position if shape else 0, OutputColumn(name, _feature_cells(data, column)))
         for name, column in zip(names, originals.columns, strict=True)
     ]
-    places = shape.columns if shape else [0]
+    places = (shape.columns or [len(records.names)]) if shape and records else [0]
     placed += [(places[min(label, len(places) - 1)], column) for label, column in enumerate(labels)]
     columns = [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 

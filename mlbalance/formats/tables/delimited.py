@@ -1,6 +1,7 @@
 """CSV and TSV. Each record is kept as it was typed, and a kept row is written byte for byte."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -55,6 +56,7 @@ __all__ = ["convert", "keep_labels", "read", "write"]  # all tables share keep_l
 USUAL = {"csv": ",", "tsv": "\t"}
 BLOCK_CHARACTERS = 1 << 22
 THREADS = 3
+RECURRING = 0.9
 
 UNNAMED = "Unnamed: "  # and its position, as pandas names such a column
 _SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
@@ -67,11 +69,17 @@ class DelimitedRows:
     width: int
     dialect: Dialect
     written_as: Dialect
+    overflow: int = 0  # of the columns, those beyond the header, which a row may leave out
 
 
 def parse_records(store: DelimitedRows, records: Texts, blanks_are_null: bool = True) -> pa.Table:
     """Every cell as text. Telling a blank from "" takes a third longer, and only writers ask."""
     dialect, names = store.dialect, [str(column) for column in range(store.width)]
+    if store.overflow:
+        missing = [store.width - len(cells) for cells in dialect.reader(records)]
+        records = records + np.array(
+            [dialect.delimiter * min(n, store.overflow) for n in missing], object
+        )
     if dialect.suits_arrow:
         text = encoded(records.tolist())
     else:
@@ -115,19 +123,22 @@ def read(path: str, options: ReadOptions) -> DataFile:
         header, header_line = (
             (None, None) if options.no_header else (records.pop(0), numbers.pop(0))
         )
+        overflow = _overflow(records, names, dialect, options.tags or ())
+        names += [f"{UNNAMED}{len(names) + extra}" for extra in range(overflow)]
         store = DelimitedRows(
-            header, np.array(records, object), len(names), dialect, written_as=dialect
+            header, np.array(records, object), len(names), dialect, dialect, overflow
         )
         line_numbers = np.array(numbers)
         cells = _parse_all(store, line_numbers, origin, header_line)
         dialect = replace(dialect, always_quoted=_quoted_columns(records[0], dialect))
     store = replace(store, dialect=dialect, written_as=dialect)
-    columns = _describe_columns(names, cells, dialect, options.tags)
+    columns = _describe_columns(names, cells, dialect, options.tags or ())
     reload = partial(_reload, store, line_numbers, origin)
     table = Table(
         origin, columns, len(records), partial(_column, cells), reload, line_numbers, header_line
     )
-    warnings += _shifted_header(table)
+    table = replace(table, overflow=overflow)
+    warnings += [] if overflow else _shifted_header(table)
     try:
         file = read_table(table, store, path, options)
     except DataError as error:
@@ -168,13 +179,33 @@ def _are_scores(cells: list[str], labels: Collection[str]) -> bool:
     return repeated_name(numbers) is not None or not all(map(str.isdecimal, others))
 
 
+def _overflow(records: list[str], names: list[str], dialect: Dialect, tags: Sequence[str]) -> int:
+    """How many fields of tags run past the header, if its last column is one of tags."""
+    width = len(names)
+    if names[-1] not in map(str.strip, tags) or not any(
+        r.count(dialect.delimiter) >= width for r in records
+    ):
+        return 0
+    tails = [cells[width - 1 :] for cells in dialect.reader(records)]
+    longer = [tail for tail in tails if any(map(str.strip, tail[1:]))]
+    if all(len(tail) == 2 for tail in tails):  # then the header lacks a name, as R leaves it
+        return 0
+    # A comma that lacks its quotes pushes the end of a text there, which no other row has.
+    times = Counter(tag for tail in tails for tag in tail)
+    are_tags = dialect.delimiter == "\t" or sum(
+        times[tail[0]] > 1 for tail in longer
+    ) > RECURRING * len(longer)
+    extra = max((len(tail) - 1 for tail in longer), default=0)
+    return extra if are_tags and width + extra <= MOST_COLUMNS else 0
+
+
 def _describe_columns(
-    names: list[str], cells: pa.Table, dialect: Dialect, tags: str | None
+    names: list[str], cells: pa.Table, dialect: Dialect, tags: Sequence[str]
 ) -> list[Column]:
     used = len(names)
     while used > 1 and _is_padding(names[used - 1], _column(cells, used - 1)):
         used -= 1
-    not_tags = {index: cells[index] for index in range(used) if names[index] != tags}
+    not_tags = {index: cells[index] for index in range(used) if names[index] not in tags}
     commas = decimal_comma_columns(not_tags, dialect.delimiter)
     return [
         Column(name, untyped=True, decimal_comma=position in commas, position=position)
@@ -278,6 +309,8 @@ def _ragged(
         remedy += ", as a decimal comma does" * (store.dialect.delimiter == ",")
     if header and row == 0 and width == store.width + 1:
         remedy += "; or name the first column, if it holds R's row names"
+    if header and width > store.width and store.dialect.delimiter != ",":
+        remedy += "; or if the last column's tags go on in further fields, name it with {--tags}"
     if header and row < 5:
         title = "remove any title or note above the header, or give the {--delimiter}"
         remedy = title if width > 2 * store.width else f"{remedy}; or {title}"
@@ -301,7 +334,7 @@ def _quoted_columns(record: str, dialect: Dialect) -> frozenset[int]:
 
 
 def convert(file: DataFile, format: str) -> DataFile:
-    if file.format not in USUAL:
+    if file.format not in USUAL or file.records.store.overflow:
         return as_table(file, format, partial(_encode_tables, Dialect(USUAL[format])))
     store = file.records.store
     if store.dialect.delimiter != USUAL[format]:
@@ -316,10 +349,12 @@ def write(
     records: TableRecords = file.records
     store: DelimitedRows = records.store
     dialect = store.written_as
+    if store.overflow and weights is not None:
+        raise DataError("no column can follow tags that run past the header; write another format")
     with long_fields():
         if store.header is not None:
             header_line, names = store.header, store.dialect.cells(store.header)
-            if dialect != store.dialect or len(names) != len(records.columns):
+            if dialect != store.dialect or len(names) + store.overflow != len(records.columns):
                 header_line = _header([names[column] for column in records.columns], dialect)
             if weights is not None:
                 header_line += dialect.delimiter + weight_name(records.names)
@@ -349,7 +384,9 @@ def _encode_block(file: DataFile, weights: Floats | None, block: RowBlock) -> by
         for place, position in enumerate(records.columns):
             if position in records.labels.columns:
                 columns[place] = empty_as_null(columns[place])
-        lines[rows] = _lines(columns, dialect, records.columns)
+        made = _lines(columns, dialect, records.columns)
+        padding = re.compile(f"({re.escape(dialect.delimiter)}){{0,{store.overflow}}}$")
+        lines[rows] = [padding.sub("", line) for line in made] if store.overflow else made
     if weights is not None:
         added = as_text(pa.array(weights[block.origins], pa.float64()))
         if any(column.decimal_comma for column in records.features):

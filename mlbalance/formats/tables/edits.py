@@ -42,13 +42,21 @@ class Changes:
     @property
     def touched(self) -> Bools:
         """The rows that cannot be written as they were read."""
-        return self.synthetic | self.relabelled | bool(self.records.dropped)
+        return self.synthetic | self.relabelled | bool(self.records.dropped) | self._have_new_ids
+
+    @property
+    def _have_new_ids(self) -> bool:
+        return self.records.new_ids is not None and self.block.new is not None
 
     def edits(self, cells: pa.Table, rows: Ints) -> Iterator[Edit]:
         """`cells` has the source row of each of `rows`. An edit's row numbers index `cells`."""
         if len(relabelled := np.flatnonzero(self.relabelled[rows])):
             layout = self.records.labels
             yield from layout.edits(cells, self.labels[rows], self.changed[rows], relabelled)
+        if self.records.new_ids is not None and self.block.new is not None:
+            position, ids = self.records.new_ids
+            new_ids = ids.take(self.block.new[rows]).cast(cells.schema[position].type)
+            yield Edit(position, np.arange(len(rows)), new_ids)
         if not self.synthetic.any():
             return
         new = np.asfortranarray(to_dense(self.block.features())[rows])

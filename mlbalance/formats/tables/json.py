@@ -65,18 +65,28 @@ class JsonRows:
 
 def read(path: str, options: ReadOptions) -> DataFile:
     origin, has_scores = display_name(path), options.scored_labels is not None
+    has_path = any("." in spec for spec in options.tags or ())  # as for one task of Label Studio
     with open_text(path, options.encoding) as file:
         scanner = Scanner(file.read(), origin, "scores" if has_scores else None)
-    texts, lines, values = _gather(track(scanner, "Reading", None), origin)
     is_array = scanner.is_array
-    del scanner  # which holds the whole file
+    records = track(scanner, "Reading", None)
+    del scanner  # which holds the whole file, until its records have been read
+    table, store = json_table(records, origin, may_be_wrapper=not (has_scores or has_path))
+    assert table.lines is not None
+    return replace(
+        read_table(table, replace(store, is_array=is_array), path, options),
+        rewriting_warnings=tuple(stray_bytes(origin, store.texts.tolist(), table.lines.tolist())),
+        check_output=lists_misread,
+    )
+
+
+def json_table(
+    records: Iterator[Record], origin: str, may_be_wrapper: bool = False
+) -> tuple[Table, JsonRows]:
+    texts, lines, values = _gather(records, origin)
     if not values:
         raise data_error(origin, "the file has no records; add some")
-    if (
-        len(texts) == 1
-        and not has_scores
-        and _is_wrapper([column[0] for column in values.values()])
-    ):
+    if may_be_wrapper and len(texts) == 1 and _is_wrapper([own[0] for own in values.values()]):
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
     names = list(values)
@@ -89,15 +99,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
     is_ascii = all(map(str.isascii, texts)) and any("\\u" in text for text in texts)
     cells = pa.table(columns, [str(column) for column in range(len(names))])
     mixed = frozenset(column.position for column in described if column.untyped)
-    style = Style.of(texts[0], is_ascii)
-    store = JsonRows(np.array(texts, object), cells, style, is_array, mixed)
+    store = JsonRows(np.array(texts, object), cells, Style.of(texts[0], is_ascii), True, mixed)
     reload = partial(_with_numbers_as_typed, store, names)
-    table = Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines))
-    return replace(
-        read_table(table, store, path, options),
-        rewriting_warnings=tuple(stray_bytes(origin, texts, lines)),
-        check_output=lists_misread,
-    )
+    return Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines)), store
 
 
 def absent_keys(file: DataFile) -> Bools | None:
@@ -127,7 +131,7 @@ def write(
 
 
 def _encode_tables(is_array: bool, tables: Iterator[pa.Table]) -> Iterator[bytes]:
-    blocks = (_made_records(table[rows]) for table in tables for rows in _few_rows(table))
+    blocks = (made_records(table[rows]) for table in tables for rows in _few_rows(table))
     return _encode(blocks, is_array, margin="")
 
 
@@ -255,7 +259,7 @@ def _mixed_text(value: Any) -> str:
     return value if isinstance(value, str) else json_text(value)
 
 
-def _made_records(table: pa.Table) -> list[str]:
+def made_records(table: pa.Table) -> list[str]:
     style = Style()
     columns = [
         [key + text for text in _json_texts(cells.combine_chunks())]

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -53,24 +53,50 @@ class Scanner:
         self.is_array = self._next_character() == "[" and not (list_key and _LISTS.match(text))
 
     def __iter__(self) -> Iterator[Record]:
-        if self.is_array:
+        yield from self._records(self.is_array)
+        if self._next_character():
+            raise self._error("text follows the array's closing ]; put all records in one")
+
+    def members(self, lists: Container[str]) -> Iterator[tuple[str, str | Iterator[Record]]]:
+        """The keys of the one object, each with its value's text; or for `lists`, its records."""
+        separator = "{"
+        while separator != "}":
+            self._expect(separator)
+            key = self._value()[0]
+            self._expect(":")
+            if self._next_character() == "[" and key in lists:
+                yield key, self._records(in_array=True)
+            else:
+                yield key, self._value()[1]
+            separator = "}" if self._next_character() == "}" else ","
+        self._expect("}")
+        if self._next_character():
+            raise self._error("text follows the object's closing }; save one object")
+
+    def _expect(self, character: str) -> None:
+        if self._next_character() != character:
+            raise self._error(f"malformed JSON: expected {character}; check that the file is whole")
+        self._advance_to(self.position + 1)
+        self._next_character()
+
+    def _records(self, in_array: bool) -> Iterator[Record]:
+        if in_array:
             self._advance_to(self.position + 1)
-        while (character := self._next_character()) not in ("", "]" if self.is_array else ""):
+        while (character := self._next_character()) not in ("", "]" if in_array else ""):
             if character != "{" and not (character == "[" and self.list_key):
                 raise self._error('expected a record such as {"text": ..., "labels": [...]}')
-            yield self._record()
-            if self.is_array and (character := self._next_character()) == ",":
+            line, (values, text) = self.line, self._value()
+            yield Record(line, text, {str(self.list_key): values} if character == "[" else values)
+            if in_array and (character := self._next_character()) == ",":
                 self._advance_to(self.position + 1)
-            elif self.is_array and character == "{":
+            elif in_array and character == "{":
                 raise self._error("expected a comma between two records")
-        if self.is_array:
+        if in_array:
             if not character:
                 raise self._error("the array has no closing ]; check that the file is whole")
             self._advance_to(self.position + 1)
-            if self._next_character():
-                raise self._error("text follows the array's closing ]; put all records in one")
 
-    def _record(self) -> Record:
+    def _value(self) -> tuple[Any, str]:
         try:
             values, end = self.decoder.raw_decode(self.text, self.position)
         except json.JSONDecodeError as error:
@@ -84,15 +110,13 @@ class Scanner:
             raise self._error(f"the key {error} is repeated; rename one") from None
         except ValueError:
             raise self._error("a number is longer than the limit of 4,300 digits") from None
-        if isinstance(values, list):
-            values = {self.list_key: values}
-        record = Record(self.line, self.text[self.position : end], values)
-        if len(record.text) > LONGEST_LINE:
+        text = self.text[self.position : end]
+        if len(text) > LONGEST_LINE:
             raise self._too_long()
-        if record.text.count("{") + record.text.count("[") > DEEPEST and _is_too_deep(values):
+        if text.count("{") + text.count("[") > DEEPEST and _is_too_deep(values):
             raise self._too_deep()
         self._advance_to(end)
-        return record
+        return values, text
 
     def _next_character(self) -> str:
         self._advance_to(_SPACE.match(self.text, self.position).end())  # type: ignore[union-attr]
@@ -124,7 +148,7 @@ class Scanner:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [value]
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(DEEPEST):
         inner = chain.from_iterable(e.values() if isinstance(e, dict) else e for e in level)
         level = [item for item in inner if isinstance(item, dict | list)]

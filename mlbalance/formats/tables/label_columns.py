@@ -52,6 +52,7 @@ class FoundLabels(NamedTuple):
     unknown_text: str = ""  # the commonest way to write an unknown label
     note: str = ""
     class_count: int | None = None
+    titles: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Which columns are the labels. They are never guessed: an error shows the likely ones instead."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from mlbalance.columns.cells import (
+    JSON,
     TEXT,
     Cells,
     decoded,
@@ -19,11 +21,14 @@ from mlbalance.columns.cells import (
     is_number,
     is_text,
     matches,
+    to_texts,
 )
 from mlbalance.columns.column import Column
+from mlbalance.columns.paths import parsed, split_path
 from mlbalance.core.arrays import consecutive_runs
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
+from mlbalance.core.schema import Kind
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import (
     LabelsUnnamed,
@@ -34,12 +39,13 @@ from mlbalance.formats.label_choice import (
 )
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.tables.gathered_tags import gather_tags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, read_label_columns
+from mlbalance.formats.tables.merging import likely_keys
 from mlbalance.formats.tables.table import Table
-from mlbalance.formats.tables.tag_notation import SEPARATORS
-from mlbalance.formats.tables.tags import read_tags
+from mlbalance.formats.tables.tag_notation import SEPARATORS, label_studio
+from mlbalance.formats.tables.tags import ROWS_SEEN, TAG_KEY, likely_path, read_tags
 
-ROWS_SEEN = 2_000
 MOST_RUNS = 6
 LONGEST_TAG = 40  # characters, on average
 MOST_TAGS = 12  # in a row, on average
@@ -64,13 +70,14 @@ def with_declared_types(table: Table, options: ReadOptions) -> Table:
         declared |= {
             p: kind for p in positions if not (is_pattern and _may_be_tags(table, p, options))
         }
+    declared |= dict.fromkeys(path_roots(table, options), Kind.PASSTHROUGH)
     columns = [replace(c, declared=declared.get(c.position, c.declared)) for c in table.columns]
     return replace(table, columns=columns)
 
 
 def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:
-    if options.tags is not None:
-        return table.names[position] == options.tags.strip()
+    if options.tags:
+        return position in dict(_tag_sources(table, options.tags))
     return not (options.label_columns or options.label_count) and _holds_tags(table, position)
 
 
@@ -82,10 +89,8 @@ def find_labels(
     if options.scored_labels is not None:
         none = LabelMatrix.empty((table.rows, 0))
         return FoundLabels(LabelColumns([], []), [], none, none), "", None
-    if options.tags is not None:
-        if options.tags.strip() not in table.names:
-            raise _no_such_column(table, options.tags)
-        return _tags(table, table.names.index(options.tags.strip()), options)
+    if options.tags:
+        return _named_tags(table, _tag_sources(table, options.tags), options)
     if options.label_columns:
         chosen = {spec: columns_named(spec, table.names) for spec in options.label_columns}
         if absent := [spec for spec, columns in chosen.items() if not columns]:
@@ -99,8 +104,49 @@ def find_labels(
     elif len(lists := _columns_of_tags(table)) == 1:
         return _tags(table, lists[0], options)
     else:
-        raise labels_unnamed(table)
+        raise labels_unnamed(table, options.merge_by is not None)
     return read_label_columns(table, columns, options.label_meanings), source, xml
+
+
+def column_named(table: Table, name: str) -> int:
+    if name.strip() not in table.names:
+        raise _no_such_column(table, name)
+    return table.names.index(name.strip())
+
+
+def _tag_sources(table: Table, specs: Sequence[str]) -> list[tuple[int, str]]:
+    """Columns, each with a path within it or none."""
+    sources = []
+    for spec in specs:
+        if columns := columns_named(spec, table.names):
+            sources += [(column, "") for column in columns]
+        elif (start := split_path(spec.strip(), table.names)) and ".." not in spec:
+            sources.append((table.names.index(start[0]), start[1]))
+        else:
+            raise _no_such_column(table, spec)
+    sources += [(len(table.names) - 1 - extra, "") for extra in range(table.overflow)]
+    return sorted(set(sources))
+
+
+def _named_tags(
+    table: Table, sources: list[tuple[int, str]], options: ReadOptions
+) -> tuple[FoundLabels, str, None]:
+    (column, path), *others = sources
+    if not (others or path or options.merge_by):
+        return _tags(table, column, options)
+    # Where other cells hold the other tags, only | is sure to part two and not to be within one.
+    separator = options.tag_separator or ("|" if others else None)
+    named = sources[: len(sources) - table.overflow]
+    names = [".".join(filter(None, [table.names[column], path])) for column, path in named]
+    source = f"column{'s' * (len(names) > 1)} {listed(names)}" + " and the fields after it" * bool(
+        table.overflow
+    )
+    return gather_tags(table, sources, separator), source, None
+
+
+def path_roots(table: Table, options: ReadOptions) -> set[int]:
+    """The columns that hold the tags among other things. They are kept, but never compared."""
+    return {column for column, path in _tag_sources(table, options.tags or ()) if path}
 
 
 def _tags(table: Table, column: int, options: ReadOptions) -> tuple[FoundLabels, str, None]:
@@ -176,10 +222,12 @@ class Guess(NamedTuple):
     options: list[tuple[str, str]]  # beside the one that names the columns
     are_tags: bool
     name_is_data: bool  # so the file seems to have no header
+    path: str = ""  # within the column
 
 
-def labels_unnamed(table: Table) -> DataError:
-    guesses = sorted([*_label_columns(table), *_tag_columns(table)], key=lambda guess: -guess.score)
+def labels_unnamed(table: Table, is_merged: bool) -> DataError:
+    guesses = [*_label_columns(table), *_tag_columns(table), *_tags_elsewhere(table, is_merged)]
+    guesses.sort(key=lambda guess: -guess.score)
     if not guesses:
         found = f"none of {listed(table.names)} looks like 0/1 labels or like tags"
         if len(table.names) == 1 and table.header_line:
@@ -189,13 +237,13 @@ def labels_unnamed(table: Table) -> DataError:
     headless = best.name_is_data and table.header_line is not None
     names = [str(column + 1) for column in range(len(table.names))] if headless else table.names
     options = [("--no-header", "")] * headless + _naming(best, names) + best.options
-    likely = "; or ".join(_described(guess, names) for guess in guesses[:3])
+    likely = "; or ".join(dict.fromkeys(_described(guess, names) for guess in guesses[:3]))
     return LabelsUnnamed.of(table.origin, f"likely: {likely}", options)
 
 
 def _naming(guess: Guess, names: list[str]) -> list[tuple[str, str]]:
     if guess.are_tags:
-        return [("--tags", names[guess.columns[0]])]
+        return [("--tags", names[column] + guess.path) for column in guess.columns]
     ends = (
         dict.fromkeys([names[run[0]], names[run[-1]]]) for run in consecutive_runs(guess.columns)
     )
@@ -203,7 +251,7 @@ def _naming(guess: Guess, names: list[str]) -> list[tuple[str, str]]:
 
 
 def _described(guess: Guess, names: list[str]) -> str:
-    chosen = listed([names[column] for column in guess.columns], 5)
+    chosen = listed([names[column] + guess.path for column in guess.columns], 5)
     if guess.are_tags:
         return f"the tags in column {chosen}"
     return f"{counted(len(guess.columns), '0/1 column')}, {chosen}"
@@ -263,6 +311,33 @@ def _tag_columns(table: Table) -> Iterator[Guess]:
             score = 2 * recurring + 2 * is_named + (sizes.max() > 1) - spaced
             options = [("--tag-separator", separator)] if separator else []
             yield Guess(score, [column], options, True, is_data)
+
+
+def _tags_elsewhere(table: Table, is_merged: bool) -> Iterator[Guess]:
+    """In numbered columns, within objects, or on several lines."""
+    numbered: dict[str, list[int]] = defaultdict(list)
+    for column, name in enumerate(table.names):
+        cells = decoded(table.sample(column)[:ROWS_SEEN])
+        if is_number(cells.type) or cells.type == pa.bool_() or _are_plain_values(cells):
+            continue
+        if found := re.fullmatch(r"(\D+)\d+", name):
+            numbered[found[1]].append(column)
+        texts = [text for text in to_texts(cells) if text]
+        path = likely_path(list(map(parsed, texts)))
+        if label_studio(texts, cells.type == JSON):
+            yield Guess(6, [column], [], True, False)
+        elif path and TAG_KEY.fullmatch(path.rpartition(".")[2]):
+            is_named = bool(_LABEL_WORD.search(f"{name}.{path}")) or name == "annotations"
+            yield Guess(2.5 + 3 * is_named, [column], [], True, False, f".{path}")
+        elif not path and _LABEL_WORD.search(name) and not is_merged:
+            with suppress(DataError):
+                keys = likely_keys(table, gather_tags(table, [(column, "")], "|"))
+                yield from (
+                    Guess(5, [column], [("--merge-by", key)], True, False) for key in keys[:1]
+                )
+    for start, columns in numbered.items():
+        if len(columns) > 1 and (_LABEL_WORD.search(start) or start.lower().startswith("cat")):
+            yield Guess(5.5, columns, [], True, False)
 
 
 def _are_plain_values(cells: Cells) -> bool:

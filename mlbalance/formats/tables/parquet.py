@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Floats, Ints, blocks
+from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import data_error, quoted
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.data_file import DataFile
@@ -27,7 +28,15 @@ from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables import parquet_metadata
 from mlbalance.formats.tables.conversion import as_table
 from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
-from mlbalance.formats.tables.parquet_stream import OnDisk, explained, load, opened, plain_batches
+from mlbalance.formats.tables.label_lookup import with_declared_types
+from mlbalance.formats.tables.parquet_stream import (
+    OnDisk,
+    Parts,
+    explained,
+    load,
+    opened,
+    plain_batches,
+)
 from mlbalance.formats.tables.table import Table, repeated_name
 from mlbalance.formats.tables.to_dataset import read_table
 
@@ -62,22 +71,25 @@ class ParquetRows:
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
-    origin, source = display_name(path), _source(path)
-    with explained(origin), opened(source) as file:
-        schema, count = file.schema_arrow, file.metadata.num_rows
+    origin, parts = display_name(path), _parts(path)
+    with explained(origin):
+        schema, groups = _schema_and_groups(parts, origin)
         if (name := repeated_name(schema.names)) is not None:
             raise data_error(origin, f"the column name {quoted(name)} is repeated; rename one")
-        if not count:
+        if not (count := sum(group.num_rows for group in groups)):
             raise data_error(origin, "there are no rows; add some")
-        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        first = next(plain_batches(file, SAMPLE_ROWS))
+        first = next(filter(len, plain_batches(parts, SAMPLE_ROWS)))
         stored = sum(group.total_byte_size for group in groups) // count
         row_bytes = max(first.nbytes // len(first), stored, 1)
         codec = groups[0].column(0).compression
-        rows: InMemory | OnDisk = OnDisk(source, origin, max(BLOCK_BYTES // 4 // row_bytes, 1))
-        is_loaded = options.only_features is None or row_bytes * count <= LARGEST_LOADED
+        rows: InMemory | OnDisk = OnDisk(parts, origin, max(BLOCK_BYTES // 4 // row_bytes, 1))
+        is_loaded = (
+            options.only_features is None
+            or bool(options.merge_by)
+            or row_bytes * count <= LARGEST_LOADED
+        )
         if is_loaded:
-            rows = InMemory(load(file, max(LARGEST_BATCH // row_bytes, 1)))
+            rows = InMemory(load(parts, max(LARGEST_BATCH // row_bytes, 1)))
 
         def cells(position: int) -> Cells:
             field = schema.field(position)
@@ -95,14 +107,36 @@ def read(path: str, options: ReadOptions) -> DataFile:
             reload=lambda: cells,
             first_rows=None if is_loaded else first_rows,
             indexes=list(indexes.values()),
-            class_counts=parquet_metadata.class_counts(schema),
+            class_names=parquet_metadata.class_names(schema),
         )
         store = ParquetRows(rows, schema, codec if codec in CODECS else "NONE", row_bytes, indexes)
         found = replace(read_table(table, store, path, options), check_output=lists_misread)
     if is_loaded:
         return found
     pa.default_memory_pool().release_unused()
-    return replace(found, reread=cache(lambda: read(path, replace(options, only_features=None))))
+    table = replace(table, columns=with_declared_types(table, options).columns)
+    batches = partial(
+        _feature_batches, parts, table, found.records.features, max(BLOCK_BYTES // row_bytes, 1)
+    )
+    reread = cache(lambda: read(path, replace(options, only_features=None)))
+    return replace(found, reread=reread, batches=batches)
+
+
+def _feature_batches(
+    parts: Parts, table: Table, features: list[Column], rows: int
+) -> Iterator[Dataset]:
+    """The features, some rows at a time. The first of them settle the columns' types."""
+    columns = [
+        replace(table.columns[own.position], position=place) for place, own in enumerate(features)
+    ]
+    options = ReadOptions(format="parquet", scored_labels=())
+    with explained(table.origin):
+        for batch in plain_batches(parts, rows, [column.name for column in columns]):
+            cells = [batch[column.name].combine_chunks() for column in columns].__getitem__
+            part = Table(table.origin, columns, len(batch), cells, lambda: cells)  # noqa: B023
+            file = read_table(part, None, STREAM, options)
+            options = replace(options, first_file_types=file.column_types(but=()))
+            yield file.data
 
 
 def convert(file: DataFile, format: str) -> DataFile:
@@ -115,10 +149,35 @@ def write(
     return _chunks(_own_tables(file, resampling, weights), file.records.store.compression)
 
 
+def _parts(path: str) -> Parts:
+    """As for Spark and Arrow, a name that starts with _ or . is no part of a folder."""
+    if not Path(path).is_dir():
+        return [_source(path)]
+    found = [
+        own for own in Path(path).rglob("*.parquet") if own.name[0] not in "._" and own.is_file()
+    ]
+    if not found or any(own.parent != Path(path) for own in found):
+        remedy = "name a folder that has the parts of one table, and no folders of further parts"
+        raise data_error(path, f"has no Parquet files, or has some in folders; {remedy}")
+    # So that part-10 follows part-9.
+    found.sort(key=lambda own: re.sub(r"\d+", lambda digits: digits[0].zfill(20), own.name))
+    return [_source(str(own)) for own in found]
+
+
+def _schema_and_groups(parts: Parts, origin: str) -> tuple[pa.Schema, list[Any]]:
+    schema, groups = None, list[Any]()
+    for part in parts:
+        with opened(part) as file:
+            schema = schema or file.schema_arrow
+            if not file.schema_arrow.equals(schema):
+                fault = f"has other columns or types than {parts[0]}"
+                raise data_error(part, f"{fault}; keep only the parts of one table in {origin}")
+            groups += map(file.metadata.row_group, range(file.num_row_groups))
+    return schema, groups
+
+
 def _source(path: str) -> str | pa.Buffer:
     """Parquet is read from its end, so what comes through a pipe or a decompressor is held."""
-    if Path(path).is_dir():
-        raise data_error(path, "is a folder; join its Parquet files into one, or name one of them")
     with open_bytes(path) as file:
         if (start := file.read(len(MAGIC))) != MAGIC:
             message = "is not a Parquet file" if start else "the file is empty"

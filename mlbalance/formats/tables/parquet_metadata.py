@@ -39,14 +39,14 @@ def declared_columns(schema: pa.Schema) -> list[Column]:
     ]
 
 
-def class_counts(schema: pa.Schema) -> dict[str, int]:
-    """For each column of Hugging Face's class ids, or of lists of them, how many classes it has."""
-    counts = {}
+def class_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """For each column of Hugging Face's class ids, or of lists of them, the classes' names."""
+    names = {}
     for name, feature in _hugging_face_features(schema).items():
         item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         if _is_class_label(item):
-            counts[name] = len(item.get("names") or ()) or item.get("num_classes", 0)
-    return counts
+            names[name] = item.get("names") or [""] * item.get("num_classes", 0)
+    return names
 
 
 def range_indexes(schema: pa.Schema, rows: int) -> dict[int, Column]:

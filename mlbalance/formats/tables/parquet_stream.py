@@ -1,10 +1,9 @@
 """Any rows of a Parquet file, in any order, in memory that does not grow with the file."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -19,8 +18,11 @@ COLUMN_BATCH_ROWS = 1 << 18
 READ_BUFFER = 1 << 16  # for each column; without one, Arrow loads a whole row group at once
 
 
-def opened(source: str | pa.Buffer) -> pq.ParquetFile:
-    file = pa.OSFile(source) if isinstance(source, str) else pa.BufferReader(source)
+Parts = Sequence[str | pa.Buffer]  # one file, or those of a folder
+
+
+def opened(part: str | pa.Buffer) -> pq.ParquetFile:
+    file = pa.OSFile(part) if isinstance(part, str) else pa.BufferReader(part)
     return pq.ParquetFile(file, buffer_size=READ_BUFFER, pre_buffer=False)
 
 
@@ -34,33 +36,29 @@ def explained(origin: str) -> Iterator[None]:
         raise data_error(origin, message) from None
 
 
-def plain_batches(
-    file: pq.ParquetFile, rows: int, columns: list[str] | None = None
-) -> Iterator[pa.Table]:
+def plain_batches(parts: Parts, rows: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
     """Arrow cannot read a nested column across row groups, or over 2 GB of one at a time."""
     plain = None
-    for group in range(file.num_row_groups):
-        for batch in file.iter_batches(rows, [group], columns, use_threads=False):
-            plain = plain or plain_schema(batch.schema)
-            yield pa.table(batch if batch.schema == plain else batch.cast(plain))
+    for part in parts:
+        with opened(part) as file:
+            for group in range(file.num_row_groups):
+                for batch in file.iter_batches(rows, [group], columns, use_threads=False):
+                    plain = plain or plain_schema(batch.schema)
+                    yield pa.table(batch if batch.schema == plain else batch.cast(plain))
 
 
-def load(file: pq.ParquetFile, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
-    return pa.concat_tables(plain_batches(file, batch_rows, columns)).combine_chunks()
+def load(parts: Parts, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
+    return pa.concat_tables(plain_batches(parts, batch_rows, columns)).combine_chunks()
 
 
 @dataclass(frozen=True, eq=False)
 class OnDisk:
-    source: str | pa.Buffer
+    parts: Parts
     origin: str
     batch_rows: int
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return load(self._file, COLUMN_BATCH_ROWS, [name])[name]
-
-    @cached_property
-    def _file(self) -> pq.ParquetFile:
-        return opened(self.source)
+        return load(self.parts, COLUMN_BATCH_ROWS, [name])[name]
 
     def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """These rows, so many at a time. The file is read once."""
@@ -72,8 +70,8 @@ class OnDisk:
         if not len(rising):
             return
         start = 0
-        with explained(self.origin), opened(self.source) as file:
-            for cells in plain_batches(file, self.batch_rows):
+        with explained(self.origin):
+            for cells in plain_batches(self.parts, self.batch_rows):
                 low, high = np.searchsorted(rising, [start, start + len(cells)])
                 for first in range(low, high, most):
                     yield _rows(cells, rising[first : min(first + most, high)] - start)

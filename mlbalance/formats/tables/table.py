@@ -30,7 +30,9 @@ class Table:
     header_line: int | None = None  # of a delimited file that is taken to have a header
     first_rows: Callable[[int], Cells] | None = None  # of a file that is too large to load
     indexes: Sequence[Column] = ()  # those that pandas keeps in the metadata alone
-    class_counts: Mapping[str, int] = field(default_factory=dict)  # as Hugging Face declares them
+    # By column, the name of each class id, as Hugging Face declares them.
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    overflow: int = 0  # how many columns, at the end, only continue the header's last one
 
     @classmethod
     def of_one(cls, column: Column, cells: Cells) -> "Table":

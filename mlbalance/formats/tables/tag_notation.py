@@ -19,6 +19,7 @@ from mlbalance.core.schema import MISSING
 SEPARATORS = "|;,"
 
 _ANGLED = re.compile("(?:<[^<>]++>)++")  # as Stack Exchange exports them
+_CHOICES = re.compile(r'\s*\[?\s*\{\s*"choices"\s*:\s*\[')
 _R_VECTOR = re.compile(r'c\((".*"|\d+(, \d+)+)\)', re.S)
 
 BRACKETS = {"[": "]", "{": "}", "(": ")"}
@@ -68,6 +69,29 @@ def notation_of(texts: Sequence[str], separator: str | None) -> Notation:
     before = " " * (spaced and any(f" {separator}" in text for text in filled))
     join = f"{before}{separator}{' ' * spaced}".join
     return Notation(partial(_split, separator), join, f"separated by {separator!r}", splits=True)
+
+
+def label_studio(texts: Sequence[str], is_json: bool) -> Notation | None:
+    """Its CSV and JSON-MIN have one choice as a bare text, and several as {"choices": [...]}."""
+    if not any(_CHOICES.match(text) for text in texts):
+        return None
+
+    def parse(text: str) -> list[Any]:
+        is_nested = text.lstrip().startswith(("{", "["))
+        value = json.loads(text) if text.strip() and (is_json or is_nested) else text
+        items = value if isinstance(value, list) else [value]
+        return [
+            tag
+            for item in items
+            for tag in (item.get("choices", [item]) if isinstance(item, dict) else [item])
+        ]
+
+    def format(tags: list[Any]) -> str:
+        if len(tags) > 1:
+            return json_text({"choices": tags})
+        return json_text(tags[0] if tags else None) if is_json else "".join(tags)
+
+    return Notation(parse, format, "as Label Studio's choices")
 
 
 def with_blanks(notation: Notation, blanks: list[str]) -> Notation:

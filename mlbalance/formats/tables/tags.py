@@ -26,11 +26,12 @@ from mlbalance.columns.cells import (
     to_texts,
 )
 from mlbalance.columns.column import Column
+from mlbalance.columns.paths import texts_by_path
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.labels import NO_LABEL, Complement, LabelMatrix
 from mlbalance.core.messages import DataError, Message, quoted
 from mlbalance.core.schema import Kind, class_count, tag_order
-from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
+from mlbalance.formats.label_choice import ANY_OTHER, UNKNOWN, meaning_of, plain_value
 from mlbalance.formats.tables.label_columns import (
     Edit,
     FoundLabels,
@@ -41,6 +42,7 @@ from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_notation import (
     Ambiguous,
     Notation,
+    label_studio,
     missing_word,
     notation_of,
     with_blanks,
@@ -49,6 +51,8 @@ from mlbalance.formats.tables.tag_notation import (
 AS_IT_IS = Notation(lambda value: value, lambda value: value)
 
 LONGEST_TAG = 1_000  # characters
+ROWS_SEEN = 2_000
+TAG_KEY = re.compile(r"(?i)name|choices|taxonomy|\w*(label|tag|genre|topic|categor|class)\w*")
 _AS_JSON = Notation(lambda text: json.loads(text or "null"), json_text)
 
 
@@ -182,18 +186,47 @@ def read_tags(
     if UNKNOWN in given.values() and isinstance(found.shape, Tags) and found.shape.states is None:
         template = "a tag cannot be unknown; with tags, {--label-value} takes only =0 and =1"
         raise table.error(Message("label_value", template))
+    check_lengths(table, found, name)
+    shape = found.shape
+    assert isinstance(shape, Tags)
+    if shape.states is None:
+        classes = table.class_names.get(table.names[column], ()) if shape.are_numbers else ()
+        titles = (
+            tuple(classes[tag] if 0 <= tag < len(classes) else "" for tag in shape.items)
+            if classes
+            else ()
+        )
+        found = found._replace(class_count=len(classes) or class_count(found.names), titles=titles)
+    if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
+        found = found._replace(shape=replace(shape, cells=cells))
+    return found
+
+
+def check_lengths(table: Table, found: FoundLabels, name: str) -> None:
     if len(longest := max(found.names, key=len)) > LONGEST_TAG:
         message = f"the tag {quoted(longest, 40)} is longer than the limit of {LONGEST_TAG:,}"
         row = int(found.labels.rows_with(found.names.index(longest))[:1].sum())
         raise table.error(f"{message} characters; check that column {name} holds the tags", row)
-    shape = found.shape
-    assert isinstance(shape, Tags)
-    if shape.states is None:
-        declared = table.class_counts.get(table.names[column]) if shape.are_numbers else None
-        found = found._replace(class_count=declared or class_count(found.names))
-    if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
-        found = found._replace(shape=replace(shape, cells=cells))
-    return found
+
+
+def from_lists(column: int, notation: Notation, lists: list[list[Any]]) -> FoundLabels:
+    # Keyed by their text too, as 1.10 equals 1.1, and True equals 1.
+    code: dict[tuple[Any, str], int] = {}
+    codes = [code.setdefault((tag, str(tag)), len(code)) for tag in chain.from_iterable(lists)]
+    sizes = np.array(list(map(len, lists)))
+    return _from_tags(column, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes)
+
+
+def likely_path(values: Sequence[Any]) -> str | None:
+    """The path within these lists and objects that most looks as if it led to tags."""
+
+    def merit(pair: tuple[str, list[str]]) -> tuple[bool, bool, int]:
+        path, texts = pair
+        key = path.rpartition(".")[2]
+        return bool(TAG_KEY.fullmatch(key)), len(set(texts)) > 1, len(texts) - len(set(texts))
+
+    found = texts_by_path(values[:ROWS_SEEN])
+    return max(found.items(), key=merit)[0] if found else None
 
 
 def _from_typed_lists(column: Column, lists: Cells) -> FoundLabels | None:
@@ -226,6 +259,13 @@ def _from_values(
     declared = table.columns[column].declared
     is_vector = declared == Kind.NUMERIC or (declared != Kind.NOMINAL and _are_vectors(filled))
     as_objects = is_vector or (bool(filled) and isinstance(filled[0], dict))
+    if not _are_flat(filled[:ROWS_SEEN]) and (path := likely_path(filled)):
+        template = (
+            "column {column} holds objects; name the key of their tags, as in {--tags} {path}"
+        )
+        path = quoted(f"{table.names[column]}.{path}")
+        message = Message("no_such_column", template, column=name, path=path)
+        raise refuse(values.index(filled[0]), message)
     for place, value in enumerate(values):
         if is_vector and value and not (isinstance(value, list) and len(value) == len(filled[0])):
             fault = f"column {name} holds {quoted(json_text(value), 40)}"
@@ -242,14 +282,7 @@ def _from_values(
             Tags(column, notation, [], [], None, is_vector), objects, given, refuse
         )
     else:
-        lists = [as_list(value) for value in values]
-        # Keyed by their text too, as 1.10 equals 1.1, and True equals 1.
-        code: dict[tuple[Any, str], int] = {}
-        codes = [code.setdefault((tag, str(tag)), len(code)) for tag in chain.from_iterable(lists)]
-        sizes = np.array(list(map(len, lists)))
-        found = _from_tags(
-            column, notation, [tag for tag, _ in code], np.array(codes, np.int32), sizes
-        )
+        found = from_lists(column, notation, list(map(as_list, values)))
     return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
 
 
@@ -271,7 +304,9 @@ def _parse(
         return AS_IT_IS, cell_values(cells), np.arange(len(cells))
     texts, of_row = distinct(cells)
     try:
-        notation = _AS_JSON if cells.type == JSON else _text_notation(texts, separator, given)
+        notation = label_studio(texts, cells.type == JSON) or (
+            _AS_JSON if cells.type == JSON else _text_notation(texts, separator, given)
+        )
     except Ambiguous as readings:
         first, second = readings.args[:2]
         row = int(np.argmax(np.array([first in text.strip() for text in texts])[of_row]))
@@ -328,9 +363,11 @@ def _from_objects(
         for place, cell in enumerate(objects):
             for key, state in cell.items():
                 if meaning[state] is None:
-                    raise refuse(place, not_a_label_value(str(key), text_of[state]))
+                    message = not_a_label_value(str(key), text_of[state])
+                    is_score = isinstance(state, int | float) and state > 0 and not shape.is_vector
+                    raise refuse(place, _scored(str(key), text_of[state]) if is_score else message)
     # Objects that list only what is present omit a 0. Among full ones, an absent key is a blank.
-    omits_zeros = not shape.is_vector and 0 not in meaning.values()
+    omits_zeros = not shape.is_vector and (0 not in meaning.values() or ANY_OTHER in given)
     if omits_zeros:
         by_name = {str(key): key for key in keys}
         keys = [by_name[name] for name in tag_order(by_name)]
@@ -357,6 +394,20 @@ def _from_objects(
     shape = replace(shape, names=names, items=keys, states=pair, omits_zeros=omits_zeros)
     note = "as a 0 or 1 for each label"
     return FoundLabels(shape, names, cells[1], cells[UNKNOWN], note=note)
+
+
+def _scored(label: str, text: str) -> Message:
+    template = (
+        "label {label} has the score {score}, which can be read in two ways. If every score above "
+        "0 gives the label, add {--label-value} '*=1'; if every key is a label, even at 0, "
+        "add {--label-value} '0=1' too"
+    )
+    return Message("label_value", template, label=quoted(label), score=text)
+
+
+def _are_flat(values: Sequence[Any]) -> bool:
+    items = (value.values() if isinstance(value, dict) else as_list(value) for value in values)
+    return not any(isinstance(item, list | dict) for item in chain.from_iterable(items))
 
 
 def _are_vectors(values: Sequence[Any]) -> bool:

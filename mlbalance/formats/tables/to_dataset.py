@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from mlbalance.columns.cells import is_text, matches, to_texts
+from mlbalance.columns.cells import Cells, is_text, matches, to_texts
 from mlbalance.columns.column import Column
 from mlbalance.columns.inference import Inferred, NotANumber, infer_type
 from mlbalance.columns.number_text import NUMBER
@@ -21,8 +21,10 @@ from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import slips
+from mlbalance.formats.tables.gathered_tags import GatheredTags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelLayout
-from mlbalance.formats.tables.label_lookup import find_labels, with_declared_types
+from mlbalance.formats.tables.label_lookup import column_named, find_labels, with_declared_types
+from mlbalance.formats.tables.merging import Merge, one_line_for_each_tag
 from mlbalance.formats.tables.table import CellLoader, Table
 from mlbalance.formats.tables.tags import AS_IT_IS, Tags
 
@@ -43,6 +45,7 @@ class TableRecords:
     as_read: LabelMatrix
     dropped: frozenset[int] = frozenset()  # columns
     stale: Bools | None = None  # the rows whose cells still hold a label that was dropped
+    new_ids: tuple[int, Cells] | None = None  # a column, and its cell in each new row
 
     @cached_property
     def columns(self) -> list[int]:
@@ -50,13 +53,36 @@ class TableRecords:
         return [position for position in range(len(self.names)) if position not in self.dropped]
 
 
-def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> DataFile:
-    """`store` is the format's own copy of the rows, and is only passed on to its writer."""
+def read_table(
+    table: Table,
+    store: Any,
+    path: str,
+    options: ReadOptions,
+    known: tuple[FoundLabels, str] | None = None,
+) -> DataFile:
+    """`store` is the format's own copy of the rows, and is only passed on to its writer.
+
+    A format that says itself what the labels are gives them as `known`, with their source.
+    """
     assert options.format
     if not table.rows:
         raise table.error("there are no rows; add some")
     table = with_declared_types(table, options)
-    found, source, xml = find_labels(table, path, options)
+    found, source, xml = (*known, None) if known else find_labels(table, path, options)
+    merge, unmerged = None, []
+    if options.merge_by and not known:
+        merge = Merge.of(table, column_named(table, options.merge_by))
+        table, found = merge.table(table), merge.labels(found)
+        declared = {merge.column: Kind.PASSTHROUGH}
+        table = replace(
+            table,
+            columns=[
+                replace(own, declared=declared.get(own.position, own.declared))
+                for own in table.columns
+            ],
+        )
+    elif isinstance(found.shape, Tags):
+        unmerged = list(one_line_for_each_tag(table, found))
     if found.names and (found.unknown.sizes == found.unknown.width).all():
         raise table.error("every label is blank; there is nothing to balance")
     label_columns = set(found.shape.columns)
@@ -76,7 +102,7 @@ def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> Dat
         lines=table.lines,
         originals=partial(_with_cells, features, indexes, table.reload),
     )
-    warnings = [*_warnings(table, found, features), *slips.labels_repeated(data)]
+    warnings = [*unmerged, *_warnings(table, found, features), *slips.labels_repeated(data)]
     notes = list(_notes(table, features))
     if options.only_features is not None:  # then no result depends on what a column is taken as
         notes += [with_flags(warning) for warning in warnings if warning.code == "ambiguous_column"]
@@ -91,9 +117,12 @@ def read_table(table: Table, store: Any, path: str, options: ReadOptions) -> Dat
         wants_label_xml=xml is not None,
         has_header=not options.no_header,
         unknown_text=found.unknown_text,
+        has_tags=isinstance(found.shape, GatheredTags)
+        or (isinstance(found.shape, Tags) and found.shape.states is None),
         tag_types=_tag_types(table, found.shape),
         notes=tuple(notes),
         warnings=tuple(warnings),
+        writer=merge.write if merge else None,
     )
 
 
@@ -158,6 +187,7 @@ def _schema(
             if column.length
         ),
         class_count=found.class_count,
+        titles=found.titles,
     )
 
 
@@ -185,6 +215,8 @@ def _sparse(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
 
 
 def _warnings(table: Table, found: FoundLabels, features: list[Column]) -> Iterator[Message]:
+    if isinstance(found.shape, GatheredTags) and found.shape.columns:
+        yield from slips.similar_values(table, table.names[found.shape.columns[0]], found.names)
     if isinstance(found.shape, Tags):
         name = table.names[found.shape.column]
         yield from slips.similar_values(table, name, found.names)

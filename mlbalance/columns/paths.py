@@ -1,0 +1,65 @@
+"""A path such as `genres.name` leads from a column through its objects and lists."""
+
+import ast
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+DEEPEST = 12
+
+_NUMPY_SCALAR = re.compile(r"np\.(?:float|int)\d+\(([^)]*)\)")
+
+
+def split_path(path: str, columns: Container[str]) -> tuple[str, str] | None:
+    """The column that it starts from, whose name may have dots too, and the rest."""
+    cuts = [len(path), *(place for place in reversed(range(len(path))) if path[place] == ".")]
+    return next(((path[:cut], path[cut + 1 :]) for cut in cuts if path[:cut] in columns), None)
+
+
+def parsed(text: Any) -> Any:
+    """A list or an object, from JSON or as pandas writes one in a CSV file. Else None."""
+    if isinstance(text, str) and (text := text.strip())[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),  # of escapes that Python does not know
+        ):
+            return ast.literal_eval(_NUMPY_SCALAR.sub(r"\1", text))
+    return None
+
+
+def values_at(value: Any, path: str) -> Iterator[Any]:
+    """Every value at the path's end. It goes on through each item of a list."""
+    if isinstance(value, list | tuple):
+        if path.isdecimal() and not any(isinstance(item, list | dict) for item in value):
+            yield from value[int(path) : int(path) + 1]  # as in a span: [0, 5, "person"]
+        else:
+            yield from (found for item in value for found in values_at(item, path))
+    elif not path:
+        yield from () if value is None else [value]
+    elif isinstance(value, dict) and (step := split_path(path, value)):
+        yield from values_at(value[step[0]], step[1])
+
+
+def texts_by_path(values: Iterable[Any]) -> dict[str, list[str]]:
+    """All the texts in these values, under the paths that lead to them."""
+    found: dict[str, list[str]] = defaultdict(list)
+
+    def visit(value: Any, keys: tuple[str, ...], depth: int) -> None:
+        if isinstance(value, str) and keys:
+            found[".".join(keys)].append(value)
+        elif isinstance(value, dict) and depth < DEEPEST:
+            for key, item in value.items():
+                visit(item, (*keys, str(key)), depth + 1)
+        elif isinstance(value, list | tuple) and depth < DEEPEST:
+            for item in value:
+                visit(item, keys, depth + 1)
+
+    for value in values:
+        visit(value, (), 0)
+    return found

@@ -1,0 +1,128 @@
+"""`audit`: duplicate rows, those whose labels conflict, and those that leak from another set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlbalance.columns.alignment import compared_names
+from mlbalance.columns.text import TEXT_COLUMNS, text_names
+from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.figures import Figures
+from mlbalance.core.messages import ParameterError, listed
+from mlbalance.core.parameters import FEATURES, number
+from mlbalance.duplicates.fingerprints import Prints
+from mlbalance.duplicates.groups import Criterion, connected, first_rows, in_earlier_part, numbered
+from mlbalance.duplicates.similar import similar_pairs
+
+SIMILARITY = number("above 0 and at most 1", lambda value: 0 < value <= 1, "S")
+COUNTS = ["rows", "duplicate_groups", "duplicate_rows", "conflicting_groups", "leaked_rows"]
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What `audit` returns. Each list has an entry for each data set."""
+
+    datasets: list[Figures]  # with the keys of the command's JSON
+    groups: list[Ints]  # each row's group. Duplicates share it, across the sets too.
+    conflicting: list[Bools]  # whether the row's group has differing labels within its set
+    leaked: list[Bools]  # whether the row has a duplicate in an earlier set
+
+
+def audit(
+    *datasets: Dataset,
+    text: str | Sequence[str] = (),
+    similarity: float | None = None,
+    ignore: Sequence[str] = (),
+) -> Audit:
+    """Find duplicate rows in a data set, and rows of later sets that occur in earlier ones.
+
+    Parameters
+    ----------
+    *datasets : Dataset
+        Such as the training set and then the test set.
+    text : str or list of str, optional
+        Compare these columns as text, whatever its case and spacing.
+    similarity : float, optional
+        Rows are also duplicates if the cosine of their features is at least this.
+    ignore : list of str
+        Do not compare these features.
+
+    Returns
+    -------
+    datasets : list of dict
+        For each set: `file`, `rows`, `duplicate_groups`, `duplicate_rows`, `conflicting_groups`
+        and `leaked_rows`.
+    groups, conflicting, leaked : lists of arrays
+        For each set's rows: a number that duplicates share, and two marks.
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> train = mlbalance.Dataset([[1], [1], [2]], [[1, 0], [0, 1], [1, 0]])
+    >>> test = mlbalance.Dataset([[2], [3]], [[1, 0], [0, 1]])
+    >>> found = mlbalance.audit(train, test).datasets
+    >>> found[0]["conflicting_groups"], found[1]["leaked_rows"]
+    (1, 1)
+    """
+    if not datasets or not all(isinstance(data, Dataset) for data in datasets):
+        raise ParameterError("give one or more of Dataset, from mlbalance.read or Dataset(X, Y)")
+    TEXT_COLUMNS.check("text", () if text is None else text)
+    FEATURES.check("ignore", ignore)
+    if similarity is not None:
+        SIMILARITY.check("similarity", similarity)
+    criterion = Criterion.of(datasets[0], text_names(text), ignore)
+    criterion.check(datasets[0])
+    return audited(datasets, criterion, [criterion.prints([data]) for data in datasets], similarity)
+
+
+def audited(
+    sets: Sequence[Dataset], criterion: Criterion, prints: list[Prints], similarity: float | None
+) -> Audit:
+    sets = [criterion.applied(data) for data in sets]
+    for data in sets[1:]:
+        _check_columns(sets[0], data)
+    groups = numbered(np.concatenate(prints))
+    if similarity is not None:
+        groups = connected(
+            groups, similar_pairs(sets, criterion.text, first_rows(groups), similarity)
+        )
+    sizes = list(map(len, sets))
+    is_leaked = in_earlier_part(groups, np.repeat(np.arange(len(sets)), sizes))
+    ends = np.cumsum(sizes)[:-1]
+    found = Audit([], np.split(groups, ends), [], np.split(is_leaked, ends))
+    for data, own, leaked in zip(sets, found.groups, found.leaked, strict=True):
+        members, conflicts = np.bincount(own), _conflicts(data, own)
+        found.conflicting.append(conflicts[own])
+        found.datasets.append(
+            Figures(
+                file=data.origin,
+                rows=len(data),
+                duplicate_groups=int((members > 1).sum()),
+                duplicate_rows=len(data) - int((members > 0).sum()),
+                conflicting_groups=int(conflicts.sum()),
+                leaked_rows=int(leaked.sum()),
+            )
+        )
+    return found
+
+
+def _conflicts(data: Dataset, groups: Ints) -> Bools:
+    """For each group, whether one of its rows has a label that another is known to lack."""
+    members = np.bincount(groups)
+    rows = np.flatnonzero(members[groups] > 1)
+    labels, unknown, groups = data.labels[rows], data.unknown[rows], groups[rows]
+    having, unsure = (groups[cells.row] * labels.width + cells.label for cells in (labels, unknown))
+    keys, counts = np.unique(np.append(having, unsure[np.isin(unsure, having)]), return_counts=True)
+    conflicts = np.zeros(len(members), bool)
+    conflicts[(keys // labels.width)[counts < members[keys // labels.width]]] = True
+    return conflicts
+
+
+def _check_columns(first: Dataset, other: Dataset) -> None:
+    if first.schema.numbered_features and other.schema.numbered_features:
+        return  # a feature that a file does not reach is 0
+    if differing := sorted(set(compared_names(first)) ^ set(compared_names(other))):
+        fault = f"it differs from {first.origin or 'the first set'} in {listed(differing)}"
+        raise other.error(f"{fault}; give parts of the same data set, or ignore those features")

@@ -1,0 +1,81 @@
+"""Pairs of rows whose features have at least some cosine, found with the one neighbour search."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from mlbalance.columns.alignment import features_like
+from mlbalance.columns.text import texts_of, with_corpus
+from mlbalance.core.arrays import NO_ROW, Floats, Ints, Matrix, stack_rows
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.schema import Kind
+from mlbalance.duplicates.fingerprints import plain_text
+from mlbalance.neighbors import Metric, Search
+from mlbalance.neighbors.coordinates import as_numbers, scaled_and_one_hot, side_by_side
+from mlbalance.neighbors.space import Space
+
+FIRST_NEIGHBORS = 4
+ROUNDING = 1e-6
+
+
+def similar_pairs(sets: Sequence[Dataset], text: list[str], rows: Ints, least: float) -> Ints:
+    """Two lines of row numbers, which run on from one set to the next. Only `rows` are compared.
+
+    There are enough pairs to connect each group, but not all.
+    """
+    data = _joined(sets, text).take(rows)
+    data = as_numbers(data, _directions(data))
+    metric = Metric(data, "none")
+    search, space = Search(metric, data.X), Space(metric, data.X)
+    among = asking = np.flatnonzero(_lengths(data.X) > 0)
+    found, k = [np.empty((2, 0), int)], FIRST_NEIGHBORS
+    while len(asking):
+        near = search.nearest(k, asking, among)
+        query, place = np.nonzero(near != NO_ROW)
+        pairs = np.array([asking[query], near[query, place]])
+        # For vectors of length 1, the squared distance is 2 - 2 cosine.
+        is_close = space.squared(*pairs) <= 2 * (1 - least) + ROUNDING
+        found.append(pairs[:, is_close])
+        # A row whose neighbours are all close may have more.
+        asking, k = asking[query[is_close & (place == k - 1)]], 4 * k
+    return rows.take(np.hstack(found))
+
+
+def _joined(sets: Sequence[Dataset], text: list[str]) -> Dataset:
+    first, *others = sets
+    X = stack_rows([first.X, *(features_like(first, other) for other in others)])
+    data = Dataset.of(X, LabelMatrix.empty((X.shape[0], 1)), first.schema, origin=first.origin)
+    if not text:
+        return data
+    texts = [_words_of(own) for part in sets for own in texts_of(part, text)]
+    return with_corpus(data, text, np.array(texts, object))
+
+
+def _words_of(text: str) -> str:
+    """Without punctuation. One added mark would change several rare n-grams of a short text."""
+    text = plain_text(text)
+    marks = {ord(own): " " for own in set(text) if unicodedata.category(own).startswith("P")}
+    return text.translate(marks).strip() or text
+
+
+def _directions(data: Dataset) -> Matrix:
+    """Rows of length 1. With a text and other features, the cosine is the mean of their two."""
+    parts = []
+    if (data.kinds != Kind.PASSTHROUGH).any():
+        metric = Metric(data, "none")
+        parts.append(_of_length_one(scaled_and_one_hot(metric, metric.points(data.X), len(data))))
+    if data.schema.corpus is not None:
+        parts.append(data.schema.corpus.tfidf(data.X, data.X[:0])[0])
+    return _of_length_one(side_by_side(parts))
+
+
+def _of_length_one(X: Matrix) -> Matrix:
+    lengths = _lengths(X)
+    return scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ X
+
+
+def _lengths(X: Matrix) -> Floats:
+    return np.asarray(np.sqrt((X * X).sum(axis=1)), float)

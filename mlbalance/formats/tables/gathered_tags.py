@@ -1,0 +1,118 @@
+"""Tags that lie in several columns, or deep within one. They can be read, but not written back."""
+
+import operator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mlbalance.columns.cells import JSON, decoded, distinct
+from mlbalance.columns.paths import parsed, values_at
+from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError, Message, quoted
+from mlbalance.core.schema import MISSING, class_count
+from mlbalance.formats.tables.label_columns import Edit, FoundLabels
+from mlbalance.formats.tables.table import Table
+from mlbalance.formats.tables.tags import (
+    AS_IT_IS,
+    cell_values,
+    check_lengths,
+    from_lists,
+    likely_path,
+)
+
+NOT_EDITABLE = (
+    "the labels of a row would change, which cannot be written in the input's own shape; "
+    "write another format, such as .arff or .jsonl, or use a method that only repeats or drops rows"
+)
+
+
+@dataclass(frozen=True)
+class GatheredTags:
+    columns: list[int]  # those that hold nothing but tags
+
+    def edits(
+        self, cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
+    ) -> Iterator[Edit]:
+        raise DataError(NOT_EDITABLE)
+
+    def keeping(self, keep: Bools) -> "GatheredTags":
+        return self
+
+
+def gather_tags(
+    table: Table, sources: Sequence[tuple[int, str]], separator: str | None
+) -> FoundLabels:
+    """Each source is a column and a path within it. With no separator, a cell is one tag."""
+    lists: list[list[Any]] = []
+    rows = []
+    for column, path in sources:
+        values, of_row = (
+            _at_path(table, column, path)
+            if path
+            else _in_cells(table, column, separator, len(sources) > 1)
+        )
+        rows.append(len(lists) + of_row)
+        lists += values
+    found = from_lists(0, AS_IT_IS, lists)
+    labels = reduce(operator.or_, (found.labels[own] for own in rows))
+    first = ".".join(filter(None, [table.names[sources[0][0]], sources[0][1]]))
+    if not found.names:
+        raise table.error(f"{quoted(first)} holds no tag in any row; name another column")
+    layout = GatheredTags([column for column, path in sources if not path])
+    unknown = LabelMatrix.empty(labels.shape)
+    found = FoundLabels(layout, found.names, labels, unknown, class_count=class_count(found.names))
+    check_lengths(table, found, quoted(first))
+    return found
+
+
+def _in_cells(
+    table: Table, column: int, separator: str | None, has_gaps: bool
+) -> tuple[list[list[Any]], Ints]:
+    """Beside other columns, a word such as NA fills the places that a row does not need."""
+    cells = decoded(table.cells(column))
+    if pa.types.is_nested(cells.type) or cells.type == JSON:
+        return _at_path(table, column, "")
+    texts, of_row = distinct(cells)
+    # pandas makes floats of ids where a column has gaps.
+    are_ids = all(re.fullmatch(r"(-?\d+\.0)?", text) for text in texts)
+
+    def tags(text: str) -> list[Any]:
+        if has_gaps and text.strip().lower() in MISSING:
+            return []
+        if isinstance(listed := parsed(text), list) and all(isinstance(tag, str) for tag in listed):
+            return listed
+        text = text.removesuffix(".0") if are_ids else text
+        return text.split(separator) if separator else [text]
+
+    return list(map(tags, texts)), of_row
+
+
+def _at_path(table: Table, column: int, path: str) -> tuple[list[list[Any]], Ints]:
+    cells, name = decoded(table.cells(column)), table.names[column]
+    if pa.types.is_nested(cells.type):
+        values, of_row = cell_values(cells), np.arange(len(cells))
+    else:
+        texts, of_row = distinct(cells)
+        values = [parsed(text if path else f"[{text}]") for text in texts]  # JSON may be a bare tag
+        for place, (text, value) in enumerate(zip(texts, values, strict=True)):
+            if value is None and text.strip().lower() not in MISSING:
+                fault = f"{quoted(text, 40)} in column {quoted(name)} is no list or object"
+                remedy = "check that it is whole, with its brackets and quotes closed"
+                raise table.error(f"{fault}; {remedy}", int(np.argmax(of_row == place)))
+    lists = [list(values_at(value, path)) for value in values]
+    if not any(lists) or any(isinstance(tag, dict) for tag in chain.from_iterable(lists)):
+        template = "{path} leads to no tags; "
+        likely = likely_path(values)
+        template += (
+            "give {--tags} {likely}" if likely else "give {--tags} the keys that lead to them"
+        )
+        names = {"path": quoted(f"{name}.{path}".rstrip(".")), "likely": quoted(f"{name}.{likely}")}
+        raise table.error(Message("no_such_column", template, **names))
+    return lists, of_row
