@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_command_and_option_is_documented():
-    pages = "cli.md", "evaluation.md", "splitting.md", "thresholds.md"
+    pages = "cli.md", "evaluation.md", "splitting.md", "thresholds.md", "duplicates.md"
     words = set(re.findall(r"[\w-]+", "".join(map(text, pages))))
     flags = {flag for each in app.commands.values() for p in each.params for flag in p.opts}
     assert {*app.commands, *(flag for flag in flags if flag[0] == "-")} - words == set()

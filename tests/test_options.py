@@ -27,6 +27,7 @@ NO_EFFECT = {"--jobs", "--scheduler", "n_jobs", "scheduler"}
 ONLY_ON_A_TERMINAL = {"--all"}
 # These need files of their own, or change only the tables. Their features' tests have them.
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
+TESTED_APART |= {"--group-duplicates", "group_duplicates", "--drop-duplicates"}
 
 
 @cache
@@ -63,6 +64,7 @@ def names():
 
 OPERANDS = {
     "stats": [],
+    "audit": [],
     "evaluate": [],
     "score": ["model.csv"],
     "thresholds": ["model.csv", "written"],
@@ -112,11 +114,17 @@ FLAG_VALUES = {
     "--mode": "clean",
     "--one-sided": "keep",
     "--beta": "3",
+    "--similarity": "0.999",
     "--max-weight": "2",
     "--min-precision": "0.6",
     "--min-recall": "0.6",
     "--confidence": "0.6",
     "--thresholds": "thresholds.json",
+}
+OWN_VALUES = {
+    ("score", "--require"): ["macro_f>1"],
+    ("audit", "--require"): ["rows<1"],
+    ("audit", "--ignore"): ["x", "--ignore=y", "--ignore=z"],
 }
 # An option that needs other company than its command's usual one.
 COMPANY = {
@@ -132,6 +140,7 @@ READING = {
     "--label-columns": ("x,a,b\n1.5,1,0\n2.5,1,1\n", "", "a..b"),
     "--label-value": ("x,a,b\n1.5,1,-1\n2.5,1,1\n", "--label-count -2", "-1=0"),
     "--tags": (TAGGED.replace(" ", "|"), "", "t"),
+    "--merge-by": ("id,t\n1,a\n1,b\n", "--tags t", "id"),
     "--tag-separator": (TAGGED.replace(" ", "/"), "--tags t", "/"),
     "--column-type": ("x,a,b\n1.5,1,0\n2.5,1,1\n", "--label-count -2", "x=category"),
     "--no-header": ("1.5,1,0\n2.5,1,1\n", "--label-count -2", None),
@@ -174,7 +183,7 @@ usual_outcome = cache(outcome)  # every test's folder holds the same input
 def test_a_commands_own_option_changes_its_result(command, flag):
     usual = [*COMPANY.get((command, flag), QUICK.get(command, "")).split(), "--json"]
     value = [FLAG_VALUES[flag]] if flag in FLAG_VALUES else []
-    value = ["macro_f>1"] if (command, flag) == ("score", "--require") else value
+    value = OWN_VALUES.get((command, flag), value)
     source = "model.csv" if command == "predict" else "in.csv"
     without = usual_outcome(command, *usual, source=source)
     changed = outcome(command, *usual, flag, *value, source=source)
@@ -273,6 +282,7 @@ KEYWORD_VALUES = {
     "m": 2,
     "base": "logistic",
     "beta": 3,
+    "similarity": 0.999,
     "max_weight": 2,
     "class_weight": "balanced",
     "min_precision": 0.6,
@@ -318,6 +328,10 @@ def parts(**options):
     return [part.tolist() for part in mlbalance.split(sample(), **usual | options)]
 
 
+def coarse():
+    return mlbalance.Dataset(sample().X[:, [0, 3]], sample().Y, ["x", "site"])
+
+
 def tuned(**options):
     return mlbalance.tune_thresholds(sample(), scores(), **options).values.tolist()
 
@@ -334,6 +348,7 @@ CALLS = {
     "evaluate": evaluated,
     "MultiLabelKFold": folds,
     "split": parts,
+    "audit": lambda **options: mlbalance.audit(coarse(), **options).datasets,
     "tune_thresholds": tuned,
     "TunedThresholds": wrapped,
     "score": lambda **options: mlbalance.score(sample(), scores(), **options).metrics,

@@ -31,7 +31,7 @@ X = np.arange(20.0).reshape(10, 2)
 def test_the_public_names_are_these():
     others = {"Dataset", "Measures", "__version__", "evaluate", "measure", "read", "write"}
     others |= {"MultiLabelKFold", "split", "weights"}
-    others |= {"Thresholds", "TunedThresholds", "score", "tune_thresholds"}
+    others |= {"Thresholds", "TunedThresholds", "score", "tune_thresholds", "audit"}
     others |= {"Auto", "MLkNN", "Result", "Evaluation", "Provenance", "Verdict", "Weights"}
     errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}
     assert set(mlbalance.__all__) == others | errors | {c.__name__ for c in RESAMPLERS.values()}

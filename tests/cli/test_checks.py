@@ -113,6 +113,7 @@ WRITING = {
     "split": "new/parts --assignments rows.csv",
     "auto": "out.arff --folds 2 --method lpros",
     "evaluate": "--folds 2 --method lpros --export table.csv",
+    "audit": "--export rows.csv",
     "thresholds": "scores.npy new.json --export table.csv",
     "score": "scores.npy --plot labels.svg",
     "predict": "out.arff --delimiter ; --thresholds t.json",

@@ -237,9 +237,10 @@ def test_a_test_file_is_read_with_the_training_files_types(tmp_path, case, throu
         saved(tmp_path, "\n".join(["code,t", *lines]), name)
     train, test = tmp_path / "train.csv", tmp_path / "test.csv"
     if through == "command":
-        options = ["--tags", "t", "--method", "none", "--jobs", 1, "--json", "--strict"]
-        result = cli("evaluate", train, "--test", test, *options).json["results"][0]
-        assert result["metrics"]["macro_f"]["mean"] == 1
+        options = ["--tags", "t", "--method", "none", "--jobs", 1, "--json"]
+        report = cli("evaluate", train, "--test", test, *options).json
+        assert [each["code"] for each in report["notices"]] == ["test_rows_leaked"]  # as all are
+        assert report["results"][0]["metrics"]["macro_f"]["mean"] == 1
     else:
         train, test = (mlbalance.read(path, tags="t") for path in (train, test))
         assert mlbalance.MLkNN().fit(train).score(test) == 1

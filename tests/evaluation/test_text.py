@@ -111,6 +111,12 @@ def test_ridge_and_its_left_out_scores_equal_plain_fits(width, container, monkey
     np.testing.assert_allclose(left_out.dense(left_out.scores), expected + mean)
 
 
+def test_ridge_does_not_depend_on_which_category_comes_first():
+    X = np.random.default_rng(0).random((60, 8)) < 0.2
+    first, second = (ridge.Ridge().predict(task_of(Dataset(own, X[:, :2]), 40)) for own in (X, ~X))
+    np.testing.assert_allclose(first.scores, second.scores)
+
+
 def test_on_many_rows_the_iterative_solver_gives_nearly_the_same(monkeypatch):
     X, Y = tickets()
     data = text.with_corpus(Dataset(X[["body"]], Y), ["body"])
@@ -229,7 +235,7 @@ def test_without_the_flag_the_report_names_the_text_and_strict_still_passes(tabl
         (["这个产品很好", "质量不错啊"], True),
         (["2024-01-02 10:00", "2024-01-03 11:00"], False),
         (["img/a_1.png", "img/b_2.png"], False),
-        (['{"source": "web site"}', '{"source": "app store"}'], False),
+        (['{"source": "web site", "n": 1}', '{"source": "web site", "n": 2}'], False),
     ],
 )
 def test_sentences_are_told_from_ids_and_dates(cells, is_text):

@@ -19,7 +19,8 @@ from mlbalance.formats.writing import Outputs
 from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import SAMPLES, cli, dense, process, snapshot
 
-EVERY = list(FORMATS)
+# fastText and COCO hold no features to compare, and test_annotation_exports.py has them.
+EVERY = [name for name in FORMATS if not FORMATS[name].must_be_named]
 WITH_TEXT = [name for name in EVERY if FORMATS[name].holds != Holds.NUMBERS]
 each_format = pytest.mark.parametrize("format", EVERY)
 

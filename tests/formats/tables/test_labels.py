@@ -196,7 +196,7 @@ def test_an_unusual_separator_is_not_overlooked(tmp_path):
 
 def test_a_list_of_records_is_not_cut_into_tags(tmp_path):
     path = table(tmp_path, ["x", "t"], [1, "[{'id': 16, 'name': 'Animation'}]"])
-    cli("stats", path, "--tags", "t").refused("line 2", "flat list")
+    cli("stats", path, "--tags", "t").refused("line 2", "--tags 't.name'")
 
 
 def test_a_list_that_was_cut_short(tmp_path):

@@ -171,9 +171,9 @@ def test_only_embeddings_are_written_without_a_dictionary(path):
     assert plain == ["on", "fixed.list.element", "free.list.element"]  # booleans never have one
 
 
-def test_a_folder_of_parts_is_refused(tmp_path):
+def test_a_folder_without_parts_is_refused(tmp_path):
     (tmp_path / "in.parquet").mkdir()
-    cli("stats", tmp_path / "in.parquet").refused("folder", "name one")
+    cli("stats", tmp_path / "in.parquet").refused("no Parquet files")
 
 
 @pytest.mark.parametrize("shape", ["struct", "vector", "fixed"])
