@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # Modules are compiled on first use, and then kept for the many processes that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit thresholds
+.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit thresholds duplicates
 
 demo: .venv/.base
 	mkdir -p build
@@ -46,6 +46,9 @@ benefit: .venv/.all
 
 thresholds: .venv/.all
 	$(BIN)/python -m benchmarks.thresholds $(ONLY)
+
+duplicates: .venv/.all
+	$(BIN)/python -m benchmarks.duplicates
 
 honesty: .venv/.all
 	$(BIN)/python -m benchmarks.honesty

@@ -74,6 +74,56 @@ def sklearn_curves(rows):
             precision_recall_curve(truth, own)
 
 
+def write_texts(path, rows):
+    """Texts of 40 made-up words that follow Zipf's law, and 30 tags that each favour some."""
+    import numpy as np
+    import pandas as pd
+
+    rng, rows, letters = np.random.default_rng(0), int(rows), list("etaoinshrdlcumwfgypbvk")
+    words = np.array(["".join(rng.choice(letters, rng.integers(2, 9))) for _ in range(30_000)])
+    Y = rng.random((rows, 30)) < np.geomspace(0.3, 0.005, 30)
+    drawn = (len(words) ** rng.random((rows, 40))).astype(int) - 1
+    row, tag = np.nonzero(Y)
+    for _ in range(2):
+        drawn[row, rng.integers(40, size=len(row))] = (
+            100 + 20 * tag + rng.integers(20, size=len(row))
+        )
+    tags = ["|".join(f"tag{number}" for number in np.flatnonzero(own)) for own in Y]
+    pd.DataFrame({"text": list(map(" ".join, words[drawn])), "tags": tags}).to_csv(
+        path, index=False
+    )
+
+
+def write_coco(path, images=120_000, boxes=860_000):
+    import json
+    import random
+
+    draw = random.Random(0)
+    shares = [1 / rank for rank in range(1, 81)]
+    coco = {
+        "images": [
+            {"id": id, "file_name": f"{id:012}.jpg", "width": 640, "height": 480}
+            for id in range(images)
+        ],
+        "annotations": [
+            {"id": id, "image_id": draw.randrange(images), "category_id": category, "iscrowd": 0}
+            | {
+                "bbox": [round(400 * draw.random(), 2) for _ in range(4)],
+                "area": 1000 * draw.random(),
+            }
+            for id, category in enumerate(draw.choices(range(80), shares, k=boxes))
+        ],
+        "categories": [{"id": id, "name": f"thing {id}"} for id in range(80)],
+    }
+    Path(path).write_text(json.dumps(coco))
+
+
+def json_copy(path, target):
+    import json
+
+    Path(target).write_text(json.dumps(json.loads(Path(path).read_text())))
+
+
 def pandas_copy(path, target):
     import pandas as pd
 

@@ -1,6 +1,6 @@
 """`make bench`: whole processes beside their baselines, as the tables of docs/performance.md.
 
-    python -m benchmarks.speed [speed] [memory] [growth] [tables] [parquet] [split] [thresholds]
+    python -m benchmarks.speed [SECTION...]
 
 This process imports nothing large, as a child's peak memory starts from its parent's.
 """
@@ -229,6 +229,48 @@ def thresholds():
         row(name, f"{rows:,}", f"{each.seconds:.2f}", f"{each.megabytes:.0f}", f"{allowed:.0f}")
 
 
+def text():
+    """The peak is that of the largest process, and there is one for each core and a parent."""
+    header("Texts", "Seconds", "Peak MB")
+    for rows in (2400, 25_000, 100_000):
+        run(probe("write_texts", path := FOLDER / "texts.csv", rows))
+        seconds, peak, _ = run(
+            ["mlbalance", "evaluate", path, "--tags=tags", "--text=text", "--folds=3"]
+        )
+        hold(f"memory on {rows} texts", peak, 2000)
+        row(f"{rows:,}", f"{seconds:.0f}", f"{peak:.0f}")
+
+
+def audit():
+    header("File", "`audit`, seconds", "`stats`, seconds", "Ratio")
+    for name, path in {"ARFF": data("tenfold"), "CSV": as_csv("tenfold")}.items():
+        mine, plain = side_by_side(
+            *(["mlbalance", command, path] for command in ("audit", "stats"))
+        )
+        hold(f"time of `audit` on {name}", mine.seconds / plain.seconds, 2)
+        row(
+            name,
+            f"{mine.seconds:.1f}",
+            f"{plain.seconds:.1f}",
+            f"{mine.seconds / plain.seconds:.2f}",
+        )
+
+
+def coco():
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        run(probe("write_coco", path := Path(folder, "boxes.json")))
+        commands = (
+            ["mlbalance", "split", "--format=coco", path, folder],
+            probe("json_copy", path, OUT),
+        )
+        mine, theirs = found = side_by_side(*commands)
+        hold("time of `split` on COCO", mine.seconds / theirs.seconds, 2)
+        hold("memory of `split` on COCO", mine.megabytes, 250 + 6 * path.stat().st_size / 1e6)
+        header(f"On {path.stat().st_size / 1e6:.0f} MB", "Seconds", "Peak MB")
+        for name, each in zip(["`split`", "`json.loads` and `json.dumps`"], found, strict=True):
+            row(name, f"{each.seconds:.1f}", f"{each.megabytes:.0f}")
+
+
 def split():
     subprocess.run([sys.executable, "-m", "benchmarks.splitting"], check=True)
 
@@ -236,7 +278,7 @@ def split():
 if __name__ == "__main__":
     compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for section in (speed, memory, growth, tables, parquet, split, thresholds):
+    for section in (speed, memory, growth, tables, parquet, split, thresholds, text, audit, coco):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
     OUT.unlink(missing_ok=True)
