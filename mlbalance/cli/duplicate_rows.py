@@ -1,12 +1,10 @@
 """What `audit`, `split` and `convert` share: a file's duplicates, even if it stays on disk."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from mlbalance.cli.options import option, ruled_option
 from mlbalance.columns.text import TEXT_COLUMNS
 from mlbalance.core.dataset import Dataset
-from mlbalance.duplicates.fingerprints import Prints
 from mlbalance.duplicates.groups import Criterion
 from mlbalance.formats.data_file import DataFile
 
@@ -18,16 +16,11 @@ group_duplicates_option = option(
 )
 
 
-class Compared(NamedTuple):
-    file: DataFile
+def batches_of(file: DataFile) -> Iterable[Dataset]:
+    return file.batches() if file.batches else [file.data]
 
-    def criterion(
-        self, text: Sequence[str], ignore: Sequence[str] = (), every_text: bool = False
-    ) -> Criterion:
-        return Criterion.of(next(iter(self._batches())), list(text), ignore, every_text)
 
-    def prints(self, criterion: Criterion) -> Prints:
-        return criterion.prints(self._batches())
-
-    def _batches(self) -> Iterable[Dataset]:
-        return self.file.batches() if self.file.batches else [self.file.data]
+def criterion_for(
+    file: DataFile, text: Sequence[str], ignore: Sequence[str] = (), every_text: bool = False
+) -> Criterion:
+    return Criterion.of(next(iter(batches_of(file))), list(text), ignore, every_text)

@@ -57,8 +57,9 @@ def texts_by_path(values: Iterable[Any]) -> dict[str, list[str]]:
             for key, item in value.items():
                 visit(item, (*keys, str(key)), depth + 1)
         elif isinstance(value, list | tuple) and depth < DEEPEST:
+            is_span = len(value) == 3 and list(map(type, value)) == [int, int, str]
             for item in value:
-                visit(item, keys, depth + 1)
+                visit(item, (*keys, "2") if is_span else keys, depth + 1)
 
     for value in values:
         visit(value, (), 0)

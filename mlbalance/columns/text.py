@@ -144,29 +144,25 @@ def with_corpus(data: Dataset, names: list[str], texts: Texts | None = None) -> 
     return data.with_parts(X=X, schema=replace(data.schema, corpus=corpus))
 
 
+def text_samples(data: Dataset) -> Iterator[tuple[str, list[str]]]:
+    """Some cells of each column of text. A column of objects gives each of its paths: data.text."""
+    many = [name for name, own in data.categories.items() if 2 * len(own) > len(data)]
+    for feature in sorted({*data.texts, *map(data.column_of, many)}):
+        name, cells = data.feature_names[feature], values_of(data, feature)[:SAMPLE]
+        sample = [cell for cell in cells if isinstance(cell, str) and cell]
+        objects = [own for own in map(parsed, sample) if own is not None]
+        if 2 * len(objects) <= len(sample):
+            yield name, sample
+        elif all(isinstance(own, dict) for own in objects):
+            for path, texts in texts_by_path(objects).items():
+                if 2 * len(set(texts)) > len(sample):
+                    yield f"{name}.{path}", texts
+
+
 def likely_texts(data: Dataset) -> list[str]:
     """The columns that seem to hold sentences, and not ids, dates or categories."""
-    many = [name for name, own in data.categories.items() if 2 * len(own) > len(data)]
-    found = []
-    for feature in sorted({*data.texts, *map(data.column_of, many)}):
-        sample = [
-            cell for cell in values_of(data, feature)[:SAMPLE] if isinstance(cell, str) and cell
-        ]
-        name, objects = (
-            data.feature_names[feature],
-            [own for own in map(parsed, sample) if own is not None],
-        )
-        if 2 * len(objects) <= len(sample):
-            found += [name] * _are_sentences(sample)
-        elif all(isinstance(own, dict) for own in objects):  # as Label Studio's data
-            texts = texts_by_path(objects).items()
-            found += [
-                f"{name}.{path}"
-                for path, own in texts
-                if _are_sentences(own) and 2 * len(set(own)) > len(sample)
-            ]
-    return found
+    return [name for name, sample in text_samples(data) if mostly(_WORDS, sample)]
 
 
-def _are_sentences(texts: list[str]) -> bool:
-    return 2 * sum(bool(_WORDS.search(text)) for text in texts) > len(texts)
+def mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return 2 * sum(bool(pattern.search(text)) for text in texts) > len(texts)

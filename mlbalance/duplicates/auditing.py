@@ -83,7 +83,7 @@ def audited(
     sets = [criterion.applied(data) for data in sets]
     for data in sets[1:]:
         _check_columns(sets[0], data)
-    groups = numbered(np.concatenate(prints))
+    groups = numbered(np.hstack(prints).sum(axis=0))
     if similarity is not None:
         groups = connected(
             groups, similar_pairs(sets, criterion.text, first_rows(groups), similarity)

@@ -24,7 +24,7 @@ Prints: TypeAlias = NDArray[np.uint64]
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 
 
-def fingerprints(data: Dataset, text: list[str]) -> Prints:
+def fingerprints(data: Dataset) -> Prints:
     """The sum of each cell's hash times its column's. They differ from one process to the next."""
     times: dict[str, Iterator[int]] = defaultdict(count)
     names = [(name, next(times[name])) for name in data.feature_names]  # as a name may repeat
@@ -50,7 +50,7 @@ def fingerprints(data: Dataset, text: list[str]) -> Prints:
     if factors.any():
         for rows in blocks(len(data), cells_per_row(data.X)):
             prints[rows] += np.asarray(map_cells(data.X[rows], hashed) @ factors, np.uint64)
-    return prints + text_prints(data, text)
+    return prints
 
 
 def text_prints(data: Dataset, text: list[str]) -> Prints:

@@ -1,23 +1,22 @@
 """Rows numbered by their group of duplicates. docs/duplicates.md says what a duplicate is."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from mlbalance.columns.text import columns_holding, likely_texts
-from mlbalance.core.arrays import Bools, Ints
+from mlbalance.columns.text import columns_holding, likely_texts, mostly, text_samples
+from mlbalance.core.arrays import Bools, Ints, column_bounds
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, listed, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.fingerprints import Prints, fingerprints
+from mlbalance.duplicates.fingerprints import Prints, fingerprints, text_prints
 
-SAMPLE = 100
 MOST_NAMED = 6
 
-_FILE_NAME = re.compile(r".+\.[a-zA-Z][a-zA-Z0-9]{1,3}")
+_FILE_NAME = re.compile(r".\.[a-zA-Z][a-zA-Z0-9]{1,3}$|[a-zA-Z]\w*/\S*\d")  # or a path
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,16 @@ class Criterion:
     def of(
         cls, data: Dataset, text: list[str], ignore: Sequence[str] = (), every_text: bool = False
     ) -> "Criterion":
-        """Where there is nothing else, or with `every_text`, texts count without being named."""
+        """Where no feature varies, or with `every_text`, texts count without being named."""
         left_out = [*ignore, *columns_holding(data, text)]
         kinds = data.treating(left_out, Kind.PASSTHROUGH).kinds
         features = [data.feature_names[own] for own in np.flatnonzero(kinds != Kind.PASSTHROUGH)]
-        found = [*likely_texts(data), *_file_names(data)]
+        # A file's name stands for an image or a sound.
+        files = [name for name, sample in text_samples(data) if mostly(_FILE_NAME, sample)]
+        found = [*likely_texts(data), *files]
         unread = [name for name in dict.fromkeys(found) if name not in (*ignore, *text, *features)]
-        if not text and (every_text or not features):
+        varies = np.not_equal(*column_bounds(data.X))[kinds != Kind.PASSTHROUGH].any()
+        if not text and (every_text or not varies):
             text, unread = unread, []
         return cls(text, list(ignore), features, unread)
 
@@ -58,7 +60,13 @@ class Criterion:
         return data.treating([*left_out, *columns_holding(data, self.text)], Kind.PASSTHROUGH)
 
     def prints(self, batches: Iterable[Dataset]) -> Prints:
-        return np.concatenate([fingerprints(self.applied(data), self.text) for data in batches])
+        """Two lines, of the features and of the text. Their sum is a row's fingerprint."""
+        return np.hstack(
+            [[fingerprints(self.applied(data)), text_prints(data, self.text)] for data in batches]
+        )
+
+    def groups(self, batches: Iterable[Dataset]) -> Ints:
+        return numbered(self.prints(batches).sum(axis=0))
 
     def described(self) -> Message:
         parts = [f"the text in {listed(self.text)}"] * bool(self.text)
@@ -71,14 +79,6 @@ class Criterion:
         template += "; to compare the text too, add {--text} {name}." if self.unread else "."
         name = quoted("".join(self.unread[:1]))
         return Message("compared_by", template, what=" and by ".join(parts), name=name)
-
-
-def _file_names(data: Dataset) -> Iterator[str]:
-    """Such a column stands for an image or a sound."""
-    for feature in data.texts:
-        sample = [cell for cell in data.texts[feature][:SAMPLE] if isinstance(cell, str)]
-        if sample and all(map(_FILE_NAME.fullmatch, sample)):
-            yield data.feature_names[feature]
 
 
 def numbered(keys: Prints | Ints) -> Ints:

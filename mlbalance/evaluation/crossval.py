@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
+import numpy as np
+
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, ParameterError, listed
@@ -14,7 +16,7 @@ from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
-from mlbalance.evaluation.leaks import leak_fact, leak_warning
+from mlbalance.evaluation.leaks import ALL_LEAKED, leak_fact, leak_warning
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 look for these here
@@ -158,7 +160,8 @@ def evaluate(
             found[NONE].p_signal(sets[name]),
             case.p_between,
             _sharper_test(test is not None, folds, repeats),
-            list(unread_text(given[name], but=[*columns.text, *ignore, str(group)])),
+            [*unread_text(given[name], but=[*columns.text, *ignore, str(group)])]
+            + [ALL_LEAKED] * bool(np.all(sets[name].leaked)),
         )
         evaluation.verdicts.append(verdict(case.results, metrics[0], evidence))
         for method in (name for name in shown if not found[name].error):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.columns.alignment import features_like
+from mlbalance.columns.paths import split_path
 from mlbalance.columns.text import columns_holding, likely_texts, texts_of, with_corpus
 from mlbalance.core.arrays import Bools, Ints, stack_rows
 from mlbalance.core.dataset import Dataset
@@ -14,7 +15,7 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, located, quoted, warn
 from mlbalance.core.schema import Kind
 from mlbalance.duplicates.fingerprints import fingerprints, text_prints
-from mlbalance.duplicates.groups import numbered, with_duplicates
+from mlbalance.duplicates.groups import Criterion, with_duplicates
 from mlbalance.neighbors import Metric
 from mlbalance.splitting.groups import group_codes
 from mlbalance.splitting.stratify import equal_sizes, stratify
@@ -49,6 +50,10 @@ class Columns(NamedTuple):
     text: list[str]
     group_duplicates: bool = False
 
+    def unused(self, data: Dataset) -> list[str]:
+        names = [name for name in self.ignore if data.has_feature(name)]
+        return names if self.group is None else [*names, self.group]
+
 
 def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
     data, groups = _usable(data, columns)
@@ -74,8 +79,10 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
         texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
         both = with_corpus(both, columns.text, texts)
     # The test rows have the training rows' codes by now, and new ones for other categories.
-    prints = fingerprints(both.with_parts(schema=replace(both.schema, categories={})), [])
-    prints += np.concatenate([text_prints(data, columns.text) for data in (train, test)])
+    prints = fingerprints(both.with_parts(schema=replace(both.schema, categories={})))
+    text = Criterion.of(train, columns.text, columns.unused(train)).text
+    text = [name for name in text if split_path(name, test.feature_names)]
+    prints += np.concatenate([text_prints(data, text) for data in (train, test)])
     leaked = np.isin(prints[len(train) :], prints[: len(train)])
     tests = [np.arange(len(train), len(both))]
     return Rows(both, groups, tests, train.measures.minority, leaked if leaked.any() else None)
@@ -100,7 +107,7 @@ def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
 
 
 def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
-    ignore, group, text, group_duplicates = columns
+    _, group, text, group_duplicates = columns
     if unusable := len(data) - len(data.complete):
         if unusable == len(data):
             raise data.error("every row has a missing label, so none can be scored")
@@ -108,8 +115,8 @@ def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
         _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
         data = data.take(data.complete)
     groups = None if group is None else group_codes(data, group)
-    unused = [*columns_holding(data, text), *(name for name in ignore if data.has_feature(name))]
-    data = data.treating(unused if group is None else [*unused, group], Kind.PASSTHROUGH)
+    unused = columns.unused(data)
+    data = data.treating([*columns_holding(data, text), *unused], Kind.PASSTHROUGH)
     if (data.kinds != Kind.PASSTHROUGH).any():
         Metric(data, "none")  # refuses, before any long work, values that no classifier can use
     elif not text:
@@ -122,7 +129,7 @@ def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
         )
         raise data.error(Message("no_features", template, name=quoted("".join(texts[:1]))))
     if group_duplicates:
-        groups = with_duplicates(groups, numbered(fingerprints(data, text)))
+        groups = with_duplicates(groups, Criterion.of(data, text, unused).groups([data]))
     return data, groups
 
 

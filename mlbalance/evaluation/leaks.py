@@ -12,6 +12,7 @@ from mlbalance.scoring.metrics import METRICS
 
 DRAWS = 200
 STANDARD_ERRORS = 1.96
+ALL_LEAKED = "But every test row is a training row too, so none of this holds for new rows."
 
 
 def changes_score(score: Callable[[Floats], float], leaked: Bools, error: float, seed: int) -> bool:

@@ -279,3 +279,25 @@ def test_a_few_leaked_rows_are_counted_and_pass_strict(folder):
     usual = "evaluate", "train.arff", "--test=held.arff", "--method=none", "--jobs=1", "--strict"
     assert cli(*usual, "--json").json["leaks"] == [{"dataset": "train.arff", "leaked_rows": 5}]
     assert "5 of the 200 test rows" in cli(*usual).out
+
+
+@pytest.mark.parametrize("cell", ["{}.jpg", "records/{}_lr", '"{{""image"": ""/up/{}.png""}}"'])
+def test_rows_that_differ_in_a_file_name_are_not_dropped(folder, cell):
+    rows = [f"{row},{cell.format(row % 18)},{row % 2},u|v" for row in range(20)]
+    Path("in.csv").write_text("\n".join(["id,data,age,tags", *rows]))
+    ran = cli("convert", "in.csv", "out.csv", "--tags=tags", "--drop-duplicates", "--json")
+    assert (ran.json["removed"], ran.json["warnings"]) == (2, [])
+
+
+def test_dropping_rows_that_differ_in_a_column_that_was_not_compared_is_a_warning(folder):
+    Path("in.csv").write_text("id,title,year,tags\n1,Heat,1995,u|v\n2,Up,1995,u|v\n3,It,1,u\n")
+    command = "convert", "in.csv", "out.csv", "--tags=tags", "--drop-duplicates"
+    ran = cli(*command, "--strict")
+    assert ran.status and "--text 'title'" in ran.err and not Path("out.csv").exists()
+    assert cli(*command, "--strict", "--text=title", "--json").json["removed"] == 0
+
+
+def test_audit_says_how_many_more_rows_share_their_text_alone(files):
+    said = " ".join(cli("audit", *files, "--text=text").out.split())
+    assert "By the text alone there would be 1 more duplicate;" in said
+    assert "text alone" not in cli("audit", files[0], *TAGS, "--text=text").out

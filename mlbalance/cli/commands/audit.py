@@ -10,15 +10,16 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import exports
 from mlbalance.cli.checks import Requirement, require_option
-from mlbalance.cli.duplicate_rows import Compared, text_option
+from mlbalance.cli.duplicate_rows import batches_of, criterion_for, text_option
 from mlbalance.cli.options import Command, option, ruled_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
+from mlbalance.core.messages import ParameterError, counted, printable, quoted, with_flags
 from mlbalance.core.parameters import FEATURES
 from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, Audit, audited
+from mlbalance.duplicates.fingerprints import Prints
 
 EXAMPLES = """\b
 Examples:
@@ -77,9 +78,9 @@ def audit(
         files = [run.read(datasets[0], needed)]
         types = files[0].column_types(but=ignore)
         files += [run.read(path, needed, first_file_types=types) for path in datasets[1:]]
-        criterion = Compared(files[0]).criterion(text, ignore)
+        criterion = criterion_for(files[0], text, ignore)
         criterion.check(files[0].data)
-        prints = [Compared(file).prints(criterion) for file in files]
+        prints = [criterion.prints(batches_of(file)) for file in files]
         sets = [file.data for file in files]
         found = audited(sets, criterion, prints, similarity)
 
@@ -107,11 +108,23 @@ def audit(
         yield from [table(console, ["File", *HEADERS[:shown]], rows), ""]
         near = f" A cosine of {similarity:g} counts as equal." if similarity else ""
         yield from prose(console, with_flags(criterion.described()) + near)
+        if criterion.text and not similarity:
+            yield from prose(console, _same_text_alone(np.hstack(prints)))
         if examples := list(_examples(sets, found)):
             yield from [*examples, ""]
             yield from prose(console, CAUTION + " --export lists them all." * (not export))
 
     run.report(document, tables, warnings, checks)
+
+
+def _same_text_alone(prints: Prints) -> str:
+    """A column such as the annotator's time can hide that two rows are one."""
+    if not (more := len(np.unique(prints.sum(axis=0))) - len(np.unique(prints[1]))):
+        return ""
+    return (
+        f"By the text alone there would be {counted(more, 'more duplicate')}; "
+        "--ignore the features that should not tell rows apart."
+    )
 
 
 def _examples(sets: list[Dataset], found: Audit) -> Iterator[str]:
@@ -136,7 +149,9 @@ def _examples(sets: list[Dataset], found: Audit) -> Iterator[str]:
 
 def _places(data: Dataset, rows: Ints) -> str:
     ids, some = _ids(data), rows[:ROWS_SHOWN].tolist()
-    noun, numbers = ("row", rows + 1) if data.lines is None else ("line", data.lines[rows])
+    noun, numbers = "row", rows + 1
+    if data.lines is not None and data.lines[0] != data.lines[-1]:  # JSON may be all on one line
+        noun, numbers = "line", data.lines[rows]
     places = [
         f"{number}" + (f" (id {ids[row]})" if ids is not None else "")
         for number, row in zip(numbers.tolist(), some, strict=False)

@@ -7,16 +7,26 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import stats_document
-from mlbalance.cli.duplicate_rows import Compared, text_option
+from mlbalance.cli.duplicate_rows import batches_of, criterion_for, text_option
 from mlbalance.cli.options import Command, flag_words, option, ruled_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import heading, prose
-from mlbalance.core.arrays import Bools
+from mlbalance.columns.text import text_samples
+from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import Labelsets
-from mlbalance.core.messages import Message, ParameterError, counted, listed, printable, with_flags
+from mlbalance.core.messages import (
+    Message,
+    ParameterError,
+    counted,
+    listed,
+    printable,
+    quoted,
+    with_flags,
+)
 from mlbalance.core.parameters import whole
 from mlbalance.core.resampling import Resampling
+from mlbalance.duplicates.fingerprints import text_prints
 from mlbalance.duplicates.groups import first_rows, numbered
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.label_choice import no_such_name
@@ -70,7 +80,7 @@ def convert(
         )
         rows = outputs.row_writer(output, fewer, to)
         warnings = [*file.warnings, *_emptied(file.data, fewer.data), *outputs.warnings]
-        warnings += rows.warnings(kept)
+        warnings += [*kept.warnings, *rows.warnings(kept)]
         run.stop_if_strict(warnings)
         options = [("--min-count", str(min_count))] if min_count else []
         options += [("--drop-label", name) for name in drop_label]
@@ -107,19 +117,40 @@ def convert(
 
 def _distinct_rows(file: DataFile, text: tuple[str, ...]) -> tuple[Resampling, str]:
     """Texts count even if they are not named, as a row that differs in one must not be lost."""
-    data, compared = file.data, Compared(file)
-    criterion = compared.criterion(text, every_text=True)
+    data, criterion = file.data, criterion_for(file, text, every_text=True)
     criterion.check(data)
-    groups = numbered(compared.prints(criterion))
+    groups = criterion.groups(batches_of(file))
     labelsets = data.labelsets.of_row * len(data) + Labelsets.of(data.unknown).of_row
-    kept = first_rows(numbered(groups * len(data) + numbered(labelsets)))
+    repeats = numbered(groups * len(data) + numbered(labelsets))
+    kept = first_rows(repeats)
     conflicts = np.count_nonzero(np.bincount(groups[kept]) > 1)
     note = f"Removed {counted(len(data) - len(kept), 'duplicate row')}. "
     if conflicts:
         note += (
             f"{counted(int(conflicts), 'group')} with differing labels stayed; `audit` lists them. "
         )
-    return Resampling(data, kept), note + with_flags(criterion.described())
+    warnings = tuple(_other_differences(data, kept[repeats], criterion.text))
+    return Resampling(data, kept, warnings=warnings), note + with_flags(criterion.described())
+
+
+def _other_differences(data: Dataset, first: Ints, compared: list[str]) -> Iterator[Message]:
+    """`first` is the row that stays in each row's place. An id may differ between repeats."""
+    from mlbalance.columns.inference import ID_NAME  # which loads Arrow
+
+    removed = np.flatnonzero(first != np.arange(len(data)))
+    gone, kept = data.take(removed), data.take(first[removed])
+    if names := [
+        name
+        for name, _ in text_samples(data)
+        if name not in compared
+        and not ID_NAME.search(name)
+        and (text_prints(gone, [name]) != text_prints(kept, [name])).any()
+    ]:
+        template = (
+            "some removed rows differ from the kept ones in {names}, which was not compared; "
+            "if that tells rows apart, add {--text} {name}"
+        )
+        yield Message("removed_rows_differ", template, names=listed(names), name=quoted(names[0]))
 
 
 def _labels_to_keep(data: Dataset, min_count: int, names: tuple[str, ...]) -> Bools:

@@ -11,7 +11,12 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import parts_document
-from mlbalance.cli.duplicate_rows import Compared, group_duplicates_option, text_option
+from mlbalance.cli.duplicate_rows import (
+    batches_of,
+    criterion_for,
+    group_duplicates_option,
+    text_option,
+)
 from mlbalance.cli.options import Command, all_option, option, ruled_option, seed_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import heading, prose, shares_table
@@ -26,7 +31,7 @@ from mlbalance.core.messages import (
     with_flags,
 )
 from mlbalance.core.resampling import Resampling
-from mlbalance.duplicates.groups import Criterion, in_earlier_part, numbered, with_duplicates
+from mlbalance.duplicates.groups import Criterion, in_earlier_part, with_duplicates
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM, stem
 from mlbalance.formats.writing import output_suffix
@@ -182,11 +187,10 @@ def _duplicates(file: DataFile, request: Request) -> tuple[Criterion | None, Int
     is_asked = request.group_duplicates or bool(request.text)
     if file.batches and not is_asked:
         return None, None
-    compared = Compared(file)
-    criterion = compared.criterion(request.text, [request.group] if request.group else [])
+    criterion = criterion_for(file, request.text, [request.group] if request.group else [])
     if is_asked:
         criterion.check(file.data)
-    return criterion, numbered(compared.prints(criterion)) if criterion else None
+    return criterion, criterion.groups(batches_of(file)) if criterion else None
 
 
 @contextmanager

@@ -29,7 +29,7 @@ from mlbalance.formats.tables.tags import (
 
 NOT_EDITABLE = (
     "the labels of a row would change, which cannot be written in the input's own shape; "
-    "write another format, such as .arff or .jsonl, or use a method that only repeats or drops rows"
+    "write another format, such as .arff, where each label gets a column"
 )
 
 

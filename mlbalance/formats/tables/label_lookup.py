@@ -31,6 +31,7 @@ from mlbalance.core.messages import DataError, Message, counted, data_error, lis
 from mlbalance.core.schema import Kind
 from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import (
+    ANY_OTHER,
     LabelsUnnamed,
     columns_named,
     meaning_of,
@@ -41,7 +42,7 @@ from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables.gathered_tags import gather_tags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, read_label_columns
-from mlbalance.formats.tables.merging import likely_keys
+from mlbalance.formats.tables.merging import likely_keys, one_line_for_each_tag
 from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_notation import SEPARATORS, label_studio
 from mlbalance.formats.tables.tags import ROWS_SEEN, TAG_KEY, likely_path, read_tags
@@ -133,7 +134,13 @@ def _named_tags(
 ) -> tuple[FoundLabels, str, None]:
     (column, path), *others = sources
     if not (others or path or options.merge_by):
-        return _tags(table, column, options)
+        try:
+            return _tags(table, column, options)
+        except DataError as error:
+            if getattr(error.args[0], "code", "") != "tag_separator":
+                raise
+            lines = one_line_for_each_tag(table, gather_tags(table, sources, "|"))
+            raise DataError(next(lines, error.args[0])) from None
     # Where other cells hold the other tags, only | is sure to part two and not to be within one.
     separator = options.tag_separator or ("|" if others else None)
     named = sources[: len(sources) - table.overflow]
@@ -318,15 +325,17 @@ def _tags_elsewhere(table: Table, is_merged: bool) -> Iterator[Guess]:
     numbered: dict[str, list[int]] = defaultdict(list)
     for column, name in enumerate(table.names):
         cells = decoded(table.sample(column)[:ROWS_SEEN])
-        if is_number(cells.type) or cells.type == pa.bool_() or _are_plain_values(cells):
-            continue
-        if found := re.fullmatch(r"(\D+)\d+", name):
+        is_plain = is_number(cells.type) or cells.type == pa.bool_() or _are_plain_values(cells)
+        # The last of such columns may be blank in all the rows that are seen here.
+        if (found := re.fullmatch(r"(\D+)\d+", name)) and (found[1] in numbered or not is_plain):
             numbered[found[1]].append(column)
+        if is_plain:
+            continue
         texts = [text for text in to_texts(cells) if text]
         path = likely_path(list(map(parsed, texts)))
         if label_studio(texts, cells.type == JSON):
             yield Guess(6, [column], [], True, False)
-        elif path and TAG_KEY.fullmatch(path.rpartition(".")[2]):
+        elif path and TAG_KEY.fullmatch(name if path.isdecimal() else path.rpartition(".")[2]):
             is_named = bool(_LABEL_WORD.search(f"{name}.{path}")) or name == "annotations"
             yield Guess(2.5 + 3 * is_named, [column], [], True, False, f".{path}")
         elif not path and _LABEL_WORD.search(name) and not is_merged:
@@ -357,7 +366,7 @@ def _first_reading(name: str, cells: Cells) -> tuple[str | None, FoundLabels] | 
     head = Table.of_one(Column(name), cells)
     for separator in (None, *SEPARATORS, " "):
         with suppress(DataError):
-            found = read_tags(head, 0, separator, {})
+            found = read_tags(head, 0, separator, {ANY_OTHER: 1})  # objects may hold scores
             if separator is None or found.labels.sizes.max() > 1:
                 return separator, found
     return None

@@ -282,7 +282,7 @@ def _from_values(
             Tags(column, notation, [], [], None, is_vector), objects, given, refuse
         )
     else:
-        found = from_lists(column, notation, list(map(as_list, values)))
+        found = from_lists(column, notation, [as_list(own) if own != {} else [] for own in values])
     return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
 
 

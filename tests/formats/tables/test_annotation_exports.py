@@ -38,7 +38,8 @@ def choices(tags):
 
 def task(id, text, tags):
     results = [[{"type": "choices", "value": {"choices": own}}] for own in (tags[:2], tags[1:])]
-    return {"id": id, "data": {"text": text}, "annotations": [{"result": own} for own in results]}
+    annotations = [{"result": own} for own in results]
+    return {"id": id, "data": {"text": text}, "annotations": annotations, "meta": {}, "project": 3}
 
 
 def coco():
@@ -106,6 +107,14 @@ SHAPES = {
     "objects.json": (
         lambda name: frame(objects).to_json(name, orient="records"),
         "--tags genres.name",
+    ),
+    "spans.jsonl": (
+        lambda name: (
+            frame(lambda tags: [[0, 5, tag] for tag in tags])
+            .rename(columns={"genres": "label"})
+            .to_json(name, orient="records", lines=True)
+        ),
+        "--tags label.2",
     ),
     "objects.parquet": (lambda name: frame(objects).to_parquet(name), "--tags genres.name"),
     "studio.json": (text_file([json.dumps([task(*row) for row in ROWS], indent=2)]), PATH),
@@ -256,7 +265,7 @@ def test_a_path_that_leads_nowhere_names_one_that_does():
 
 def test_a_text_within_an_object_is_pointed_to_and_used():
     source = made("studio.json")
-    cli("evaluate", *source).refused("--text 'data.text'")
+    assert "--text 'data.text'" in " ".join(cli("evaluate", *source, "--method=none").out.split())
     report = cli("evaluate", *source, "--text=data.text", "--folds=2", "--jobs=1", "--json").json
     assert report["results"][0]["classifier"] == "ridge"
     assert cli("mlenn", *source, "out.json", "--text=data.text").status == 0
@@ -378,3 +387,21 @@ def test_class_numbers_are_shown_with_their_names_and_match_scores_by_them():
 def test_an_id_column_with_no_name_is_refused_with_the_cause(content, options, cause):
     Path("t.txt").write_text(content)
     cli("stats", "t.txt", "--label-count=-2", *options).refused(cause)
+
+
+def test_the_message_names_scored_objects_a_nearly_blank_column_and_lines_to_merge():
+    assert cli("stats", made("scored.csv")[0]).err.endswith("--tags genres\n")
+    rows = ["id,cat_1,cat_2,cat_3", *(f"{id},a,b,NA" for id in range(2500)), "2500,a,b,c"]
+    text_file(rows)("late.csv")
+    assert "--tags cat_3" in cli("stats", "late.csv").err
+    long().replace("Sci-Fi", "Action Drama").to_csv("words.csv", index=False)
+    cli("stats", "words.csv", "--tags=tag").refused("--merge-by 'movieId'")
+
+
+def test_a_column_that_never_varies_does_not_make_all_tasks_duplicates():
+    source = made("studio.json")
+    assert cli("audit", *source, "--json").json["datasets"][0]["duplicate_rows"] == 0
+    assert cli("split", *source, "parts", "--group-duplicates").status == 0
+    train, test = (f"parts/studio-{part}.json" for part in ("train", "test"))
+    ran = cli("evaluate", train, "--test", test, *source[1:], "--method=none")
+    assert ran.status == 0 and "training row" not in ran.out + ran.err
