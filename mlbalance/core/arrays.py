@@ -83,6 +83,23 @@ def column_bounds(matrix: Matrix) -> tuple[Floats, Floats]:
     return np.where(np.isnan(low), 0.0, low), np.where(np.isnan(high), 0.0, high)
 
 
+def sparse_product(left: Sparse, right: Sparse, out: Floats) -> None:
+    """left @ right, without the cost of building the product as a sparse matrix.
+
+    Its terms are laid out as duplicate cells, which `toarray` adds up.
+    """
+    sizes = right.indptr[left.indices + 1] - right.indptr[left.indices]
+    costs = np.bincount(stored_rows(left), sizes, len(out)).astype(int)
+    for run in uneven_blocks(costs, 4 * BLOCK_CELLS):
+        starts = left.indptr[run.start : run.stop + 1]
+        cells = slice(starts[0], starts[-1])
+        terms = right[left.indices[cells]]
+        if (left.data[cells] != 1).any():
+            terms.data *= np.repeat(left.data[cells], sizes[cells])
+        parts = terms.data, terms.indices, terms.indptr[starts - starts[0]]
+        scipy.sparse.csr_array(parts, shape=out[run].shape).toarray(out=out[run])
+
+
 def cells_per_row(matrix: Matrix) -> int:
     return int(stored_values(matrix).size // max(matrix.shape[0], 1)) + 1
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import NO_ROW, Bools, Ints, Sparse, positions_within, uneven_blocks
+from mlbalance.core.arrays import NO_ROW, Bools, Ints, Sparse, uneven_blocks
 
 NO_CELL = NO_LABEL = -1
 
@@ -93,8 +93,10 @@ class LabelMatrix:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "LabelMatrix":
         sizes = self.sizes[rows]
-        cells = np.repeat(self.starts[:-1][rows], sizes) + positions_within(sizes)
-        return LabelMatrix(_starts(sizes), self.label[cells], self.width)
+        starts = _starts(sizes)
+        cells = np.repeat(self.starts[:-1][rows] - starts[:-1], sizes)
+        cells += np.arange(len(cells))
+        return LabelMatrix(starts, self.label[cells], self.width)
 
     def labels_of(self, row: int | np.integer[Any]) -> Ints:
         return self.label[self.starts[row] : self.starts[row + 1]]

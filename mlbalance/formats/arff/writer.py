@@ -18,6 +18,7 @@ from mlbalance.formats.data_file import DataFile
 THREADS = 2  # joining text holds the interpreter's lock, so more would only queue
 KEPT_CHARACTERS = 1 << 20  # in a block
 NEW_CHARACTERS = 1 << 19
+LABEL_CHARACTERS = 8
 
 
 def write(
@@ -30,6 +31,10 @@ def write(
     writer = RowWriter(records, resampling, weights)
     length = records.text_length + len(writer.formatter.never_omitted)
     jobs = [(writer.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]
+    if resampling.labelsets is not None:  # new rows may have far more labels than the input's
+        length += (
+            LABEL_CHARACTERS * len(resampling.labelsets.label) // max(len(resampling.labelsets), 1)
+        )
     jobs += [(writer.new, part) for part in blocks(resampling.added, length, NEW_CHARACTERS)]
 
     def chunk(job: tuple[Callable[[slice], list[str]], slice]) -> bytes:

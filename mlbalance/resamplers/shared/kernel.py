@@ -10,6 +10,7 @@ from mlbalance.core.arrays import (
     Ints,
     Matrix,
     map_cells,
+    sparse_product,
     stack_rows,
     take_columns,
     to_dense,
@@ -56,6 +57,10 @@ class Kernel:
             self.ordered = np.sort(take_columns(self.points, self.flat).T)
         self.rows = self.coordinates(X)
         self.landmarks = self.rows[landmarks]
+        self._by_feature = [
+            part.T if isinstance(part, np.ndarray) else part.T.tocsr()
+            for part in self.landmarks.parts
+        ]
         some = self._distances(self.landmarks[:: len(landmarks) // 200 + 1])
         apart = some[some > ROUNDING]
         self.decay = DECAY / np.median(apart) if len(apart) else 0.0
@@ -98,9 +103,7 @@ class Kernel:
 
     def _distances(self, rows: Coordinates) -> Floats:
         marks = self.landmarks
-        products, *others = (
-            to_dense(ours @ theirs.T) for ours, theirs in zip(rows.parts, marks.parts, strict=True)
-        )
+        products, *others = map(_product, rows.parts, self._by_feature)
         products = sum(others, products)
         squares = [rows.squares[:, None], marks.squares]
         if self.sparse:
@@ -111,3 +114,10 @@ class Kernel:
         for square in squares:
             products += square
         return np.sqrt(np.maximum(products, 0, out=products), out=products)
+
+
+def _product(left: Matrix, right: Matrix) -> Floats:
+    if isinstance(left, np.ndarray):
+        return np.asarray(left @ right)
+    sparse_product(left, right, products := np.empty((left.shape[0], right.shape[1])))
+    return products

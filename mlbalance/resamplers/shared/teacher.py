@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 # These bound the teacher's memory, and make its time linear in the rows.
 MOST_LANDMARKS = 1500
 MOST_LABELS = 1000
+MOST_ROWS_KEPT = 3000
 BLOCK_ROWS = 256
 MOST_THREADS = 4
 
@@ -58,11 +59,12 @@ class Teacher:
         size = min(len(data), MOST_LANDMARKS)
         landmarks = np.sort(rng.choice(len(data), size, replace=False, p=chances / chances.sum()))
         self.kernel = Kernel(data, landmarks)
+        self._kept: dict[int, Floats] = {}
         inverse = self._fit()
         self.leverage = np.empty(len(data))
 
         def leave_out(part: slice) -> tuple[Floats, LabelMatrix]:
-            kernel = self.kernel(self.kernel.rows[part])
+            kernel = self._kernel_of(part)
             whitened = scipy.linalg.blas.dtrmm(1, inverse, kernel.T, trans_a=True)
             self.leverage[part] = np.einsum("ij,ij->j", whitened, whitened)
             return self._left_out(kernel, part), self.labels[part]
@@ -75,14 +77,20 @@ class Teacher:
         """What the teacher would give each row, had it learned from the other rows alone."""
 
         def block(part: slice) -> LabelMatrix:
-            return self._above(
-                self._left_out(self.kernel(self.kernel.rows[part]), part), thresholds
-            )
+            return self._above(self._left_out(self._kernel_of(part), part), thresholds)
 
         return LabelMatrix.stack(list(in_blocks(block, len(self.labels), "Relabelling")))
 
     def predict(self, X: Matrix, thresholds: Floats) -> LabelMatrix:
         return self._above(self._scores(self.kernel(self.kernel.coordinates(X))), thresholds)
+
+    def _kernel_of(self, part: slice) -> Floats:
+        """Each block of rows is needed three times, and on a small set is worth keeping."""
+        if (kernel := self._kept.get(part.start)) is None:
+            kernel = self.kernel(self.kernel.rows[part])
+            if len(self.labels) <= MOST_ROWS_KEPT:
+                self._kept[part.start] = kernel
+        return kernel
 
     def _above(self, scores: Floats, thresholds: Floats) -> LabelMatrix:
         found = LabelMatrix.from_dense(scores >= thresholds)
@@ -109,7 +117,7 @@ class Teacher:
         target = np.zeros((size, self.labels.width), order="F")
 
         def block(part: slice) -> tuple[Floats, Floats]:
-            return self.kernel(self.kernel.rows[part]), self.labels[part].dense() - self.shares
+            return self._kernel_of(part), self.labels[part].dense() - self.shares
 
         for kernel, centred in in_blocks(block, len(self.labels), "Teaching"):
             blas.dsyrk(1, kernel.T, 1, system, overwrite_c=True)
