@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # Modules are compiled on first use, and then kept for the many processes that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint bench bench-search reproduce choosing honesty benefit thresholds duplicates
+.PHONY: demo test test-lowest lint bench bench-search bench-evaluate reproduce choosing honesty benefit thresholds duplicates
 
 demo: .venv/.base
 	mkdir -p build
@@ -34,6 +34,9 @@ bench: .venv/.all
 
 bench-search: .venv/.all
 	$(BIN)/python -m benchmarks.search $(ONLY)
+
+bench-evaluate: .venv/.all
+	$(BIN)/python -m benchmarks.evaluating $(ONLY)
 
 reproduce: .venv/.all
 	$(BIN)/python -m benchmarks.reproduce $(ONLY)

@@ -114,7 +114,7 @@ def speed():
         ("smote --percentage 100", "dense", *copy, 1 / 4),
         ("mlenn", "dense", pipeline, probe("liac_sklearn_dense", dense, 120, OUT), 1 / 3),
         ("mlenn", "bibtex", pipeline, probe("liac_sklearn_sparse", bibtex, 1836, OUT), 1 / 3),
-        ("our_search", "dense", "float32 products", probe("products", dense), 1.3),
+        ("our_search", "dense", "float32 products", probe("products", dense), 1.2),
         ("stats", "emotions", "importing the libraries", probe("imports"), 1.3),
         ("mlsol", "bibtex", *search, 1 / 2),
         ("mlsmote", "bibtex", *search, 1 / 2),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, ParameterError, listed
+from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, one_of, whole
 from mlbalance.core.progress import track
 from mlbalance.evaluation import workers
@@ -23,7 +25,8 @@ from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 lo
 from mlbalance.evaluation.results import Score as Score
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
 from mlbalance.evaluation.verdict import Evidence, verdict
-from mlbalance.neighbors import SEARCH, SEARCHES
+from mlbalance.neighbors import SEARCH, SEARCHES, Metric
+from mlbalance.neighbors.search import deep_lists
 from mlbalance.scoring.metrics import METRICS
 
 DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus", "mlmix")
@@ -135,9 +138,8 @@ def evaluate(
             }
         else:
             sets = _with_test_sets(given, test, columns)
-        for rows in sets.values():
-            if rows.data.schema.corpus is not None:
-                _ = rows.data.schema.corpus.counts  # once here, and not in every worker
+        with limit_cores(n_jobs):
+            sets = {name: _with_shared_work(rows, setup) for name, rows in sets.items()}
         jobs = [
             (name, fold, *method)
             for name, rows in sets.items()
@@ -176,6 +178,15 @@ def evaluate(
     if test is not None:
         _add_leaks(evaluation, sets, series, metrics[0])
     return evaluation
+
+
+def _with_shared_work(rows: Rows, setup: Setup) -> Rows:
+    """What every fold would do alike is done once here. None of it sees a label."""
+    if rows.data.schema.corpus is not None:
+        _ = rows.data.schema.corpus.counts
+    elif setup.search == "exact" and any(own.uses_neighbors for own in setup.classifiers.values()):
+        return replace(rows, neighbors=deep_lists(Metric(rows.data, setup.scale), rows.data.X))
+    return rows
 
 
 def _add_leaks(

@@ -18,6 +18,7 @@ from mlbalance.evaluation.classifiers import Classifier, Task
 from mlbalance.evaluation.inputs import Rows, held_out_rows
 from mlbalance.evaluation.leaks import changes_score
 from mlbalance.evaluation.methods import Method, apply
+from mlbalance.neighbors.deep import using
 from mlbalance.scoring.metrics import (
     OF_CHOICES,
     Choices,
@@ -71,7 +72,7 @@ Outcomes = dict[tuple[str, str], Outcome | str]
 def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> Outcomes:
     """The baselines run with no resampling, whose task and models they share."""
     # One thread, so that sums run in the same order for any number of jobs.
-    with limit_cores(1), threadpool_limits(1), warnings.catch_warnings():
+    with limit_cores(1), threadpool_limits(1), using(rows.neighbors), warnings.catch_warnings():
         # The base learners run with fixed settings, so their advice on tuning is of no use.
         warnings.filterwarnings("ignore", module="sklearn")
         try:

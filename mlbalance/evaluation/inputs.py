@@ -17,6 +17,7 @@ from mlbalance.core.schema import Kind
 from mlbalance.duplicates.fingerprints import fingerprints, text_prints
 from mlbalance.duplicates.groups import Criterion, with_duplicates
 from mlbalance.neighbors import Metric
+from mlbalance.neighbors.deep import DeepLists
 from mlbalance.splitting.groups import group_codes
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
@@ -30,6 +31,7 @@ class Rows:
     tests: list[Ints]  # the rows that each fold holds out
     minority: Bools  # of the labels, as `stats` marks them
     leaked: Bools | None = None  # of a test file: its rows that the training file has too
+    neighbors: DeepLists | None = None  # by the features alone, if all folds can share them
 
 
 def held_out_rows(

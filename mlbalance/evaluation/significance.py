@@ -1,7 +1,6 @@
 """Whether a difference between two methods is more than chance. Such tests are two-sided."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -27,10 +26,13 @@ def paired_t_test(
         return 1.0
     if not np.ptp(differences):
         return 0.0
-    with warnings.catch_warnings(action="ignore"):  # it warns of differences that hardly vary
-        plain = scipy.stats.ttest_rel(scores, baseline)
-    statistic = plain.statistic / math.sqrt(1 + len(differences) * test_per_train)
-    return float(2 * scipy.stats.t.sf(abs(statistic), plain.df))
+    error = differences.std(ddof=1) * math.sqrt(1 / len(differences) + test_per_train)
+    return 2 * _t_tail(abs(differences.mean()) / error, len(differences) - 1)
+
+
+def _t_tail(statistic: float, degrees: float) -> float:
+    """`scipy.stats.t.sf`, without the second that its import takes."""
+    return float(scipy.special.stdtr(degrees, -statistic))
 
 
 def bootstrap_test(difference: float, resampled: Floats) -> float:
@@ -38,7 +40,7 @@ def bootstrap_test(difference: float, resampled: Floats) -> float:
     if not round(difference, DECIMALS):
         return 1.0
     error = resampled.std(ddof=1)
-    return float(2 * scipy.stats.norm.sf(abs(difference) / error)) if error else 0.0
+    return float(2 * scipy.special.ndtr(-abs(difference) / error)) if error else 0.0
 
 
 def signal_test(agreement: Floats, shares_rows: bool) -> float:
@@ -50,7 +52,7 @@ def signal_test(agreement: Floats, shares_rows: bool) -> float:
     if len(agreement) < 2 or agreement.mean() <= 10.0**-DECIMALS:
         return 1.0
     error = agreement.std(ddof=1) * math.sqrt((1 + shares_rows) / len(agreement))
-    return float(scipy.stats.t.sf(agreement.mean() / error, len(agreement) - 1)) if error else 0.0
+    return _t_tail(agreement.mean() / error, len(agreement) - 1) if error else 0.0
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

@@ -30,9 +30,7 @@ def on_this_machine(
 
     return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
     pool = Parallel(n_jobs, return_as=return_as, initializer=_end_with, initargs=(os.getpid(),))
-    done = pool(delayed(run_fold)(sets[name], *job, setup) for name, *job in jobs)
-    import_module("scipy.stats")  # the tests need it, and this second is spent waiting anyway
-    yield from done
+    yield from pool(delayed(run_fold)(sets[name], *job, setup) for name, *job in jobs)
 
 
 def _end_with(parent: int) -> None:

@@ -7,6 +7,7 @@ space        rows with their true distances, which rank the candidates of both s
 sketch       rows as coordinates, for fast estimates with a known error
 scan         the pass over all rows that rules out nearly every pair
 exact        the scans, repeated more finely where one could not tell rows apart
+deep         one search of a whole set, which serves all its folds
 approximate  candidates from a faiss index, with their recall measured
 """
 

@@ -62,8 +62,11 @@ def _scan(
         if not hasattr(own, "scratch"):
             own.scratch = np.empty((2, size * longest), dtype)
         scan = Scan(sketch, tiles, queries[block], k + 1, patient)
-        for turn, (query, reference, estimate) in enumerate(scan.candidates(own.scratch)):
-            near = space.rank(k, scan.queries, query, reference, estimate if scan.exact else None)
+        for turn, pairs in enumerate(scan.candidates(own.scratch)):
+            if scan.exact:
+                near = space.rank(k, scan.queries, *pairs)
+            else:
+                near = space.rank_estimates(k, scan.queries, *pairs, sketch)
             if turn:
                 near = space.best_of(k, scan.queries, np.hstack([found[block], near]))
             found[block] = near

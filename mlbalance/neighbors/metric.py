@@ -66,6 +66,8 @@ class Metric:
         return np.asarray(terms @ np.ones(terms.shape[1]))
 
     def _terms(self, differences: Floats, columns: Ints) -> Floats:
+        if self.nominal.all():
+            return np.not_equal(differences, 0, out=differences)
         if self.nominal.any():
             differences = np.where(self.nominal[columns], differences != 0, differences)
         differences /= self.span[columns]

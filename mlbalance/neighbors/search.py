@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, positions_within, uneven_blocks
 from mlbalance.core.messages import Message, counted
 from mlbalance.core.progress import track
+from mlbalance.neighbors import deep
 from mlbalance.neighbors.exact import exact_nearest, expected_seconds
 from mlbalance.neighbors.metric import Metric
 from mlbalance.neighbors.space import Space
@@ -38,6 +40,7 @@ class Search:
         self.points = metric.points(X)
         self._space = Space(metric, self.points)
         self._announced = False
+        self._lists = deep.in_use.get()
 
     @classmethod
     def check_installed(cls) -> None:
@@ -48,8 +51,9 @@ class Search:
         k = min(k, len(among))
         if not k * len(queries):
             return np.empty((len(queries), k), np.int32)
-        self.expect(len(queries) * len(among))
-        return self._find(k, queries, among)
+        if self._lists and self._lists.are_deep_enough(k, among) and self._places is not None:
+            return self._from_deep_lists(k, queries, among)
+        return self._searched(k, queries, among)
 
     def nearest_in_group(self, k: int, queries: Ints, among: Ints, group_of: Ints) -> Ints:
         """Like `nearest`, but each query looks only at the rows that share its group."""
@@ -97,6 +101,40 @@ class Search:
         """What a report should say of the searches so far."""
         return ()
 
+    @cached_property
+    def _places(self) -> Ints | None:
+        """Of the rows in the deep lists, if there are any for this distance."""
+        if self._lists is None or not self._lists.serves(self.metric, self.points):
+            return None
+        return self._lists.places_of(self._space)
+
+    def _from_deep_lists(self, k: int, queries: Ints, among: Ints) -> Ints:
+        """Only new rows, such as a resampler's, and queries whose lists run out are searched."""
+        assert self._lists is not None and self._places is not None
+        is_listed = self._places != NO_ROW
+        old, new = among[is_listed[among]], among[~is_listed[among]]
+        asked = np.flatnonzero(is_listed[queries])
+        near, squared = self._lists.nearest(self._places, k, queries[asked], old)
+        asked, near, squared = (own[near[:, 0] != NO_ROW] for own in (asked, near, squared))
+        if len(new) and len(asked):
+            places = self._places[queries[asked]]
+            _, first, twin = np.unique(places, return_index=True, return_inverse=True)
+            distinct = queries[asked[first]]
+            others = self._searched(min(k, len(new)), distinct, new)
+            theirs = self._space.squared(distinct.repeat(others.shape[1]), others.ravel())
+            near = np.hstack([near, others[twin]])
+            squared = np.hstack([squared, theirs.reshape(others.shape)[twin]])
+            near = np.take_along_axis(near, np.lexsort((near, squared))[:, :k], axis=1)
+        found = np.empty((len(queries), k), np.int32)
+        found[asked] = near
+        if len(rest := np.delete(np.arange(len(queries)), asked)):
+            found[rest] = self._searched(k, queries[rest], among)
+        return found
+
+    def _searched(self, k: int, queries: Ints, among: Ints) -> Ints:
+        self.expect(len(queries) * len(among))
+        return self._find(k, queries, among)
+
     def _in_small_pools(self, k: int, queries: Ints, pools: Pools) -> Ints:
         found = np.empty((len(queries), k), np.int32)
         for block in uneven_blocks(pools.sizes):
@@ -119,3 +157,14 @@ class Search:
             time = counted(round(seconds / 60), "minute")
             notice = Message("long_search", template, time=time, remark=remark)
             logging.getLogger("mlbalance").warning(notice)
+
+
+def deep_lists(metric: Metric, X: Matrix) -> deep.DeepLists | None:
+    """For a set that is searched again and again, unless its distances depend on the fold."""
+    if not deep.is_unscaled(metric) or X.shape[0] > deep.MOST_ROWS:
+        return None
+    keys, distinct = np.unique(deep.row_keys(metric.points(X)), return_index=True)
+    if len(keys) <= deep.DEPTH:
+        return None
+    space, rows = Space(metric, metric.points(X[distinct])), np.arange(len(keys))
+    return deep.DeepLists(space, keys, exact_nearest(space, deep.DEPTH, rows, rows))

@@ -1,8 +1,10 @@
 """Rows with their true distances, which alone decide among a search's candidates."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlbalance.core.arrays import (
     NO_ROW,
@@ -16,6 +18,8 @@ from mlbalance.core.arrays import (
 )
 from mlbalance.neighbors.metric import Metric
 from mlbalance.neighbors.sketch import Sketch
+
+NO_NEIGHBOR = np.int32(NO_ROW)
 
 
 class Space:
@@ -45,12 +49,22 @@ class Space:
         other = (queries[query] != reference) & (reference != NO_ROW)
         query, reference = query[other], reference[other]
         true = self.squared(queries[query], reference) if distance is None else distance[other]
-        order = np.lexsort((reference, true, query))
-        rank = positions_within(np.bincount(query))
-        best = order[rank < k]
-        found = np.full((len(queries), k), NO_ROW, np.int32)
-        found[query[best], rank[rank < k]] = reference[best]
-        return found
+        order = in_order(query, true, reference)
+        return first_of_each(k, len(queries), query[order], reference[order])
+
+    def rank_estimates(
+        self, k: int, queries: Ints, query: Ints, reference: Ints, estimate: Floats, sketch: Sketch
+    ) -> Ints:
+        """The same, where only the pairs whose estimates are too close to tell are measured."""
+        order = in_order(query, estimate, reference)
+        order = order[queries[query[order]] != reference[order]]
+        query, reference, estimate = query[order], reference[order], estimate[order]
+        rivals_reach = sketch.widened(sketch.widened(estimate, queries[query]), queries[query])
+        close = np.flatnonzero((query[1:] == query[:-1]) & (estimate[1:] <= rivals_reach[:-1]))
+        close = np.union1d(close, close + 1)
+        true = self.squared(queries[query[close]], reference[close])
+        reference[close] = reference[close[in_order(query[close], true, reference[close])]]
+        return first_of_each(k, len(queries), query, reference)
 
     def best_of(self, k: int, queries: Ints, candidates: Ints) -> Ints:
         """The same, from a line of candidates for each query."""
@@ -88,3 +102,19 @@ class Space:
         if sketch.sparse is not None:
             prints += sketch.sparse @ np.cos(np.arange(1.0, sketch.sparse.shape[1] + 1))
         return prints
+
+
+def in_order(query: Ints, distance: Floats, reference: Ints) -> Ints:
+    """By query, then by distance, then by row. One key sorts far faster than `lexsort`'s three."""
+    keys = query, np.unique(distance, return_inverse=True)[1], reference
+    return np.argsort(np.ravel_multi_index(keys, [int(key.max(initial=0)) + 1 for key in keys]))
+
+
+def first_of_each(
+    k: int, queries: int, query: Ints, values: NDArray[Any], pad: np.generic = NO_NEIGHBOR
+) -> NDArray[Any]:
+    """A line with each query's first k values. The pairs are in the order of their queries."""
+    rank = positions_within(np.bincount(query))
+    found = np.full((queries, k), pad)
+    found[query[rank < k], rank[rank < k]] = values[rank < k]
+    return found

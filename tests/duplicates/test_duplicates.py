@@ -301,3 +301,11 @@ def test_audit_says_how_many_more_rows_share_their_text_alone(files):
     said = " ".join(cli("audit", *files, "--text=text").out.split())
     assert "By the text alone there would be 1 more duplicate;" in said
     assert "text alone" not in cli("audit", files[0], *TAGS, "--text=text").out
+
+
+def test_the_verdict_says_so_when_every_test_row_has_leaked():
+    rng = np.random.default_rng(0)
+    data, other = (Dataset(rng.random((40, 2)), rng.random((40, 2)) < 0.5) for _ in range(2))
+    leaked, fresh = (mlbalance.evaluate(data, test=own, methods=["none"]) for own in (data, other))
+    assert "none of this holds" in leaked.verdicts[0].text
+    assert "none of this holds" not in fresh.verdicts[0].text

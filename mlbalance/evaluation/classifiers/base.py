@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import scipy
@@ -83,6 +83,8 @@ class Task:
 
 @dataclass(kw_only=True, eq=False)
 class Classifier(Configurable):
+    uses_neighbors: ClassVar[bool] = False
+
     def predict(self, task: Task) -> Prediction:
         """Scores for the task's test rows, and the labels that the classifier's own rule picks."""
         raise NotImplementedError

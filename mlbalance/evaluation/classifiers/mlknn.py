@@ -45,6 +45,8 @@ class Votes(NamedTuple):
 class NeighborVote(Classifier):
     """For each label, the more probable value given how many neighbours carry it."""
 
+    uses_neighbors = True
+
     k_neighbors: int = parameter(10, whole(1), flag="-k")
     smoothing: float = parameter(1.0, POSITIVE)
 

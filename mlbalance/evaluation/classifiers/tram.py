@@ -18,6 +18,8 @@ PULL = 1e-9
 class TRAM(Classifier):
     """Propagate labels, and the number of them, along the neighbour graph of all rows."""
 
+    uses_neighbors = True
+
     k_neighbors: int = parameter(10, whole(1), flag="-k")
 
     def predict(self, task: Task) -> Prediction:
