@@ -55,13 +55,14 @@ def release(checkout):
         for name in names:
             turns = [[cost(command, name, own) for own in (checkout, ".")] for _ in range(RUNS)]
             old, new = (statistics.median(turn[side][0] for turn in turns) for side in (0, 1))
+            ratio = statistics.median(there[0] / here[0] for there, here in turns)
             same = "yes" if scores(turns[0][0][2]) == scores(turns[0][1][2]) else "no"
             row(
                 f"`{command.split()[0]}`",
                 name,
                 f"{old:.1f}",
                 f"{new:.1f}",
-                f"{old / new:.2f}",
+                f"{ratio:.2f}",
                 same,
             )
 

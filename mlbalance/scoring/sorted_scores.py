@@ -65,5 +65,5 @@ class SortedScores(NamedTuple):
 
 
 def _margin(scores: Floats) -> Floats:
-    size = np.nan_to_num(np.abs(scores, dtype=float), posinf=0)
-    return np.asarray(ROUNDING * np.where(size > 0, size, ROUNDING))
+    size = np.abs(scores, dtype=float)
+    return np.asarray(ROUNDING * np.where((size > 0) & (size < np.inf), size, ROUNDING))
