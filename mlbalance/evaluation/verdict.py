@@ -114,6 +114,7 @@ class _Judge:
                 f"{self.best_score}, but is not advised: its lead over none varies so much that "
                 f"it may be chance ({self.p_value(self.winner)})."
             )
+            yield self.evidence.sharper_test
         if first in REMEDIES:
             gain = f"{self.change(first)}{best}"
             yield f"{REMEDIES[first].capitalize()}: that {gain}, with no new rows."

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support import COMMAND, arff_file, cli, process
+from tests.support import COMMAND, SAMPLES, arff_file, cli, process
 
 LONG_NAME = "a_label_with_a_very_long_name_" * 5
 
@@ -172,3 +172,10 @@ def test_an_identifier_gets_a_warning_until_it_is_ignored(tmp_path):
     command = ["smote", arff_file(tmp_path, ["n real", "x real"], rows), "--dry-run"]
     assert "'n' looks like an identifier" in cli(*command).err
     assert cli(*command, "--ignore", "n").err == ""
+
+
+def test_unrelated_sets_are_compared_by_their_measures_alone():
+    photos, tickets = SAMPLES / "photos.arff", SAMPLES / "tickets.arff"
+    unrelated = cli("stats", photos, tickets).out
+    assert "MeanIR" in unrelated and "Difference" not in unrelated
+    assert "Difference" in cli("stats", photos, photos).out

@@ -38,7 +38,7 @@ def test_the_best_score_is_named_with_the_reason_that_it_is_not_advised():
     found = judged(result("weights", 0.5), result("d", 0.9, UNCLEAR))
     assert (found.method, found.best, found.advised) == (None, "d", ["weights"])
     assert "d has the best macro-F (0.900), but is not advised" in found.text
-    assert "may be chance (p = 0.051)" in found.text
+    assert "may be chance (p = 0.051). Only more rows can tell." in found.text
 
 
 def test_on_a_loss_the_lowest_is_advised():

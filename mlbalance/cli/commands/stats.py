@@ -77,8 +77,11 @@ class FileComparison(NamedTuple):
             for name, shares in zip(self.label_names, self.shares.tolist(), strict=True)
         ]
 
+    def common_labels(self) -> set[str]:
+        return set.intersection(*(set(file.label_names) for file in self.files))
+
     def warnings(self) -> Iterator[Message]:
-        common = set.intersection(*(set(file.label_names) for file in self.files))
+        common = self.common_labels()
         if odd := [name for name in self.label_names if name not in common]:
             template = (
                 "some file lacks {labels} of another: {names}; "
@@ -107,6 +110,8 @@ class FileComparison(NamedTuple):
             rows = measure_rows([file.measures for file in self.files[some]])
             yield ""
             yield table(console, ["Measure", *titles[some]], rows)
+        if not self.common_labels():  # unrelated sets, whose shares say nothing side by side
+            return
         shown = self.shares
         if len(columns) > 1:
             titles, shown = ["Least", "Greatest"], np.sort(shown)[:, [0, -1]]
