@@ -1,4 +1,4 @@
-"""`make benefit`: what resampling gains three outside classifiers, as the tables of docs/mlmix.md.
+"""`make benefit`: what resampling gains three outside classifiers, for docs/measurements.md.
 
 Nothing here comes from `mlbalance evaluate`, so a fault in that cannot flatter a method.
 """

@@ -1,4 +1,4 @@
-"""`make choosing`: the figure and table of docs/choosing.md, and docs/auto.md's nested test."""
+"""`make choosing`: what helps ML-kNN, and `auto`'s nested test, for docs/measurements.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`make bench-search`: the tables of docs/search.md, and the plot of time against rows.
+"""`make bench-search`: the tables of docs/measurements.md, and the plot of time against rows.
 
     python -m benchmarks.search [growth] [shapes] [scores]
 

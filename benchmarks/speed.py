@@ -1,4 +1,4 @@
-"""`make bench`: whole processes beside their baselines, as the tables of docs/performance.md.
+"""`make bench`: whole processes beside their baselines, as the tables of docs/measurements.md.
 
     python -m benchmarks.speed [SECTION...]
 
@@ -121,7 +121,6 @@ def speed():
         ("even_plan", "corel5k", "`mlenn`", ours("mlenn", "corel5k"), 1),
         ("smote --plan even --dry-run", "corel5k", "`mlenn`", ours("mlenn", "corel5k"), 1),
         ("mlmix", "dense", "`mlenn`", ours("mlenn", "dense"), 5),
-        ("evaluate", "yeast", "`mlenn`", ours("mlenn", "yeast"), 15),
     ]
     header("Run", "Seconds", "Baseline", "Seconds", "Ratio")
     for command, name, baseline, baseline_command, most in comparisons:

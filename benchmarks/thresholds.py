@@ -1,4 +1,4 @@
-"""The tables of docs/thresholds.md.
+"""The tables of docs/measurements.md.
 
 python -m benchmarks.thresholds [rules] [floors] [expected]
 """

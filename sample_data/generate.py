@@ -43,6 +43,18 @@ REVIEW_TOPICS = {
     "safety": (0.03, (-2.0, -20, -2)),
 }
 
+# Each tag: its share of the rows, and the words that point to it.
+QUESTION_TAGS = {
+    "baking": (0.45, "oven dough flour yeast crust loaf knead pastry"),
+    "meat": (0.30, "steak chicken roast grill pork brisket marinade mince"),
+    "storage": (0.18, "freezer fridge jar shelf leftovers thaw pantry container"),
+    "equipment": (0.10, "knife skillet blender whisk griddle peeler mixer wok"),
+    "safety": (0.06, "bacteria spoiled mould undercooked expired toxic rancid illness"),
+    "coffee": (0.04, "espresso beans grinder brew crema filter latte barista"),
+    "vegan": (0.03, "tofu seitan lentil cashew aquafaba tempeh soy oat"),
+}
+COMMON_WORDS = "how why best long use make my the with for after without hot cold good way"
+
 
 def noise(size):
     return size * (draw() + draw() + draw() - 1.5) * 2
@@ -90,6 +102,30 @@ def review(number):
     }
 
 
+def pick(words):
+    return words[int(draw() * len(words))]
+
+
+def question():
+    """Some of its words point to its tags, and others to any tag."""
+    present = labelset(QUESTION_TAGS)
+    tags = [name for name, on in zip(QUESTION_TAGS, present, strict=True) if on]
+    about = [*(tag for tag in tags * 3 if draw() < 0.7), pick(list(QUESTION_TAGS))]
+    words = [pick(QUESTION_TAGS[tag][1].split()) for tag in about]
+    words += [pick(COMMON_WORDS.split()) for _ in range(5)]
+    text = " ".join(sorted(words, key=lambda _: draw()))
+    return {"text": f"Synthetic: {text}?", "tags": "|".join(tags)}
+
+
+def questions():
+    """One in twenty is asked again, in capitals, and some of those get other tags."""
+    rows = [question() for _ in range(1200)]
+    for row in rows[::20]:
+        tags = row["tags"] if draw() < 0.8 else question()["tags"]
+        rows.append({"text": row["text"].upper(), "tags": tags})
+    return [{"id": number, **row} for number, row in enumerate(rows, 1)]
+
+
 def synthetic_scores(photo_row):
     """The probabilities of an imaginary model, which sees each tag through noise."""
     present = photo_row.split(",")[-len(TAGS) :]
@@ -130,11 +166,13 @@ def main(folder):
     reviews = [review(number) for number in range(1, 401)]
     write_csv(folder / "reviews.csv", reviews)
 
-    (folder := folder / "scores").mkdir(exist_ok=True)
+    (scores := folder / "scores").mkdir(exist_ok=True)
     for part in "validation", "test":
         rows = [photo() for _ in range(600)]
-        write(folder, part, "more imaginary photos", PHOTO_FEATURES, TAGS, rows)
-        write_csv(folder / f"{part}-scores.csv", [synthetic_scores(row) for row in rows])
+        write(scores, part, "more imaginary photos", PHOTO_FEATURES, TAGS, rows)
+        write_csv(scores / f"{part}-scores.csv", [synthetic_scores(row) for row in rows])
+
+    write_csv(folder / "questions.csv", questions())
 
 
 if __name__ == "__main__":

@@ -14,10 +14,11 @@ import mlbalance
 from mlbalance.cli.app import mlbalance as app
 from tests.support import ROOT, SAMPLES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 # PyTorch is too large to ask for; its example runs where it is installed.
-CANNOT_RUN = "make |MLBALANCE_DATA" + ("" if find_spec("torch") else "|import torch")
+CANNOT_RUN = "(?m)^make |MLBALANCE_DATA" + ("" if find_spec("torch") else "|import torch")
+CANNOT_RUN += "" if Path("/usr/share/java/weka.jar").exists() else "|weka.jar"
 
 
 def text(page):
@@ -30,11 +31,11 @@ def scripts():
         for language in INTERPRETERS:
             blocks = re.findall(rf"^```{language}\n(.*?)^```", text(page), re.M | re.S)
             if runnable := [each for each in blocks if not re.search(CANNOT_RUN, each)]:
-                yield pytest.param(language, "".join(runnable), id=f"{page.name}-{language}")
+                yield pytest.param(page, language, "".join(runnable), id=f"{page.name}-{language}")
 
 
-@pytest.mark.parametrize(("language", "script"), list(scripts()))
-def test_examples_run(language, script, tmp_path):
+@pytest.mark.parametrize(("page", "language", "script"), list(scripts()))
+def test_examples_run_and_print_what_is_shown(page, language, script, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "sample_data")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
@@ -45,6 +46,14 @@ def test_examples_run(language, script, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+    if language == "sh":
+        shown = "".join(re.findall(r"^```text\n(.*?)^```", text(page), re.M | re.S))
+        assert lines_of(shown) - {"..."} <= lines_of(done.stdout)
+
+
+def lines_of(report):
+    """Without spacing or decimals, as those may differ with the version of a library."""
+    return {" ".join(re.sub(r"\.\d+", "", line).split()) for line in report.splitlines()}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -54,11 +63,20 @@ def test_links_lead_somewhere(page):
         assert target.is_file()
         if anchor:
             headings = re.findall(r"^#+ (.*)", text(target).lower(), re.M)
-            assert anchor in [each.replace(" ", "-") for each in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
 
 
 def test_every_command_and_option_is_documented():
-    pages = "cli.md", "evaluation.md", "splitting.md", "thresholds.md", "duplicates.md"
+    pages = (
+        "cli.md",
+        "methods.md",
+        "weights.md",
+        "tables.md",
+        "evaluation.md",
+        "splitting.md",
+        "thresholds.md",
+        "duplicates.md",
+    )
     words = set(re.findall(r"[\w-]+", "".join(map(text, pages))))
     flags = {flag for each in app.commands.values() for p in each.params for flag in p.opts}
     assert {*app.commands, *(flag for flag in flags if flag[0] == "-")} - words == set()

@@ -1,4 +1,4 @@
-"""How imbalanced a label matrix is. docs/methods.md defines each measure."""
+"""How imbalanced a label matrix is. docs/metrics.md defines each measure."""
 
 from dataclasses import dataclass, field
 
