@@ -10,7 +10,7 @@ ERRORS = """label_count label_not_found label_options label_value no_format no_h
 no_such_column no_target_rows not_label_xml ragged_row tag_separator wrong_encoding
 makes_features error"""
 FACTS = """hint long_search new_rows search targets teacher columns_ignored features_rescaled
-text_ignored text_used uneven_folds values_filled compared_by leaked_rows"""
+text_ignored text_used uneven_folds values_filled compared_by leaked_rows identifier_compared"""
 
 
 def codes(node, function=None):

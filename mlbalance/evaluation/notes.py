@@ -14,6 +14,7 @@ from mlbalance.evaluation.fold import NO_WEIGHTS
 from mlbalance.evaluation.inputs import Rows
 from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
+from mlbalance.resamplers.warnings import identifier_notes
 
 UNEVEN = 2  # the largest fold over the smallest
 
@@ -30,6 +31,7 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
         if name not in columns_holding(data, read)
     ]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
+    yield from identifier_notes(data)
     is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))
     low, high = column_bounds(data.X)
     if scale == "range" and (scaled := _columns(data, is_number & ~np.isin(high - low, (0, 1)))):
@@ -105,7 +107,9 @@ def _rare_labels(rows: Rows) -> Iterator[Message]:
             labels=counted(labels.width, "label"),
             are="is" if absent.sum() == 1 else "are",
             where="in every fold" if folds else "in the test set",
-            remedy="; see the pooled values, or use fewer folds" if folds else "",
+            remedy="; see the pooled values in the JSON or CSV, or use fewer folds"
+            if folds
+            else "",
         )
 
 

@@ -87,8 +87,28 @@ def shortfall_warnings(added: int, allowed: int, reason: str) -> tuple[Message, 
 
 
 def identifier_warnings(data: Dataset) -> Iterator[Message]:
+    if names := likely_identifiers(data):
+        yield Message(
+            "identifier",
+            "{names} looks like an identifier, with a different value in every row; "
+            "keep it out of the distances with {--ignore}",
+            names=listed(names),
+        )
+
+
+def identifier_notes(data: Dataset) -> Iterator[Message]:
+    if names := likely_identifiers(data):
+        template = (
+            "{names} looks like an identifier. It differs in every row, and so hides any "
+            "duplicates; leave it out with {--ignore}."
+        )
+        yield Message("identifier_compared", template, names=listed(names))
+
+
+def likely_identifiers(data: Dataset) -> list[str]:
+    """Of the compared features."""
     if len(data) < FEWEST_FOR_IDENTIFIER:
-        return
+        return []
     # A look at the first rows rules out nearly every column, at little cost.
     head = to_dense(data.X[:FEWEST_FOR_IDENTIFIER])
     suspects = np.flatnonzero(_whole_and_distinct(head) & (data.kinds != Kind.PASSTHROUGH))
@@ -102,13 +122,7 @@ def identifier_warnings(data: Dataset) -> Iterator[Message]:
             nominal = data.kinds[feature] == Kind.NOMINAL
             if nominal or numbers_the_rows or _IDENTIFIER_NAME.search(name):
                 names.append(name)
-    if names:
-        yield Message(
-            "identifier",
-            "{names} looks like an identifier, with a different value in every row; "
-            "keep it out of the distances with {--ignore}",
-            names=listed(names),
-        )
+    return names
 
 
 def _whole_and_distinct(values: Floats) -> Bools:

@@ -309,3 +309,15 @@ def test_the_verdict_says_so_when_every_test_row_has_leaked():
     leaked, fresh = (mlbalance.evaluate(data, test=own, methods=["none"]) for own in (data, other))
     assert "none of this holds" in leaked.verdicts[0].text
     assert "none of this holds" not in fresh.verdicts[0].text
+
+
+@pytest.mark.parametrize("command", [["audit"], ["evaluate", "--method=none", "--folds=2"]])
+def test_an_identifier_that_hides_duplicates_is_pointed_out(folder, command):
+    names = [f"p{row}" for row in range(20)]
+    header = f"@relation 'r: -C -1'\n@attribute protein {{{','.join(names)}}}\n"
+    rows = "".join(f"{name},{row % 3},{row % 2}\n" for row, name in enumerate(names))
+    Path("proteins.arff").write_text(
+        f"{header}@attribute x real\n@attribute y {{0,1}}\n@data\n{rows}"
+    )
+    assert "'protein' looks like an identifier" in cli(*command, "proteins.arff", "--strict").out
+    assert "identifier" not in cli(*command, "proteins.arff", "--ignore=protein").out

@@ -20,6 +20,7 @@ from mlbalance.core.messages import ParameterError, counted, printable, quoted, 
 from mlbalance.core.parameters import FEATURES
 from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, Audit, audited
 from mlbalance.duplicates.fingerprints import Prints
+from mlbalance.resamplers.warnings import identifier_notes
 
 EXAMPLES = """\b
 Examples:
@@ -108,6 +109,8 @@ def audit(
         yield from [table(console, ["File", *HEADERS[:shown]], rows), ""]
         near = f" A cosine of {similarity:g} counts as equal." if similarity else ""
         yield from prose(console, with_flags(criterion.described()) + near)
+        for note in identifier_notes(criterion.applied(next(iter(batches_of(files[0]))))):
+            yield from prose(console, with_flags(note))
         if criterion.text and not similarity:
             yield from prose(console, _same_text_alone(np.hstack(prints)))
         if examples := list(_examples(sets, found)):
