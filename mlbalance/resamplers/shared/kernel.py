@@ -10,7 +10,6 @@ from mlbalance.core.arrays import (
     Ints,
     Matrix,
     map_cells,
-    sparse_product,
     stack_rows,
     take_columns,
     to_dense,
@@ -103,7 +102,8 @@ class Kernel:
 
     def _distances(self, rows: Coordinates) -> Floats:
         marks = self.landmarks
-        products, *others = map(_product, rows.parts, self._by_feature)
+        pairs = zip(rows.parts, self._by_feature, strict=True)
+        products, *others = (to_dense(own @ theirs) for own, theirs in pairs)
         products = sum(others, products)
         squares = [rows.squares[:, None], marks.squares]
         if self.sparse:
@@ -114,10 +114,3 @@ class Kernel:
         for square in squares:
             products += square
         return np.sqrt(np.maximum(products, 0, out=products), out=products)
-
-
-def _product(left: Matrix, right: Matrix) -> Floats:
-    if isinstance(left, np.ndarray):
-        return np.asarray(left @ right)
-    sparse_product(left, right, products := np.empty((left.shape[0], right.shape[1])))
-    return products
