@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
+from mlbalance.core.arrays import stored_values, take_columns
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, ParameterError, listed
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, one_of, whole
 from mlbalance.core.progress import track
+from mlbalance.core.schema import Kind
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
@@ -184,9 +186,20 @@ def _with_shared_work(rows: Rows, setup: Setup) -> Rows:
     """What every fold would do alike is done once here. None of it sees a label."""
     if rows.data.schema.corpus is not None:
         _ = rows.data.schema.corpus.counts
-    elif setup.search == "exact" and any(own.uses_neighbors for own in setup.classifiers.values()):
+    elif _searches_the_same_rows_often(rows, setup):
         return replace(rows, neighbors=deep_lists(Metric(rows.data, setup.scale), rows.data.X))
     return rows
+
+
+def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
+    """A missing number is filled with its fold's mean, which makes it another row in each fold."""
+    numbers = np.flatnonzero(np.isin(rows.data.kinds, (Kind.NUMERIC, Kind.INTEGER)))
+    return (
+        len(rows.tests) > 1
+        and setup.search == "exact"
+        and any(own.uses_neighbors for own in setup.classifiers.values())
+        and not np.isnan(stored_values(take_columns(rows.data.X, numbers))).any()
+    )
 
 
 def _add_leaks(

@@ -49,6 +49,7 @@ class ApproximateSearch(Search):
     def __init__(self, metric: Metric, X: Matrix) -> None:
         self.check_installed()
         super().__init__(metric, X)
+        self._lists = None  # their exact answers would differ from those of a run on its own
         self._outcomes: list[SearchRecord] = []
 
     @classmethod

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import mlbalance
 from mlbalance import Dataset
-from mlbalance.neighbors import Search, deep
+from mlbalance.evaluation import crossval
+from mlbalance.neighbors import SEARCHES, Search, deep
 from mlbalance.neighbors.search import deep_lists
 from tests import plain
 from tests.neighbors.test_exact import lists, search_of
@@ -71,3 +72,28 @@ def test_evaluate_has_the_same_scores_from_far_fewer_pairs(monkeypatch):
     shared = scores()
     monkeypatch.setattr(deep, "MOST_ROWS", 0)
     assert shared == scores() and pairs[0] < pairs[1] / 3
+
+
+def test_an_approximate_search_does_not_take_the_exact_lists():
+    pytest.importorskip("faiss")
+    X, rows = np.random.default_rng(0).normal(size=(300, 3)), np.arange(300)
+    metric = search_of(X, scale="none").metric
+    with deep.using(deep_lists(metric, X)):
+        search = SEARCHES["approximate"](metric, X)
+    with mock.patch.object(search, "_find", wraps=search._find) as find:
+        search.nearest(5, rows, rows)
+    assert len(find.call_args.args[1]) == 300
+
+
+@pytest.mark.parametrize(
+    ("gap", "has_test", "is_made"), [(0, False, True), (np.nan, False, False), (0, True, False)]
+)
+def test_the_lists_are_made_only_where_folds_can_share_them(gap, has_test, is_made):
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((60, 12)) < 0.4)
+    X[0, 0] = gap
+    data = Dataset(X, rng.random((60, 2)) < 0.4)
+    with mock.patch.object(crossval, "deep_lists", wraps=deep_lists) as made:
+        test = data if has_test else None
+        mlbalance.evaluate(data, test=test, methods=["none"], folds=2, baselines=False)
+    assert made.called == is_made
