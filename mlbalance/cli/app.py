@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from collections import UserDict
 from importlib import import_module
 from typing import Any, cast
 
@@ -47,6 +48,16 @@ def _command(name: str) -> click.Command:
     return cast(click.Command, getattr(import_module(f"mlbalance.cli.commands.{name}"), name))
 
 
+class LazyCommands(UserDict[str, Any]):
+    """A command is loaded when it is asked for, so that no run waits for the others' imports."""
+
+    def __getitem__(self, name: str) -> Any:
+        if self.data[name] is None:
+            self.data[name] = _command(name)
+            add_completion(self.data[name])
+        return self.data[name]
+
+
 class SectionedGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -69,7 +80,7 @@ class SectionedGroup(click.Group):
 
 @click.group(
     cls=SectionedGroup,
-    commands=[_command(name) for section in SECTIONS for name in _commands_in(section)],
+    commands=LazyCommands.fromkeys(name for section in SECTIONS for name in _commands_in(section)),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`mlbalance COMMAND --help` explains a command and gives an example.",
 )
@@ -84,9 +95,6 @@ def mlbalance() -> None:
       mlbalance evaluate parts/data-train.arff  does balancing help?
       mlbalance smote --percentage 100 parts/data-train.arff balanced.arff
     """
-
-
-add_completion(mlbalance)
 
 
 def run(arguments: list[str] | None = None) -> int:

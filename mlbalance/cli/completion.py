@@ -20,9 +20,9 @@ class _Completing(click.types.StringParamType):
         return self.offers(incomplete)
 
 
-def add_completion(group: click.Group) -> None:
+def add_completion(command: click.Command) -> None:
     """Each value's placeholder in the help, such as FILE.csv or UG|OG|PG, says what it can be."""
-    for parameter in (param for command in group.commands.values() for param in command.params):
+    for parameter in command.params:
         if parameter.type is click.STRING and (offers := _offers(parameter.metavar or "")):
             parameter.type = _Completing(offers)
 

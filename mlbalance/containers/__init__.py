@@ -12,7 +12,6 @@ import numpy as np
 
 from mlbalance.containers import liac as liac
 from mlbalance.containers import matrices, tables, tags
-from mlbalance.containers import scores as scores
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import DataError, ParameterError, counted, listed

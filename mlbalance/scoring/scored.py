@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance import containers
 from mlbalance.containers import tables, tags
+from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Ints, blocks
 from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.labels import LabelMatrix
@@ -50,7 +50,7 @@ class Scored:
 
     @classmethod
     def from_python(cls, Y: Any, scores: Any, model_labels: list[str] | None = None) -> "Scored":
-        truth, given = as_dataset(Y), containers.scores.read(scores)
+        truth, given = as_dataset(Y), read_scores(scores)
         are_tags = tags.rows_of(Y) is not None
         has_names = are_tags or isinstance(Y, Dataset) or tables.is_table(Y)
         if model_labels and not has_names and len(model_labels) == truth.labels.width:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance import containers
+from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import (
     DataError,
@@ -71,7 +71,7 @@ class Thresholds:
 
     def predict(self, scores: Any) -> NDArray[np.int8]:
         """0 or 1 for each row and label, in the order of `label_names`."""
-        given = containers.scores.read(scores)
+        given = read_scores(scores)
         match = match_labels(self.label_names, [given])
         matrix = match.values()
         values, warnings = in_effect(self, self.label_names, matrix)

@@ -1,11 +1,13 @@
 """A command's help shows its options in sections."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
 from mlbalance.cli.app import mlbalance as app
-from tests.support import cli
+from tests.support import SAMPLES, cli
 
 ORDER = ["Method", "Distance", "Labels", "Input", "Output", "Report", "Run"]
 
@@ -41,3 +43,11 @@ def test_the_label_xml_has_two_names(folder, flag):
     (folder / "in.xml").rename(folder / "elsewhere.txt")
     assert cli("stats", "in.arff").status == 1
     assert cli("stats", "in.arff", flag, "elsewhere.txt", "--json").measures == expected
+
+
+def test_a_command_does_not_load_the_others(tmp_path):
+    script = "import sys; from mlbalance.cli.app import run; run(sys.argv[1:]); print(*sys.modules)"
+    words = [sys.executable, "-c", script, "smote", SAMPLES / "photos.arff", tmp_path / "out.arff"]
+    loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+    commands = [name for name in loaded if name.startswith("mlbalance.cli.commands.")]
+    assert commands == ["mlbalance.cli.commands.resample"] and "mlbalance.scoring" not in loaded
