@@ -8,9 +8,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
 
-from mlbalance.core.arrays import Floats, Matrix, to_dense
+from mlbalance.core.arrays import Floats, Matrix, side_by_side, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import counted, listed, quoted
 from mlbalance.core.schema import Kind, in_one_notation
@@ -53,10 +52,8 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
 
 def _rearranged(X: Matrix, more: list[Floats], order: list[int]) -> Matrix:
     """The columns of X, and then more, in another order."""
-    if isinstance(X, np.ndarray):
-        return np.column_stack([X, *more])[:, order]
-    columns = [scipy.sparse.csr_array(column[:, None]) for column in more]
-    return scipy.sparse.hstack([X, *columns], format="csr")[:, order].sorted_indices()
+    X = side_by_side([X, *(column[:, None] for column in more)])[:, order]
+    return X if isinstance(X, np.ndarray) else X.sorted_indices()
 
 
 def compared_names(data: Dataset) -> list[str]:

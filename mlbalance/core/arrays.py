@@ -52,6 +52,13 @@ def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     return scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
 
 
+def side_by_side(parts: Sequence[Matrix]) -> Matrix:
+    """Sparse if any part is."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.hstack(parts)
+    return scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
+
+
 def take_columns(matrix: Matrix, columns: Ints) -> Matrix:
     """The given columns, which must be in rising order. Taking all of them copies nothing."""
     if len(columns) == matrix.shape[1]:
@@ -81,23 +88,6 @@ def column_bounds(matrix: Matrix) -> tuple[Floats, Floats]:
         np.fmin.at(low, matrix.indices, matrix.data)
         np.fmax.at(high, matrix.indices, matrix.data)
     return np.where(np.isnan(low), 0.0, low), np.where(np.isnan(high), 0.0, high)
-
-
-def sparse_product(left: Sparse, right: Sparse, out: Floats) -> None:
-    """left @ right, without the cost of building the product as a sparse matrix.
-
-    Its terms are laid out as duplicate cells, which `toarray` adds up.
-    """
-    sizes = right.indptr[left.indices + 1] - right.indptr[left.indices]
-    costs = np.bincount(stored_rows(left), sizes, len(out)).astype(int)
-    for run in uneven_blocks(costs, 4 * BLOCK_CELLS):
-        starts = left.indptr[run.start : run.stop + 1]
-        cells = slice(starts[0], starts[-1])
-        terms = right[left.indices[cells]]
-        if (left.data[cells] != 1).any():
-            terms.data *= np.repeat(left.data[cells], sizes[cells])
-        parts = terms.data, terms.indices, terms.indptr[starts - starts[0]]
-        scipy.sparse.csr_array(parts, shape=out[run].shape).toarray(out=out[run])
 
 
 def cells_per_row(matrix: Matrix) -> int:

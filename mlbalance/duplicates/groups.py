@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from mlbalance.columns.alignment import compared_names
 from mlbalance.columns.text import columns_holding, likely_texts, mostly, text_samples
 from mlbalance.core.arrays import Bools, Ints, column_bounds
 from mlbalance.core.dataset import Dataset
@@ -34,13 +35,13 @@ class Criterion:
     ) -> "Criterion":
         """Where no feature varies, or with `every_text`, texts count without being named."""
         left_out = [*ignore, *columns_holding(data, text)]
-        kinds = data.treating(left_out, Kind.PASSTHROUGH).kinds
-        features = [data.feature_names[own] for own in np.flatnonzero(kinds != Kind.PASSTHROUGH)]
+        rest = data.treating(left_out, Kind.PASSTHROUGH)
+        features = compared_names(rest)
         # A file's name stands for an image or a sound.
         files = [name for name, sample in text_samples(data) if mostly(_FILE_NAME, sample)]
         found = [*likely_texts(data), *files]
         unread = [name for name in dict.fromkeys(found) if name not in (*ignore, *text, *features)]
-        varies = np.not_equal(*column_bounds(data.X))[kinds != Kind.PASSTHROUGH].any()
+        varies = np.not_equal(*column_bounds(data.X))[rest.kinds != Kind.PASSTHROUGH].any()
         if not text and (every_text or not varies):
             text, unread = unread, []
         return cls(text, list(ignore), features, unread)

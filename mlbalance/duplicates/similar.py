@@ -8,13 +8,13 @@ import scipy
 
 from mlbalance.columns.alignment import features_like
 from mlbalance.columns.text import texts_of, with_corpus
-from mlbalance.core.arrays import NO_ROW, Floats, Ints, Matrix, stack_rows
+from mlbalance.core.arrays import NO_ROW, Floats, Ints, Matrix, side_by_side, stack_rows
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind
 from mlbalance.duplicates.fingerprints import plain_text
 from mlbalance.neighbors import Metric, Search
-from mlbalance.neighbors.coordinates import as_numbers, scaled_and_one_hot, side_by_side
+from mlbalance.neighbors.coordinates import as_numbers, scaled_and_one_hot
 from mlbalance.neighbors.space import Space
 
 FIRST_NEIGHBORS = 4

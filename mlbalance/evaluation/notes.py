@@ -25,11 +25,8 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     read = corpus.names if corpus else []
     if read:
         yield Message("text_used", "Compared by character n-grams: {names}.", names=listed(read))
-    if unused := [
-        name
-        for name in _columns(data, data.kinds == Kind.PASSTHROUGH)
-        if name not in columns_holding(data, read)
-    ]:
+    carried, with_text = _columns(data, data.kinds == Kind.PASSTHROUGH), columns_holding(data, read)
+    if unused := [name for name in carried if name not in with_text]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
     yield from identifier_notes(data)
     is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))

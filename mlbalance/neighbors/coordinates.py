@@ -1,12 +1,12 @@
 """Rows as plain numbers, for classifiers, and for a search that compares texts."""
 
 import numpy as np
-import scipy
 
 from mlbalance.core.arrays import (
     Floats,
     Matrix,
     map_cells,
+    side_by_side,
     stack_rows,
     stored_values,
     take_columns,
@@ -62,13 +62,6 @@ def as_numbers(data: Dataset, X: Matrix) -> Dataset:
     kinds = np.full(X.shape[1], Kind.NUMERIC)
     schema = Schema([""] * X.shape[1], kinds, data.label_names, data.parents)
     return data.with_parts(X=X.astype(float), schema=schema, texts={})
-
-
-def side_by_side(parts: list[Matrix]) -> Matrix:
-    """Sparse if any part is."""
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.hstack(parts)
-    return scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
 
 
 def _beside_the_text(train: Dataset, test: Matrix, scale: str) -> "Matrix | None":

@@ -9,14 +9,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from mlbalance.core.arrays import (
     Bools,
     Floats,
     Ints,
+    Sparse,
     blocks,
     positions_within,
-    sparse_product,
+    stored_rows,
+    uneven_blocks,
 )
 from mlbalance.neighbors.sketch import Sketch
 
@@ -24,7 +27,7 @@ TILE_ROWS = 4096
 SPARSE_COST = 4  # dense tiles are this many times longer, as a sparse one needs more memory
 FIRST_TILE_ROWS = 1024  # enough to set the limits, and little is lost on a query that gives up
 MOST_LAYERS = 32
-MOST_HELD = 1 << 18  # pairs
+MOST_HELD = 1 << 18  # pairs, or terms of a sparse product
 PAIR_COST = 64  # a pair's estimate costs this many times more alone than in a matrix product
 TIE_BREAK = 2.0**-30  # times a row's number: it orders equal whole estimates, and no others
 
@@ -186,7 +189,7 @@ class Scan:
         scores, products = (array[: shape[0] * shape[1]].reshape(shape) for array in scratch)
         limits = self._limits(self.best[self.active, -1], tile)
         if self.sparse is not None:
-            sparse_product(self.sparse, tile.sparse, products)
+            _sparse_product(self.sparse, tile.sparse, products)
             if (pairs := self._near_by_sparse_part(tile, products, limits)) is not None:
                 return pairs
         np.matmul(self.dense, tile.dense.T, out=scores)
@@ -261,3 +264,20 @@ def _at_most(scores: Floats, limits: Floats) -> Bools:
     """Compared in the scores' own precision, which is faster, with the limits rounded up."""
     rounded = np.minimum(limits, 1e36).astype(scores.dtype)
     return np.asarray(scores <= np.nextafter(rounded, np.inf, dtype=scores.dtype)[:, None])
+
+
+def _sparse_product(left: Sparse, right: Sparse, out: Floats) -> None:
+    """left @ right, without the cost of building the product as a sparse matrix.
+
+    Its terms are laid out as duplicate cells, which `toarray` adds up.
+    """
+    sizes = right.indptr[left.indices + 1] - right.indptr[left.indices]
+    costs = np.bincount(stored_rows(left), sizes, len(out)).astype(int)
+    for run in uneven_blocks(costs, 2 * MOST_HELD):
+        starts = left.indptr[run.start : run.stop + 1]
+        cells = slice(starts[0], starts[-1])
+        terms = right[left.indices[cells]]
+        if (left.data[cells] != 1).any():
+            terms.data *= np.repeat(left.data[cells], sizes[cells])
+        parts = terms.data, terms.indices, terms.indptr[starts - starts[0]]
+        scipy.sparse.csr_array(parts, shape=out[run].shape).toarray(out=out[run])

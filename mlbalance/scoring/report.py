@@ -13,7 +13,7 @@ from mlbalance.core.measures import measure_labelsets
 from mlbalance.core.messages import ParameterError, warn
 from mlbalance.scoring import metrics
 from mlbalance.scoring.metrics import METRICS, ChoiceTally
-from mlbalance.scoring.scored import USUAL_THRESHOLD, Scored, scale_of
+from mlbalance.scoring.scored import USUAL_THRESHOLD, Scored
 from mlbalance.scoring.thresholds import Goal, Thresholds, in_effect
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
@@ -33,12 +33,12 @@ class Scorer:
     """Reports on the same scores under any thresholds. Unknown cells are left out."""
 
     def __init__(self, scored: Scored) -> None:
-        self.scored, self.scale = scored, scale_of(scored.scores)
+        self.scored = scored
         self.minority = measure_labelsets(scored.labels, np.ones(len(scored), int)).minority
 
     @property
     def usual_thresholds(self) -> Floats:
-        return np.full(len(self.scored.names), USUAL_THRESHOLD[self.scale])
+        return np.full(len(self.scored.names), USUAL_THRESHOLD[self.scored.scale])
 
     def at(self, thresholds: Floats) -> Report:
         report = self._report(thresholds[None], np.zeros(len(self.scored), int))
@@ -51,7 +51,7 @@ class Scorer:
         scored, folds = self.scored, min(FOLDS, len(self.scored))
         fold = stratify(scored.labels, equal_sizes(len(scored), folds), np.random.default_rng(0))
         rest = (np.flatnonzero(fold != number) for number in range(folds))
-        thresholds = [goal.values(scored.by_label(rows), self.scale) for rows in rest]
+        thresholds = [goal.values(scored.by_label(rows), scored.scale) for rows in rest]
         return self._report(np.array(thresholds), fold)
 
     def _report(self, thresholds: Floats, fold: Ints) -> Report:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,10 @@ class Scored:
         order = order_by_any(_ids_of_tables(truth, Y, scores))
         warn(order.warnings, depth=2)
         return scored.in_order(order)
+
+    @cached_property
+    def scale(self) -> str:
+        return scale_of(self.scores)
 
     def in_order(self, order: RowOrder) -> "Scored":
         return self if order.rows is None else replace(self, scores=self.scores[order.rows])

@@ -196,9 +196,8 @@ class Goal(Configurable):
                 best_f.append(label.best_f)
                 yield label
 
-        scale = scale_of(scored.scores)
-        values = self.values(noting_best_f(), scale)
-        about = {"version": __version__, "scores": scale} | {
+        values = self.values(noting_best_f(), scored.scale)
+        about = {"version": __version__, "scores": scored.scale} | {
             name: float(value) if isinstance(value, Real) else value
             for name, value in self.get_params().items()
         }

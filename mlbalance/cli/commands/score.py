@@ -91,7 +91,7 @@ def score(
             picture.write([label_report.draw(kind, Path(scores).name, report.labels, series)])
 
     def tables(console: Console) -> Iterator[RenderableType]:
-        title = "Tuned" if thresholds else f"At {USUAL_THRESHOLD[scorer.scale]:g}"
+        title = "Tuned" if thresholds else f"At {USUAL_THRESHOLD[scored.scale]:g}"
         yield from [*map(printable, notes), ""]
         yield from [label_report.metrics_table(console, {title: report.metrics}), ""]
         yield from label_report.labels_table(console, report.labels, sort, show_all)

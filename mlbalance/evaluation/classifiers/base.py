@@ -9,22 +9,12 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Matrix,
-)
+from mlbalance.core.arrays import Bools, Ints, Matrix
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, missing_extra
 from mlbalance.core.parameters import Configurable
 from mlbalance.neighbors import SEARCHES, Search
-from mlbalance.neighbors.coordinates import (
-    in_blocks,
-    metric_and_rows,
-    scaled_and_one_hot,
-    side_by_side,
-)
+from mlbalance.neighbors.coordinates import in_blocks, metric_and_rows, scaled_and_one_hot
 from mlbalance.scoring.predictions import Prediction
 
 Work = TypeVar("Work")
@@ -116,8 +106,3 @@ class UsesScikitLearn(Classifier):
         super().check_params()
         if find_spec("sklearn") is None:
             raise missing_extra(type(self).__name__, "scikit-learn", "eval")
-
-
-def beside(features: Matrix, more: Floats) -> Matrix:
-    """The features with more columns after them."""
-    return side_by_side([features, more])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import Floats, Matrix
+from mlbalance.core.arrays import Floats, Matrix, side_by_side
 from mlbalance.core.parameters import POSITIVE, parameter, whole
-from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn, beside
+from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn
 from mlbalance.scoring.predictions import Prediction
 
 ROUNDS = 5
@@ -31,16 +31,16 @@ class MLLOC(UsesScikitLearn):
         clusters = min(self.m, len(np.unique(signs, axis=0)))
         kmeans = KMeans(clusters, n_init=3, random_state=task.seed)
         codes = np.eye(clusters)[kmeans.fit_predict(signs)]
-        weights, bias = self._fit_svms(beside(train, codes), signs, task.seed)
+        weights, bias = self._fit_svms(side_by_side([train, codes]), signs, task.seed)
         for _ in range(ROUNDS):
             from_features = train @ weights[:-clusters] + bias
             better = self._better_codes(codes, signs, from_features, weights[-clusters:])
             if np.array_equal(better, codes):
                 break
             codes = better
-            weights, bias = self._fit_svms(beside(train, codes), signs, task.seed)
+            weights, bias = self._fit_svms(side_by_side([train, codes]), signs, task.seed)
         test_codes = Ridge().fit(train, codes).predict(test).reshape(-1, clusters)
-        margins = beside(test, test_codes) @ weights + bias
+        margins = side_by_side([test, test_codes]) @ weights + bias
         return Prediction.from_dense(margins, margins > 0)
 
     def _fit_svms(self, features: Matrix, signs: Floats, seed: int) -> tuple[Floats, Floats]:

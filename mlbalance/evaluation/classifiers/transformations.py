@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance.core.arrays import Bools, Floats, Matrix
+from mlbalance.core.arrays import Bools, Floats, Matrix, side_by_side
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.parameters import one_of, parameter
-from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn, beside
+from mlbalance.evaluation.classifiers.base import Task, UsesScikitLearn
 from mlbalance.scoring.predictions import Prediction
 
 
@@ -82,8 +82,8 @@ class CC(OfBinaryModels):
         chances = np.zeros((len(task.test), task.labels.width))
         for label, present in enumerate(task.Y.T):
             features = (
-                beside(train, task.Y[:, :label].astype(float)),
-                beside(test, (chances[:, :label] > 0.5).astype(float)),
+                side_by_side([train, task.Y[:, :label].astype(float)]),
+                side_by_side([test, (chances[:, :label] > 0.5).astype(float)]),
             )
             chances[:, label] = self._chance(task, features, present, balanced)
         return Prediction.from_dense(chances, chances > 0.5)

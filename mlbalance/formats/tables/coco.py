@@ -97,9 +97,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         label_of,
     )
     # An image's size and licence say nothing of what it shows.
-    table = replace(
-        table, columns=[replace(own, declared=Kind.PASSTHROUGH) for own in table.columns]
-    )
+    table = table.declaring({own.position: Kind.PASSTHROUGH for own in table.columns})
     return read_table(table, store, path, options, known=(found, "its categories"))
 
 

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,8 +71,7 @@ def with_declared_types(table: Table, options: ReadOptions) -> Table:
             p: kind for p in positions if not (is_pattern and _may_be_tags(table, p, options))
         }
     declared |= dict.fromkeys(path_roots(table, options), Kind.PASSTHROUGH)
-    columns = [replace(c, declared=declared.get(c.position, c.declared)) for c in table.columns]
-    return replace(table, columns=columns)
+    return table.declaring(declared)
 
 
 def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:

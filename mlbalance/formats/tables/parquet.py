@@ -114,7 +114,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if is_loaded:
         return found
     pa.default_memory_pool().release_unused()
-    table = replace(table, columns=with_declared_types(table, options).columns)
+    table = with_declared_types(table, options)
     batches = partial(
         _feature_batches, parts, table, found.records.features, max(BLOCK_BYTES // row_bytes, 1)
     )

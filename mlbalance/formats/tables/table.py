@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count
 from typing import TypeAlias
@@ -11,6 +11,7 @@ from mlbalance.columns.cells import Cells
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import DataError, Message, data_error, located
+from mlbalance.core.schema import Kind
 
 MOST_COLUMNS = 100_000
 
@@ -41,6 +42,13 @@ class Table:
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def declaring(self, kinds: Mapping[int, Kind]) -> "Table":
+        """The columns at these positions get these types, whatever their cells suggest."""
+        columns = [
+            replace(own, declared=kinds.get(own.position, own.declared)) for own in self.columns
+        ]
+        return replace(self, columns=columns)
 
     def sample(self, position: int) -> Cells:
         """As much of a column as can be had cheaply."""

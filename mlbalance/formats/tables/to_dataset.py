@@ -73,14 +73,7 @@ def read_table(
     if options.merge_by and not known:
         merge = Merge.of(table, column_named(table, options.merge_by))
         table, found = merge.table(table), merge.labels(found)
-        declared = {merge.column: Kind.PASSTHROUGH}
-        table = replace(
-            table,
-            columns=[
-                replace(own, declared=declared.get(own.position, own.declared))
-                for own in table.columns
-            ],
-        )
+        table = table.declaring({merge.column: Kind.PASSTHROUGH})
     elif isinstance(found.shape, Tags):
         unmerged = list(one_line_for_each_tag(table, found))
     if found.names and (found.unknown.sizes == found.unknown.width).all():
