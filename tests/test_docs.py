@@ -25,17 +25,16 @@ def text(page):
     return (ROOT / "docs" / page).read_text("utf-8")
 
 
-def scripts():
+def scripts(pages):
     """Each page's examples as one script. Those on real data or on installing cannot run here."""
-    for page in PAGES:
+    for name, page in pages.items():
         for language in INTERPRETERS:
-            blocks = re.findall(rf"^```{language}\n(.*?)^```", text(page), re.M | re.S)
+            blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)
             if runnable := [each for each in blocks if not re.search(CANNOT_RUN, each)]:
-                yield pytest.param(page, language, "".join(runnable), id=f"{page.name}-{language}")
+                yield pytest.param(page, language, "".join(runnable), id=f"{name}-{language}")
 
 
-@pytest.mark.parametrize(("page", "language", "script"), list(scripts()))
-def test_examples_run_and_print_what_is_shown(page, language, script, tmp_path):
+def run_script(language, script, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "sample_data")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
@@ -45,9 +44,17 @@ def test_examples_run_and_print_what_is_shown(page, language, script, tmp_path):
         capture_output=True,
         text=True,
     )
+    return done
+
+
+@pytest.mark.parametrize(
+    ("page", "language", "script"), list(scripts({page.name: text(page) for page in PAGES}))
+)
+def test_examples_run_and_print_what_is_shown(page, language, script, tmp_path):
+    done = run_script(language, script, tmp_path)
     assert done.returncode == 0, done.stderr
     if language == "sh":
-        shown = "".join(re.findall(r"^```text\n(.*?)^```", text(page), re.M | re.S))
+        shown = "".join(re.findall(r"^```text\n(.*?)^```", page, re.M | re.S))
         assert lines_of(shown) - {"..."} <= lines_of(done.stdout)
 
 
