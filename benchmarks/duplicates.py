@@ -31,10 +31,10 @@ def main():
         data = mlbalance.read(real(name))
         ignore = ["protein"] * (name == "genbase")  # an identifier
         (found,) = mlbalance.audit(data, ignore=ignore).datasets
-        if found.duplicate_rows > len(data) / 100:
+        if found["duplicate_rows"] > len(data) / 100:
             pairs = np.transpose([scores(data, ignore, grouped) for grouped in (False, True)])
             cells = (f"{plain:.3f} / {grouped:.3f}" for plain, grouped in pairs)
-            row(name, found.rows, found.duplicate_rows, found.conflicting_groups, *cells)
+            row(name, found["rows"], found["duplicate_rows"], found["conflicting_groups"], *cells)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ python -m benchmarks.reproduce [smote] [mlenn]
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 
@@ -49,9 +48,7 @@ TOO_COSTLY = {("corel5k", "clr")}  # 69,751 trees for each of 30 training sets
 
 
 def with_labels(data, labels):
-    names = [data.label_names[label] for label in labels]
-    Y = np.ascontiguousarray(data.Y[:, labels])
-    return replace(data, Y=Y, label_names=names, parents=data.parents[labels])
+    return mlbalance.Dataset(data.X, data.Y[:, labels])
 
 
 def smote_sets():
@@ -60,7 +57,7 @@ def smote_sets():
 
     train, test = mlbalance.read(real("scene-train")), mlbalance.read(real("scene-test"))
     X, Y = np.vstack([train.X, test.X]), np.vstack([train.Y, test.Y])
-    yield "Scene", replace(train, X=X, Y=Y, lines=None), "none"
+    yield "Scene", mlbalance.Dataset(X, Y), "none"
 
     yield "Yeast", with_labels(mlbalance.read(real("yeast")), [0, 2, 3, 4, 5]), "none"
 
@@ -68,9 +65,8 @@ def smote_sets():
     enron = with_labels(enron, np.flatnonzero(enron.Y.sum(axis=0) > 300))
     words = enron.X.toarray()
     left, strength, _ = np.linalg.svd(words - words.mean(axis=0), full_matrices=False)
-    names = [f"component{at}" for at in range(250)]
     X = np.ascontiguousarray((left * strength)[:, :250])
-    yield "Enron", replace(enron, X=X, feature_names=names, kinds=np.zeros(250, int)), "none"
+    yield "Enron", mlbalance.Dataset(X, enron.Y), "none"
 
 
 def smote():

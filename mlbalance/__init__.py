@@ -2,9 +2,9 @@
 
 import lazy_loader
 
-from mlbalance import moved
+from mlbalance import migrations
 
-moved.forward_old_modules()
+migrations.forward_old_modules()
 
 # The command must be ready for Ctrl-C before it loads NumPy, so those names load on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

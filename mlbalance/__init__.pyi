@@ -13,10 +13,10 @@ from .core.weighting import Weights as Weights
 from .core.weighting import weights as weights
 from .duplicates.auditing import audit as audit
 from .evaluation.classifiers.mlknn import MLkNN as MLkNN
-from .evaluation.crossval import evaluate as evaluate
-from .evaluation.results import Evaluation as Evaluation
-from .evaluation.results import Result as Result
-from .evaluation.results import Verdict as Verdict
+from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.findings import Evaluation as Evaluation
+from .evaluation.findings import Result as Result
+from .evaluation.findings import Verdict as Verdict
 from .formats.reading import read as read
 from .formats.writing import write as write
 from .resamplers.methods.lpros import LPROS as LPROS

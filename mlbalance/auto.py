@@ -12,9 +12,9 @@ from mlbalance.core.messages import Message
 from mlbalance.core.parameters import ANYTHING, COLUMN, PERCENT_MORE, Rule, parameter, whole
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.evaluation.crossval import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
+from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
+from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
-from mlbalance.evaluation.results import Evaluation
 from mlbalance.evaluation.specs import as_classifier, as_methods
 from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget

@@ -6,12 +6,14 @@ import os
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
+import mlbalance
 from mlbalance.cli.app import run
 
 ROOT = Path(__file__).parent.parent
@@ -68,6 +70,19 @@ def labels(*labelsets, names="abc"):
 
 def words(Y, names="abc"):
     return ["".join(name for name, on in zip(names, row, strict=True) if on) for row in Y]
+
+
+def dataset(X, Y, feature_names=None, label_names=None, **schema):
+    """With what only a file can declare, such as `kinds` and `parents`."""
+    data = mlbalance.Dataset(X, Y, feature_names, label_names)
+    changes = {name: np.array(value) for name, value in schema.items()}
+    return data.with_parts(schema=replace(data.schema, **changes))
+
+
+def with_values(data, X=None, Y=None):
+    """The same columns, with other features or labels."""
+    values = mlbalance.Dataset(data.X if X is None else X, data.Y if Y is None else Y)
+    return values.with_parts(schema=data.schema)
 
 
 def column(*values):

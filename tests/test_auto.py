@@ -1,5 +1,4 @@
 import shlex
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from mlbalance.core.schema import Kind
 from mlbalance.evaluation.methods import apply, traced
 from mlbalance.evaluation.specs import as_method
 from tests.evaluation import own
-from tests.support import CASES, SAMPLES, cli, data_lines, dense
+from tests.support import CASES, SAMPLES, cli, data_lines, dense, with_values
 
 LOGISTIC = "br:base=logistic"
 
@@ -68,7 +67,7 @@ def test_it_applies_what_evaluate_advises_and_shows_why(timid):
 
 def test_if_nothing_is_advised_the_rows_stay_and_it_says_why(folder):
     photos = mlbalance.read("in.arff")
-    shuffled = replace(photos, Y=np.random.default_rng(0).permutation(photos.Y))
+    shuffled = with_values(photos, Y=np.random.default_rng(0).permutation(photos.Y))
     mlbalance.write(shuffled, "noise.arff")
     report = auto("noise.arff", "out.arff", "--json").json
     assert (report["chosen"], report["command"], report["added"]) == (None, None, 0)

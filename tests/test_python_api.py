@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted
 import mlbalance
 from mlbalance import LPROS, LPRUS, SMOTE, DataError, MLBalanceWarning, ParameterError
 from mlbalance.resamplers.registry import RESAMPLERS
-from tests.support import SAMPLES, column, labels
+from tests.support import SAMPLES, column, dataset, labels
 
 TICKETS = mlbalance.read(SAMPLES / "tickets.arff")
 Y = labels(*"aaaaaabbbc")
@@ -296,7 +296,7 @@ def test_stopping_short_of_the_percentage_is_reported(sampler, added):
 def test_remedial_says_when_a_hierarchy_raises_counts():
     targets = labels(*["ab"] * 8, "abc", "abc")
     flat = mlbalance.Dataset(None, targets, label_names=list("abc"))
-    nested = mlbalance.Dataset(None, targets, label_names=list("abc"), parents=[-1, -1, 0])
+    nested = dataset(None, targets, label_names=list("abc"), parents=[-1, -1, 0])
     assert not mlbalance.REMEDIAL().resample(flat).warnings
     with pytest.warns(MLBalanceWarning, match="counts of 1 label rose: 'a'"):
         assert mlbalance.REMEDIAL().fit_resample(nested)[1].sum(axis=0).tolist() == [12, 10, 2]

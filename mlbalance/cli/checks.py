@@ -17,7 +17,6 @@ COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
-ALIASES = {"rows": "instances", "map": "macro_ap"}
 _RULE = re.compile(rf"\s*([\w-]+)\s*({'|'.join(COMPARISONS)})(.*)")
 
 
@@ -63,12 +62,9 @@ class Requirement(NamedTuple):
                 f"--require takes a measure, one of {' '.join(COMPARISONS)} and a number, all in "
                 f'quotes, such as "{example}"; not {quoted(rule)}'
             )
-        # The tables say MeanIR where the JSON says mean_ir.
-        spellings = ALIASES | {name.replace("_", ""): name for name in measures}
-        measure = spellings.get(re.sub("[-_]", "", found[1].lower()), "")
-        if measure not in measures:
+        if (measure := found[1]) not in measures:
             raise ParameterError(
-                f"--require knows no measure {quoted(found[1])}; it has {', '.join(measures)}"
+                f"--require knows no measure {quoted(measure)}; it has {', '.join(measures)}"
             )
         return cls(rule, measure, found[2], limit)
 

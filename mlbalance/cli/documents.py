@@ -1,4 +1,4 @@
-"""The JSON reports. Their keys are a promise: add to them, but never rename or remove."""
+"""The JSON reports. Users' programs read the keys that docs/scripting.md lists."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import Message, with_flags
 from mlbalance.core.resampling import Resampling
-from mlbalance.evaluation.results import Evaluation, Result
+from mlbalance.evaluation.findings import Evaluation, Result
 from mlbalance.resamplers.base import Resampler
 from mlbalance.splitting.parts import Parts
 from mlbalance.version import __version__
@@ -101,7 +101,7 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
         "results": [_entry(result) for result in evaluation],
         "baselines": [_entry(result) for result in evaluation.baselines],
         "verdicts": [
-            verdict._asdict()
+            vars(verdict)
             | {"text": with_flags(verdict.text), "recipes": [recipe._asdict() for recipe in own]}
             for verdict, own in zip(evaluation.verdicts, recipes, strict=True)
         ],
@@ -114,7 +114,6 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
             {"dataset": dataset, "leaked_rows": rows}
             for dataset, rows in evaluation.leaked_rows.items()
         ],
-        "ranks": [rank._asdict() for rank in evaluation.ranks],
         "friedman": [test._asdict() for test in evaluation.friedman],
     } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})
 

@@ -12,7 +12,7 @@ from mlbalance.core.arrays import Floats
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import printable
 from mlbalance.evaluation.baselines import BASELINES, NONE
-from mlbalance.evaluation.results import Evaluation, Friedman
+from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.scoring.metrics import METRICS
 
 if TYPE_CHECKING:

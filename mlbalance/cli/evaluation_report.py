@@ -9,11 +9,10 @@ from mlbalance.cli.label_report import labels_table
 from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.messages import printable, with_flags
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
-from mlbalance.evaluation.comparison import merits_of
-from mlbalance.evaluation.crossval import DECIDING_METRIC
+from mlbalance.evaluation.cross_validation import DECIDING_METRIC
+from mlbalance.evaluation.findings import Evaluation, Friedman, Verdict
 from mlbalance.evaluation.fold import NO_WEIGHTS
-from mlbalance.evaluation.results import Evaluation, Friedman, Verdict
-from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL, wilcoxon
+from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
 from mlbalance.evaluation.verdict import Case, effect
 from mlbalance.scoring.metrics import METRICS
 
@@ -57,21 +56,16 @@ def label_tables(console: Console, evaluation: Evaluation) -> Iterator[Renderabl
 def rank_tables(console: Console, evaluation: Evaluation) -> Iterator[RenderableType]:
     """The ranks of Friedman's test, which the LaTeX table and the plot have too."""
     for test in evaluation.friedman:
-        cases = [case for (_, name), case in evaluation.cases().items() if name == test.classifier]
-        ranks = dict(sorted(test.average_ranks.items(), key=lambda pair: pair[1]))
-        merits = dict(zip(ranks, merits_of(cases, list(ranks), test.metric).T, strict=True))
         rows: list[list[Cell]] = [
-            [
-                name,
-                f"{rank:.2f}",
-                "" if name == NONE else f"{wilcoxon(merits[name], merits[NONE]):.3f}",
-            ]
-            for name, rank in ranks.items()
+            [name, f"{rank:.2f}", "" if name == NONE else f"{test.wilcoxon[name]:.3f}"]
+            for name, rank in sorted(test.average_ranks.items(), key=lambda pair: pair[1])
         ]
         title = f"{METRICS[test.metric]} ranks over {test.datasets} sets under {test.classifier}"
         yield Text(f"\n{printable(title)}", "bold")
         yield table(console, ["Method", "Average rank", "Wilcoxon's p against none"], rows)
         yield from prose(console, friedman_sentence(test))
+        if test.critical_difference > len(test.average_ranks) - 1:
+            yield Text("On so few sets, no ranks can lie a critical difference apart", "dim")
         if test.datasets < FEWEST_FOR_WILCOXON:
             yield Text("On fewer than six sets, Wilcoxon's test cannot reach significance", "dim")
 

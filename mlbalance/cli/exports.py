@@ -13,7 +13,7 @@ from mlbalance.cli.evaluation_report import friedman_sentence
 from mlbalance.cli.label_report import TITLES, Label, shown
 from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
 from mlbalance.evaluation.baselines import BASELINES
-from mlbalance.evaluation.results import Evaluation, Friedman
+from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.evaluation.verdict import Case, effect
 from mlbalance.formats.files import stem

@@ -58,7 +58,7 @@ def parameter_option(parameter: Parameter) -> Decorator:
     has_default = default is not None and not rule.repeatable
     shown: dict[str, Any] = {"default": as_text(default), "show_default": True}
     return option(
-        *filter(None, [alias, flag, name]),
+        *filter(None, [flag, alias, name]),
         section=section,
         type=str,
         metavar=rule.metavar,

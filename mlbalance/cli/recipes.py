@@ -11,8 +11,8 @@ from mlbalance.cli.run import Run
 from mlbalance.core.messages import printable, shell_word
 from mlbalance.evaluation.baselines import BLIND, NONE, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier
+from mlbalance.evaluation.findings import Verdict
 from mlbalance.evaluation.methods import Method
-from mlbalance.evaluation.results import Verdict
 from mlbalance.evaluation.verdict import TOO_FEW_ROWS
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM, stem

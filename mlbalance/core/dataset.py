@@ -1,13 +1,14 @@
 """A multi-label data set in memory. It knows no file format."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import make_dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbalance import migrations
 from mlbalance.core.arrays import Ints, Matrix, Texts, to_dense
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
@@ -16,8 +17,6 @@ from mlbalance.core.schema import NO_PARENT, Kind, Schema
 
 if TYPE_CHECKING:
     from mlbalance.columns.column import Column
-
-_ARGUMENTS = "X Y feature_names label_names kinds parents origin lines categories"
 
 
 class LazyTexts(Mapping[int, Texts]):
@@ -82,20 +81,12 @@ class Dataset:
     # Loads the columns of the source, whose cells X may not hold whole, for a writer to copy.
     originals: Callable[[], list["Column"]] = list
 
-    # Scripts derive one Dataset from another with dataclasses.replace, which reads this.
-    __dataclass_fields__ = vars(make_dataclass("_", _ARGUMENTS.split()))["__dataclass_fields__"]
-
     def __init__(
         self,
         X: Any,
         Y: Any = None,
         feature_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
-        kinds: Ints | None = None,
-        parents: Ints | None = None,
-        origin: str = "",
-        lines: Ints | None = None,
-        categories: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         # The one import that points upwards: callers hand their containers to this constructor.
         from mlbalance import containers
@@ -108,13 +99,13 @@ class Dataset:
             self.given = X, Y
         self.X, self.texts = features.values, features.texts
         self.labels, self.unknown = labels.known, labels.unknown
-        self.origin, self.lines, self.originals = origin, lines, features.originals.copy
+        self.origin, self.lines, self.originals = "", None, features.originals.copy
         self.schema = Schema(
             features.names,
-            features.kinds if kinds is None else np.asarray(kinds),
+            features.kinds,
             labels.names,
-            np.full(len(labels.names), NO_PARENT) if parents is None else np.asarray(parents),
-            categories or features.categories,
+            np.full(len(labels.names), NO_PARENT),
+            features.categories,
             features.integer_names,
             features.embeddings,
             labels.class_count,
@@ -145,16 +136,7 @@ class Dataset:
         """The source's columns hold its whole file, and stay behind."""
         return {name: value for name, value in vars(self).items() if name != "originals"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "schema" not in state:  # pickled by release 0.1.0
-            state = vars(
-                Dataset(**{name: state[name] for name in _ARGUMENTS.split() if name in state})
-            )
-        vars(self).update(state)
-        if "numbered_features" not in vars(self.schema):  # up to 0.2.0, LIBSVM was not marked
-            is_numbered = all(map(str.isdecimal, self.feature_names)) and not self.categories
-            if is_numbered and self.lines is not None and not isinstance(self.X, np.ndarray):
-                self.schema = replace(self.schema, numbered_features=True)
+    __setstate__ = migrations.restore_dataset
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -219,7 +219,7 @@ class Labelsets(NamedTuple):
 
     @classmethod
     def of(cls, labels: LabelMatrix) -> "Labelsets":
-        # These keys sort as the rows of 0 and 1 would. Seeded results depend on that order.
+        # These keys sort as the rows of 0 and 1 would, so that similar labelsets lie together.
         text = (labels.width - labels.label).astype(">u4").tobytes()
         seen: dict[bytes, int] = {}
         ends = pairwise((4 * labels.starts).tolist())

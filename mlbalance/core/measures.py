@@ -1,9 +1,10 @@
 """How imbalanced a label matrix is. docs/metrics.md defines each measure."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
+from mlbalance import migrations
 from mlbalance.core.arrays import Bools, Floats, Ints
 from mlbalance.core.labels import LabelMatrix
 
@@ -50,7 +51,9 @@ class Measures:
     counts: Ints
     irlbl: Floats
     minority: Bools
-    label_scumble: Floats = field(default_factory=lambda: np.empty(0))
+    label_scumble: Floats
+
+    __setstate__ = migrations.restore_measures
 
 
 def measure_labelsets(table: LabelMatrix, sizes: Ints) -> Measures:

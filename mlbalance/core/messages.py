@@ -7,7 +7,12 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-_KEYWORDS = {"-k": "k_neighbors", "--seed": "random_state", "--jobs": "n_jobs"}
+_KEYWORDS = {
+    "-k": "k_neighbors",
+    "--seed": "random_state",
+    "--jobs": "n_jobs",
+    "--label-xml": "labels",
+}
 
 
 class Message(str):

@@ -93,7 +93,7 @@ def document_parameters(docstring: str | None, parameters: Iterable["Parameter"]
 
 
 def either_y(Y: Any, y: Any) -> Any:
-    """The labels, which scikit-learn passes as y where we have always said Y."""
+    """The labels, which scikit-learn passes as y and our docs call Y."""
     if Y is not None and y is not None:
         raise ParameterError("give the labels once, as Y or as y")
     return y if Y is None else Y
@@ -148,7 +148,7 @@ class Parameter(NamedTuple):
     help: str
     flag: str  # empty for a parameter that only Python has
     section: str  # of the command's help
-    alias: str = ""  # a clearer flag, where the released one must stay
+    alias: str = ""  # a second flag for the same option
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from mlbalance.columns.alignment import compared_names
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.figures import Figures
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
 from mlbalance.duplicates.fingerprints import Prints
@@ -24,7 +24,7 @@ COUNTS = ["rows", "duplicate_groups", "duplicate_rows", "conflicting_groups", "l
 class Audit:
     """What `audit` returns. Each list has an entry for each data set."""
 
-    datasets: list[Figures]  # with the keys of the command's JSON
+    datasets: list[dict[str, Any]]  # with the keys of the command's JSON
     groups: list[Ints]  # each row's group. Duplicates share it, across the sets too.
     conflicting: list[Bools]  # whether the row's group has differing labels within its set
     leaked: list[Bools]  # whether the row has a duplicate in an earlier set
@@ -96,14 +96,14 @@ def audited(
         members, conflicts = np.bincount(own), _conflicts(data, own)
         found.conflicting.append(conflicts[own])
         found.datasets.append(
-            Figures(
-                file=data.origin,
-                rows=len(data),
-                duplicate_groups=int((members > 1).sum()),
-                duplicate_rows=len(data) - int((members > 0).sum()),
-                conflicting_groups=int(conflicts.sum()),
-                leaked_rows=int(leaked.sum()),
-            )
+            {
+                "file": data.origin,
+                "rows": len(data),
+                "duplicate_groups": int((members > 1).sum()),
+                "duplicate_rows": len(data) - int((members > 0).sum()),
+                "conflicting_groups": int(conflicts.sum()),
+                "leaked_rows": int(leaked.sum()),
+            }
         )
     return found
 

@@ -1,4 +1,4 @@
-"""Turns the outcomes of the folds into results with their tests, and ranks those over all cases."""
+"""Turns the outcomes of the folds into results with their tests, and ranks those over all sets."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +7,9 @@ import numpy as np
 
 from mlbalance.core.arrays import Floats
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
+from mlbalance.evaluation.findings import Evaluation, Friedman, Result, Score
 from mlbalance.evaluation.fold import Outcome
 from mlbalance.evaluation.inputs import Rows
-from mlbalance.evaluation.results import Evaluation, Friedman, Result, Score, Standing
 from mlbalance.evaluation.significance import (
     average_ranks,
     bootstrap_test,
@@ -22,8 +22,6 @@ from mlbalance.evaluation.significance import (
 )
 from mlbalance.evaluation.verdict import Case
 from mlbalance.scoring.metrics import METRICS, ChoiceTally, RankingTally, Tally, read_off, sign
-
-ALWAYS_RANKED = ("hamming_loss", "macro_f", "micro_f", "g_mean", "recall", "accuracy")
 
 
 class Series:
@@ -135,20 +133,6 @@ class Comparison:
         return scores
 
 
-def standings(evaluation: Evaluation, metrics: Sequence[str]) -> Iterator[Standing]:
-    """Ranks over all cases among the methods that ran everywhere; none if there is one case."""
-    cases = list(evaluation.cases().values())
-    methods = [method for method in _ran_everywhere(cases) if method not in BASELINES]
-    if len(cases) < 2 or len(methods) < 2:
-        return
-    for metric in (metric for metric in METRICS if metric in ALWAYS_RANKED or metric in metrics):
-        merits = merits_of(cases, methods, metric)
-        plain = merits[:, methods.index(NONE)]
-        for method, rank, own in zip(methods, average_ranks(merits), merits.T, strict=True):
-            p_value = None if method == NONE else wilcoxon(own, plain)
-            yield Standing(method, metric, len(cases), float(rank), p_value)
-
-
 def friedman_tests(evaluation: Evaluation, metric: str) -> Iterator[Friedman]:
     """One for each classifier, since the test needs cases that share no data."""
     by_classifier: dict[str, list[Case]] = {}
@@ -157,17 +141,23 @@ def friedman_tests(evaluation: Evaluation, metric: str) -> Iterator[Friedman]:
     for classifier, cases in by_classifier.items():
         methods = _ran_everywhere(cases)
         if len(cases) > 1 and len(methods) > 1:
-            merits = merits_of(cases, methods, metric)
+            merits = _merits_of(cases, methods, metric)
             ranks = dict(zip(methods, average_ranks(merits).tolist(), strict=True))
             difference = critical_difference(len(cases), len(methods))
-            yield Friedman(classifier, metric, len(cases), ranks, friedman(merits), difference)
+            scores = dict(zip(methods, merits.T, strict=True))
+            p_values = {
+                name: wilcoxon(scores[name], scores[NONE]) for name in methods if name != NONE
+            }
+            yield Friedman(
+                classifier, metric, len(cases), ranks, friedman(merits), difference, p_values
+            )
 
 
 def _ran_everywhere(cases: Sequence[Case]) -> list[str]:
     return [method for method in cases[0] if not any(case[method].error for case in cases)]
 
 
-def merits_of(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
+def _merits_of(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
     """A line for each case and a column for each method, in which more is better."""
     means = [[case[method].metrics[metric].mean for method in methods] for case in cases]
     return np.multiply(sign(metric), means, dtype=float)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats
 from mlbalance.core.messages import Message, located
-from mlbalance.evaluation.results import Result
+from mlbalance.evaluation.findings import Result
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.scoring.metrics import METRICS
 

@@ -10,10 +10,9 @@ from mlbalance.core.arrays import Bools, column_bounds, stored_values, take_colu
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, counted, listed, located, quoted
 from mlbalance.core.schema import Kind
+from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import NO_WEIGHTS
 from mlbalance.evaluation.inputs import Rows
-from mlbalance.evaluation.results import Evaluation
-from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
 from mlbalance.resamplers.warnings import identifier_notes
 
 UNEVEN = 2  # the largest fold over the smallest
@@ -74,21 +73,6 @@ def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Me
         for result in [*evaluation, *evaluation.baselines]
         if result.error and result.error != NO_WEIGHTS
     )
-    if evaluation.ranks and (cases := evaluation.ranks[0].cases) < FEWEST_FOR_WILCOXON:
-        yield Message(
-            "too_few_cases",
-            "Wilcoxon's test cannot reach p < {level} on {cases} cases; it needs at least six",
-            level=LEVEL,
-            cases=cases,
-        )
-    for test in evaluation.friedman:
-        if test.critical_difference > len(test.average_ranks) - 1:
-            yield Message(
-                "too_few_sets",
-                "on {sets} data sets no ranks can lie a critical difference apart; add more sets",
-                sets=test.datasets,
-            )
-            break
 
 
 def _rare_labels(rows: Rows) -> Iterator[Message]:

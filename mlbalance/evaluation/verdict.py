@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mlbalance.core.messages import Message
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE, THRESHOLDS, WEIGHTS
-from mlbalance.evaluation.results import Result, Verdict
+from mlbalance.evaluation.findings import Result, Verdict
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.scoring.metrics import METRICS, OF_CHOICES, sign
 
@@ -51,9 +51,8 @@ def verdict(case: Case, metric: str, evidence: Evidence) -> Verdict:
     parts = {f"part{n}": text for n, text in enumerate([*sentences, *evidence.caveats])}
     text = Message(finding, " ".join(f"{{{name}}}" for name in parts), **parts)
     resampler = next((name for name in advised if name not in REMEDIES), None)
-    found = Verdict(case[NONE].dataset, case[NONE].classifier, metric, resampler, text)
-    found.best, found.advised, found.finding = judge.winner, advised, finding
-    return found
+    names = case[NONE].dataset, case[NONE].classifier, metric
+    return Verdict(*names, resampler, text, judge.winner, advised, finding)
 
 
 class _Judge:

@@ -36,7 +36,7 @@ def read_label_xml(path: Path) -> LabelXml:
         tag = qualified_tag.rpartition(":")[2]
         label = enclosing[-1] if enclosing else None
         if not enclosing and tag != "labels":
-            template = "the root is {tag}, not 'labels'; name a label file with {--labels}"
+            template = "the root is {tag}, not 'labels'; name a label file with {--label-xml}"
             refuse(Message("not_label_xml", template, tag=quoted(tag)))
         if len(enclosing) > DEEPEST:
             refuse(f"elements are nested deeper than the limit of {DEEPEST}; flatten them")

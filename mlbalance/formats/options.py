@@ -71,8 +71,9 @@ class ReadOptions(Configurable):
         None,
         PATH._replace(metavar="FILE.xml"),
         "Mulan's label XML, if it is not found.",
+        "--label-xml",
         section="Labels",
-        alias="--label-xml",
+        alias="--labels",
         needs="named columns",
     )
     label_count: int | None = parameter(
@@ -185,7 +186,7 @@ class ReadOptions(Configurable):
                     template = f"{{{option.flag}}} must be {{expected}}, not {{item!r}}"
                     values = {"expected": option.rule.expected, "item": item}
                     raise ParameterError(Message("bad_value", template, **values))
-        sources = "--labels", "--label-count", "--label-columns", "--tags"
+        sources = "--label-xml", "--label-count", "--label-columns", "--tags"
         if len(given := [flag for flag in sources if flag in self.given()]) > 1:
             template = f"give {{{given[0]}}} or {{{given[1]}}}, not both"
             raise ParameterError(Message("two_sources", template))

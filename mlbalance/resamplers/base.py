@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from mlbalance import containers
+from mlbalance import containers, migrations
 from mlbalance.columns.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
@@ -54,6 +54,7 @@ class Resampler(Configurable):
     _effect: ClassVar[str]  # adds, removes or splits
     _example: ClassVar[str] = ""  # options for the example in the help
     _needs_features: ClassVar[bool] = False
+    _is_fitted = False
 
     def resample(self, data: Dataset) -> Resampling:
         """Decide which rows stay and which are made, without building any.
@@ -100,7 +101,9 @@ class Resampler(Configurable):
         return np.asarray(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_is_fitted") or hasattr(self, "provenance_")
+        return self._is_fitted
+
+    __setstate__ = migrations.restore_resampler
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Ints
-from mlbalance.core.figures import Figures
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.scoring.predictions import Prediction
 
@@ -100,11 +99,11 @@ class ChoiceTally:
             "rare_f": float(self.label_f[rare_labels(self.minority)].mean()),
         }
 
-    def by_name(self, names: list[str], average_precision: Floats) -> list[Figures]:
+    def by_name(self, names: list[str], average_precision: Floats) -> list[dict[str, Any]]:
         hits, true, chosen, _ = self.by_label
         columns = _ratio(hits, chosen), _ratio(hits, true), self.label_f, average_precision
         return [
-            Figures(name=name, count=round(count), precision=p, recall=r, f=f, ap=ap)
+            {"name": name, "count": round(count), "precision": p, "recall": r, "f": f, "ap": ap}
             for name, (count, p, r, f, ap) in zip(
                 names, np.column_stack([true, *columns]).tolist(), strict=True
             )

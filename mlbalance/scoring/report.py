@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Ints, blocks, uneven_blocks
-from mlbalance.core.figures import Figures
 from mlbalance.core.measures import measure_labelsets
 from mlbalance.core.messages import ParameterError, warn
 from mlbalance.scoring import metrics
@@ -26,7 +25,7 @@ class Report:
     """What `score` returns. It has the keys of the command's JSON."""
 
     metrics: dict[str, float]
-    labels: list[Figures]
+    labels: list[dict[str, Any]]
 
 
 class Scorer:

@@ -64,7 +64,7 @@ def test_a_label_with_no_rows_is_a_warning_that_names_the_file(files):
     [
         ("mean_ir<=2.5", 2.5, True),
         ("mean_ir<2.5", 2.5, False),
-        (" MeanIR >= 2.5 ", 2.5, True),
+        (" mean_ir >= 2.5 ", 2.5, True),
         ("mean_ir>2.5", 2.5, False),
         ("max_ir>3", 4, True),
         ("max_ir<1e1", 4, True),
@@ -72,7 +72,7 @@ def test_a_label_with_no_rows_is_a_warning_that_names_the_file(files):
         ("scumble<0.05", 0.05, False),
         ("min_count>=2", 1, False),
         ("labels==2", 2, True),
-        ("rows==5", 4, False),
+        ("instances==5", 4, False),
     ],
 )
 def test_a_requirement(files, rule, value, holds):

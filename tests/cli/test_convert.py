@@ -7,7 +7,7 @@ import pytest
 
 import mlbalance
 from tests.formats.tables.support import rewritten, saved
-from tests.support import CASES, SAMPLES, arff_file, cli
+from tests.support import CASES, SAMPLES, arff_file, cli, dataset
 
 
 def codes(*arguments):
@@ -93,7 +93,7 @@ def test_mekas_count_follows(tmp_path):
 
 
 def test_a_label_whose_parent_goes_takes_the_next_ancestor(tmp_path):
-    data = mlbalance.Dataset([[1.0]], [[1, 1, 1]], None, list("abc"), parents=np.array([-1, 0, 1]))
+    data = dataset([[1.0]], [[1, 1, 1]], None, list("abc"), parents=np.array([-1, 0, 1]))
     mlbalance.write(data, tmp_path / "in.arff")
     cli("convert", tmp_path / "in.arff", tmp_path / "out.arff", "--drop-label", "b")
     assert mlbalance.read(tmp_path / "out.arff").schema.parent_names == {"a": None, "c": "a"}

@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+import scipy.stats
 
 import mlbalance
 from tests.support import CASES, COMMAND, ROOT, SAMPLES, arff_file, cli, posix_only, process
@@ -73,10 +74,9 @@ def test_a_method_that_cannot_run_does_not_end_the_run(tmp_path):
 def test_several_sets_get_average_ranks():
     arguments = [*sorted(SAMPLES.glob("*.arff")), "--method=lprus", "--folds=3"]
     report = evaluate(*arguments, "--json").json
-    means = [each["metrics"]["hamming_loss"]["mean"] for each in report["results"]]
-    lead = np.sign(np.subtract(means[1::2], means[::2])).mean() / 2  # of none, as less is better
-    ranks = [each["average_rank"] for each in report["ranks"] if each["metric"] == "hamming_loss"]
-    assert ranks == [1.5 - lead, 1.5 + lead]
+    means = [each["metrics"]["macro_f"]["mean"] for each in report["results"]]
+    p_value = scipy.stats.wilcoxon(means[1::2], means[::2]).pvalue
+    assert report["friedman"][0]["wilcoxon"]["lprus"] == p_value
     shown = [line.split()[:2] for line in evaluate(*arguments).out.splitlines()]
     for name, rank in report["friedman"][0]["average_ranks"].items():
         assert shown.count([name, f"{rank:.2f}"]) == 1

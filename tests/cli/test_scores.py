@@ -225,7 +225,7 @@ def test_score_lists_the_worst_or_the_rarest_first():
 
 def test_a_rule_gates_the_status_and_the_report_is_still_given():
     usual = "score", "truth.jsonl", "scores.csv", "--thresholds", "t.json", "--json"
-    report = cli(*usual, "--require", "macro-F>0.5", "--require", "min_recall>0").json
+    report = cli(*usual, "--require", "macro_f>0.5", "--require", "min_recall>0").json
     lowest = min(label["recall"] for label in report["labels"])
     assert [check["value"] for check in report["checks"]] == [report["metrics"]["macro_f"], lowest]
     failed = cli(*usual, "--require", "rare_f>=0.99")

@@ -31,7 +31,7 @@ def test_a_pipe_in_and_out_moves_the_report_to_stderr(folder, expected):
 
 def test_standard_input_needs_to_be_told_its_labels(folder):
     text = (folder / "in.arff").read_text()
-    process("stats", "-", input=text).refused("standard input", "--labels", "--label-count")
+    process("stats", "-", input=text).refused("standard input", "--label-xml", "--label-count")
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])

@@ -1,6 +1,5 @@
 """DataFrames of any library, lists of tags and liac-arff's dicts: in, and back out."""
 
-import dataclasses
 import datetime
 from decimal import Decimal
 
@@ -239,10 +238,3 @@ def test_a_labels_text_decides_in_liac_arffs_dict():
         "data": [["1", "no"], [None, "yes"]],
     }
     np.testing.assert_array_equal(Dataset(loaded, label_names=["a", "b"]).Y, [[1, 0], [np.nan, 1]])
-
-
-def test_dataclasses_replace_derives_a_dataset():
-    data = mlbalance.read(SAMPLES / "photos.arff")
-    flipped = dataclasses.replace(data, Y=data.Y[::-1])
-    assert flipped.Y.tolist() == data.Y[::-1].tolist()
-    assert (flipped.categorical_features, flipped.label_names) == ([5], data.label_names)

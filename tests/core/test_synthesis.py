@@ -6,15 +6,14 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlbalance import Dataset
 from mlbalance.core.schema import Kind
 from mlbalance.core.synthesis import Interpolator
-from tests.support import dense
+from tests.support import dataset, dense
 
 
 def between(values, count=2000, kind=Kind.NUMERIC, make=np.asarray):
     """New values of one column, between its first two rows."""
-    data = Dataset(make(np.array(values, float)[:, None]), np.ones((len(values), 1)), kinds=[kind])
+    data = dataset(make(np.array(values, float)[:, None]), np.ones((len(values), 1)), kinds=[kind])
     new, source = np.arange(count), np.zeros(count, int)
     return dense(
         Interpolator(data, np.random.default_rng(0), "feature").rows(new, source, source + 1)

@@ -173,9 +173,9 @@ def test_edited_copies_of_texts_are_found_beside_another_feature():
         Dataset(pd.DataFrame({"t": own, "year": 2000}), np.ones((len(own), 1)))
         for own in (texts, copies)
     )
-    assert mlbalance.audit(train, test, text="t").datasets[1].leaked_rows == 0
+    assert mlbalance.audit(train, test, text="t").datasets[1]["leaked_rows"] == 0
     first, second = mlbalance.audit(train, test, text="t", similarity=0.9).datasets
-    assert (first.duplicate_rows, second.leaked_rows) == (0, 100)
+    assert (first["duplicate_rows"], second["leaked_rows"]) == (0, 100)
 
 
 def twins(rows=300):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import joblib
 import numpy as np
 import pandas as pd
@@ -22,7 +20,7 @@ from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.scoring.predictions import Prediction
 from mlbalance.splitting.stratify import equal_sizes, stratify
 from tests.strategies import datasets
-from tests.support import SAMPLES, labels
+from tests.support import SAMPLES, labels, with_values
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +53,7 @@ def test_nothing_of_the_test_rows_reaches_a_training_set(photos, method, monkeyp
         return [(Y, features, span) for Y, features, _, span in seen]
 
     def altered(data):
-        return replace(data, X=data.X * [1000, 1, 1, 1, 1, 1], Y=1 - data.Y)
+        return with_values(data, X=data.X * [1000, 1, 1, 1, 1, 1], Y=1 - data.Y)
 
     monkeypatch.setattr("mlbalance.evaluation.fold.BOOTSTRAP_SAMPLES", 2)
     train, test = photos.take(np.arange(300)), photos.take(np.arange(300, 400))
@@ -148,7 +146,7 @@ def test_thresholds_and_weights_raise_f_and_leave_the_order_of_rows(photos):
 
 
 def test_shuffled_labels_get_no_advice_though_smote_raises_macro_f(photos):
-    shuffled = replace(photos, Y=np.random.default_rng(0).permutation(photos.Y))
+    shuffled = with_values(photos, Y=np.random.default_rng(0).permutation(photos.Y))
     found = mlbalance.evaluate(shuffled, methods=["smote"])
     assert found[1].metrics["macro_f"].p_value < 0.05
     assert found[1].metrics["macro_f"].mean > found[0].metrics["macro_f"].mean
@@ -161,7 +159,7 @@ def test_a_test_set_is_scored_once_and_compared_by_a_paired_bootstrap(photos):
     X, Y = mlbalance.SMOTE().fit_resample(train)
     errors = [
         (mlbalance.MLkNN().fit(each).predict(test) != test.Y).mean(axis=1)
-        for each in (train, replace(train, X=X, Y=Y, lines=None))
+        for each in (train, with_values(train, X=X, Y=Y))
     ]
     score = smote.metrics["hamming_loss"]
     assert [score.mean, score.pooled, *score.folds] == pytest.approx([errors[1].mean()] * 3)
@@ -220,7 +218,7 @@ def test_scaling_reaches_the_classifier(photos):
     def scores(data, scale):
         return mlbalance.evaluate(data, methods=["none"], folds=3, scale=scale)[0].metrics
 
-    stretched = replace(photos, X=photos.X * [1024, 1, 1, 1, 1, 1])
+    stretched = with_values(photos, X=photos.X * [1024, 1, 1, 1, 1, 1])
     assert scores(stretched, "range") == scores(photos, "range")
     assert scores(stretched, "none") != scores(photos, "none")
 

@@ -1,12 +1,10 @@
 """The verdict and the ranks, on results that are made up."""
 
-import pickle
-
 import pytest
 
 from mlbalance import Result
-from mlbalance.evaluation.comparison import friedman_tests, standings
-from mlbalance.evaluation.results import Evaluation, Score
+from mlbalance.evaluation.comparison import friedman_tests
+from mlbalance.evaluation.findings import Evaluation, Score
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.scoring.metrics import METRICS
 
@@ -73,7 +71,9 @@ def test_without_a_signal_no_gain_is_advised():
     found = judged(*gains, p_signal=NO_SIGNAL)
     assert (found.advised, found.finding, found.best) == ([], "no_signal", "thresholds")
     found = judged(
-        *gains, result("none", 0.45, macro_auc=Score(0.8, 0, [], None)), p_signal=NO_SIGNAL
+        *gains,
+        result("none", 0.45, macro_auc=Score(0.8, 0, [], None, 0.8, None, None)),
+        p_signal=NO_SIGNAL,
     )
     assert (found.advised, found.finding) == ([], "too_few_rows")
 
@@ -100,20 +100,13 @@ def test_a_remedy_is_advised_where_it_does_as_well(rival, p_between, advised):
     assert ("no new rows" in found.text) == (len(advised) == 2)
 
 
-def test_a_verdict_still_unpacks_into_five_and_keeps_the_rest_in_a_pickle():
-    found = pickle.loads(pickle.dumps(judged(result("a", 0.5))))
-    *_, method, text = found
-    assert (len(found), method, text, found.best) == (5, "a", found.text, "a")
-
-
 def test_the_better_method_ranks_first_on_gains_and_on_losses():
     evaluation = Evaluation()
     for dataset in "de":
         evaluation += [result("none", 0.1, dataset=dataset), result("a", 0.2, dataset=dataset)]
         evaluation.baselines.append(result("blind", 0.3, dataset=dataset))
-    ranks = standings(evaluation, list(METRICS))
-    assert {each.metric: each.average_rank for each in ranks if each.method == "a"} == {
-        metric: 1 if metric in HIGHER else 2 for metric in METRICS
-    }
+    for metric in METRICS:
+        (test,) = friedman_tests(evaluation, metric)
+        assert test.average_ranks["none"] == (3 if metric in HIGHER else 1)
     (test,) = friedman_tests(evaluation, "hamming_loss")
     assert test.average_ranks == {"none": 1, "a": 2, "blind": 3}

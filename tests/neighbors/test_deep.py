@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import mlbalance
 from mlbalance import Dataset
-from mlbalance.evaluation import crossval
+from mlbalance.evaluation import cross_validation
 from mlbalance.neighbors import SEARCHES, Search, deep
 from mlbalance.neighbors.search import deep_lists
 from tests import plain
@@ -93,7 +93,7 @@ def test_the_lists_are_made_only_where_folds_can_share_them(gap, has_test, is_ma
     X = 1.0 * (rng.random((60, 12)) < 0.4)
     X[0, 0] = gap
     data = Dataset(X, rng.random((60, 2)) < 0.4)
-    with mock.patch.object(crossval, "deep_lists", wraps=deep_lists) as made:
+    with mock.patch.object(cross_validation, "deep_lists", wraps=deep_lists) as made:
         test = data if has_test else None
         mlbalance.evaluate(data, test=test, methods=["none"], folds=2, baselines=False)
     assert made.called == is_made

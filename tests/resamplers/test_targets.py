@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 import mlbalance
 from mlbalance import MLROS, SMOTE
-from tests.support import arff_file, cli, labels
+from tests.support import arff_file, cli, dataset, labels
 
 Y = labels(*["a"] * 20, *["ab"] * 4, *["b"] * 4, *["bc"] * 2)  # 24, 10 and 2 rows
 X = np.arange(30.0)[:, None] / 7
@@ -46,7 +46,7 @@ def test_the_default_percentage_stays_one_in_a_copy():
 
 
 def test_a_parent_rises_with_its_child():
-    data = mlbalance.Dataset(X, Y, label_names=list("abc"), parents=np.array([-1, -1, 1]))
+    data = dataset(X, Y, label_names=list("abc"), parents=np.array([-1, -1, 1]))
     _, after = SMOTE(strategy="OG", target={"b": 20, "c": 8}).fit_resample(data)
     assert after.sum(axis=0).tolist() == [24, 20, 8]
 

@@ -39,7 +39,7 @@ def test_its_numbers_equal_scikit_learns(seed, monkeypatch):
 def test_unknown_cells_are_left_out():
     Y = [[1, np.nan], [0, 1], [np.nan, 0], [np.nan, np.nan]]
     found = mlbalance.score(Y, [[0.8, 0.9], [0.7, 0.6], [0.9, 0.1], [1, 1]])
-    assert [(label.precision, label.ap) for label in found.labels] == [(0.5, 1), (1, 1)]
+    assert [(label["precision"], label["ap"]) for label in found.labels] == [(0.5, 1), (1, 1)]
     expected = {"hamming_loss": 1 / 4, "subset_accuracy": 2 / 3, "coverage": 1, "macro_auc": 1}
     assert {name: found.metrics[name] for name in expected} == pytest.approx(expected)
 

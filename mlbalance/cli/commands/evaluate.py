@@ -30,9 +30,9 @@ from mlbalance.columns.text import TEXT_COLUMNS
 from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError
 from mlbalance.core.parallel import cores
 from mlbalance.core.parameters import FEATURES, SCALE, whole
-from mlbalance.evaluation import crossval
+from mlbalance.evaluation import cross_validation
 from mlbalance.evaluation.classifiers import CLASSIFIERS
-from mlbalance.evaluation.crossval import (
+from mlbalance.evaluation.cross_validation import (
     DECIDING_METRIC,
     DEFAULT_CLASSIFIERS,
     DEFAULT_METHODS,
@@ -163,7 +163,7 @@ def evaluate(
         }
         inputs = [*files.values(), *held_out.values()]
         with noting() as noted, notes(False):  # every fold would repeat what a search logs
-            evaluation = crossval.evaluate(
+            evaluation = cross_validation.evaluate(
                 {path: files[path].data for path in datasets},
                 methods=methods,
                 classifiers=classifiers,

@@ -18,7 +18,9 @@ from mlbalance.formats.files import COMPRESSORS, STREAM, display_name
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
 
-OPTIONS = Message("label_options", "name the label file with {--labels}, or give {--label-count}")
+OPTIONS = Message(
+    "label_options", "name the label file with {--label-xml}, or give {--label-count}"
+)
 
 
 class FoundAttributes(NamedTuple):
@@ -70,7 +72,7 @@ def _stale_count_warnings(
             yield Message(
                 "stale_label_count",
                 "the labels come from {source}, but {xml} names others; "
-                "if -C is out of date, give that file with {--labels}",
+                "if -C is out of date, give that file with {--label-xml}",
                 source=counted.source,
                 xml=other.path,
             )
@@ -102,7 +104,7 @@ def _by_xml(header: Header, xml: LabelXml, origin: str) -> FoundAttributes:
     if absent := [name for name in xml.parents if name not in names]:
         template = (
             "{file} has no attribute {names}; "
-            "spell it the same in both, or name another file with {--labels}"
+            "spell it the same in both, or name another file with {--label-xml}"
         )
         if not absent[0].isascii():
             template += ", or give the ARFF file's {--encoding}"

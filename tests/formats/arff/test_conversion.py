@@ -17,7 +17,7 @@ from mlbalance.formats.options import ReadOptions
 from tests.formats.arff.awkward import awkward_file
 from tests.formats.arff.test_other_readers import compare_in_weka, needs_weka
 from tests.strategies import seeds
-from tests.support import arff_file, data_lines, dense
+from tests.support import arff_file, data_lines, dataset, dense
 
 
 def written(path, file, resampling=None, weights=None):
@@ -95,7 +95,7 @@ def test_weka_finds_the_same_header_and_rows_as_in_the_file_that_the_data_came_f
 @pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])
 def test_nominal_values_without_names_are_declared_as_their_numbers(tmp_path, form):
     X = form([[7.0, 1, 3], [0, 1, 2.5], [-3, 1, 3], [7, 1, 3], [-3, 1, 3]])
-    data = mlbalance.Dataset(X, [[1, 0]] * 3 + [[0, 1]] * 2, list("xyz"), kinds=[2, 2, 2])
+    data = dataset(X, [[1, 0]] * 3 + [[0, 1]] * 2, list("xyz"), kinds=[2, 2, 2])
     resampling = mlbalance.SMOTE().resample(data)
     loaded = arff.loads(written(tmp_path / "out.arff", adopted(data), resampling).read_text())
     declared = [values for _, values in loaded["attributes"][:3]]

@@ -43,7 +43,7 @@ def test_several_fitting_files_are_an_error_that_names_both_options(tmp_path):
     path = arff_file(tmp_path, FLAGS, ["1,1,1,1,1,1,1"], "plain")
     xml(tmp_path / "one.xml", "ab")
     xml(tmp_path / "two.xml", "cd")
-    cli("stats", path).refused("one.xml", "two.xml", "data.xml", "--labels", "--label-count")
+    cli("stats", path).refused("one.xml", "two.xml", "data.xml", "--label-xml", "--label-count")
 
 
 def test_an_earlier_output_does_not_make_the_lookup_ambiguous(folder):

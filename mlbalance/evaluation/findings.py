@@ -1,12 +1,11 @@
 """What `evaluate` returns. The fields are the keys of its JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from mlbalance import migrations
 from mlbalance.core.arrays import Floats
-from mlbalance.core.figures import Figures
 from mlbalance.core.messages import Message
 
 
@@ -16,9 +15,11 @@ class Score:
     sd: float
     folds: list[float]
     p_value: float | None  # of the plain paired t-test against no resampling
-    pooled: float | None = None  # over all held-out rows at once
-    p_corrected: float | None = None  # the same test, corrected for shared rows and many methods
-    p_blind: float | None = None  # the corrected test against the blind predictor
+    pooled: float  # over all held-out rows at once
+    p_corrected: float | None  # the same test, corrected for shared rows and many methods
+    p_blind: float | None  # the corrected test against the blind predictor
+
+    __setstate__ = migrations.restore_score
 
 
 @dataclass(frozen=True)
@@ -56,39 +57,22 @@ class Result:
     growth: float | None = None
     mean_ir: float | None = None
     error: str | None = None
-    labels: Sequence[Figures] = field(default=(), repr=False)
+    labels: Sequence[dict[str, Any]] = field(default=(), repr=False)
     without_leaks: dict[str, float] | None = None
 
 
-class _VerdictTuple(NamedTuple):
+@dataclass(frozen=True)
+class Verdict:
+    """The advice for one data set under one classifier."""
+
     dataset: str
     classifier: str
     metric: str
     method: str | None  # the resampler that is advised
     text: str
-
-
-class Verdict(_VerdictTuple):
-    """The advice for one data set under one classifier.
-
-    Scripts unpack its five fields, so what has been added since is attributes.
-    """
-
-    best: str | None = None  # the option with the best score, baselines included
-    advised: Sequence[str] = ()  # the options that are advised, baselines included; best first
-    finding: str | None = None  # advised, too_few_rows, no_gain or no_signal
-
-    def _asdict(self) -> dict[str, Any]:
-        added = {"best": self.best, "advised": self.advised, "finding": self.finding}
-        return super()._asdict() | added
-
-
-class Standing(NamedTuple):
-    method: str
-    metric: str
-    cases: int  # the pairs of a data set and a classifier that were ranked
-    average_rank: float
-    p_value: float | None  # of Wilcoxon's test against no resampling
+    best: str  # the option with the best score, baselines included
+    advised: list[str]  # the options that are advised, baselines included; best first
+    finding: str  # advised, too_few_rows, no_gain or no_signal
 
 
 class Friedman(NamedTuple):
@@ -100,24 +84,25 @@ class Friedman(NamedTuple):
     average_ranks: dict[str, float]
     p_value: float | None
     critical_difference: float
+    wilcoxon: dict[str, float]  # by method, the p-value against no resampling
 
 
 class Evaluation(list[Result]):
     """The methods' results as a list, and as attributes what stands beside or follows from them."""
 
-    # By data set: what was done to it, and how many of its test set's rows it has too.
-    preparation: Mapping[str, list[Message]] = MappingProxyType({})
-    leaked_rows: Mapping[str, int] = MappingProxyType({})
-
     def __init__(self) -> None:
         self.baselines: list[Result] = []
         self.verdicts: list[Verdict] = []
-        self.ranks: list[Standing] = []
         self.friedman: list[Friedman] = []
         self.notes: list[Message] = []
         self.recall: float | None = None  # the lowest of any search, if they were approximate
         # By data set, classifier and method, each label's pooled F.
         self.label_f: dict[tuple[str, str, str], Floats] = {}
+        # By data set: what was done to it, and how many of its test set's rows it has too.
+        self.preparation: dict[str, list[Message]] = {}
+        self.leaked_rows: dict[str, int] = {}
+
+    __setstate__ = migrations.restore_evaluation
 
     def cases(self) -> dict[tuple[str, str], dict[str, Result]]:
         """For each data set and classifier, the results and then the baselines, by method."""

@@ -17,14 +17,12 @@ from mlbalance.core.progress import track
 from mlbalance.core.schema import Kind
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
-from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests, standings
+from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests
+from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
 from mlbalance.evaluation.leaks import ALL_LEAKED, leak_fact, leak_warning
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
-from mlbalance.evaluation.results import Evaluation
-from mlbalance.evaluation.results import Result as Result  # pickles of 0.1.0 look for these here
-from mlbalance.evaluation.results import Score as Score
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
@@ -70,7 +68,7 @@ def evaluate(
     classifiers : list, or dict by name
         Texts as on the command line, or scikit-learn classifiers.
     metrics : list of str
-        The first decides the verdict, and all are ranked. Every result has every metric.
+        The first decides the verdict and the ranks. Every result has every metric.
     baselines : bool, default True
         Whether to report a blind predictor, tuned thresholds and class weights.
     test : Dataset, or dict of them by the names of `datasets`, optional
@@ -95,7 +93,7 @@ def evaluate(
     -------
     list of Result
         One for each data set, classifier and method. The list also has the attributes
-        `baselines`, `verdicts`, `ranks`, `friedman`, `notes` and `preparation`.
+        `baselines`, `verdicts`, `friedman`, `notes` and `preparation`.
 
     Examples
     --------
@@ -173,7 +171,6 @@ def evaluate(
     if search != "exact":
         runs = [run for found in series.values() for run in found.values()]
         evaluation.recall = min(outcome.recall for run in runs for outcome in run.outcomes)
-    evaluation.ranks = list(standings(evaluation, metrics))
     evaluation.friedman = list(friedman_tests(evaluation, metrics[0]))
     evaluation.notes = list(warnings_of(evaluation, sets))
     evaluation.preparation = {name: list(preparation(rows, scale)) for name, rows in sets.items()}
