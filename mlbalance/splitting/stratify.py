@@ -8,7 +8,6 @@ from mlbalance.core.arrays import Bools, Ints, positions_within
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.messages import DataError, counted
 from mlbalance.splitting.exchange import Exchange, Trade
-from mlbalance.splitting.rarest_first import place_rows
 from mlbalance.splitting.tallies import ROWS, Tallies
 
 PLACED_SINGLY = 256  # groups
@@ -46,17 +45,14 @@ def stratify(
         )
     if groups is not None and count == len(labels):
         groups = None
-    if groups is None and not (pairs or cover):
-        return place_rows(labels, wanted, rng)
 
     tallies = Tallies.of(labels, groups, pairs, cover)
     if groups is not None:
         start = place_largest_first(tallies, wanted, rng)
     else:
-        start = (deal_labelsets if pairs else place_rows)(labels, wanted, rng)
+        start = deal_labelsets(labels, wanted, rng)
     exchange = Exchange(tallies, wanted, start, rng)
-    if pairs or groups is not None:
-        exchange.even_out()
+    exchange.even_out()
     if cover:
         cover_labels(exchange)
     part = exchange.part.astype(np.int64)
