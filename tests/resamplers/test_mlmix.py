@@ -93,22 +93,18 @@ def tally_of(scores, truth):
 FALLING = np.linspace(0.9, 0.01, 60)
 
 
-@pytest.mark.parametrize(
-    ("positives", "given"),
-    [
-        ([0, 2, 4], 5),  # F is 2/4, 4/6 and 6/8 at these
-        ([0, 1, 59], 3),  # F is best at two rows, but three have the label
-        ([50, 55], 2),  # F never reaches 0.1
-    ],
-)
-def test_a_label_goes_to_the_rows_that_give_the_best_f(positives, given):
-    threshold, _ = tally_of(FALLING, np.isin(range(60), positives)).thresholds()
-    assert (threshold <= FALLING).sum() == given
+@pytest.mark.parametrize("signal", [0.1, 0.3])
+def test_the_thresholds_are_the_tuners_to_within_a_step(signal):
+    rng = np.random.default_rng(0)
+    truth = rng.random(2000) < 0.1
+    scores = signal * truth + rng.random(2000) / 2
+    (expected,) = mlbalance.tune_thresholds(column(*truth), column(*scores)).values
+    assert tally_of(scores, truth).thresholds()[0] == pytest.approx([expected], abs=0.01)
 
 
 @pytest.mark.parametrize(
     ("high", "low", "thresholds"),
-    [(0.81, 0.49, (0.64, 0.64)), (0.49, 0.09, (0.25, 0.125)), (0.25, 0.01, (0.09, 0.0162))],
+    [(0.81, 0.49, (0.65, 0.65)), (0.49, 0.09, (0.29, 0.168)), (0.25, 0.01, (0.13, 0.0338))],
 )
 def test_the_lower_a_threshold_the_more_it_falls_for_mixes(high, low, thresholds):
     found = tally_of([high, high, low, low], [1, 1, 0, 0]).thresholds()

@@ -12,6 +12,8 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.resamplers.shared.kernel import Kernel
+from mlbalance.scoring.sorted_scores import SortedScores
+from mlbalance.scoring.tuner import best_for_f
 
 Result = TypeVar("Result")
 
@@ -27,8 +29,8 @@ JITTER = 1e-10  # of the diagonal, for duplicate rows
 
 STEPS = 256
 # The steps are finer near 0, where rare labels' thresholds lie.
-THRESHOLDS = np.array([-np.inf, *(np.arange(1, STEPS) / STEPS) ** 2, np.inf])
-LEAST_F = 0.1  # below this, the best threshold is chance, and often passes every row
+STEP_SCORES = ((np.arange(STEPS) + 0.5) / STEPS) ** 2
+STEP_ENDS = np.append((np.arange(1, STEPS) / STEPS) ** 2, np.inf)
 MOST_OVERSHOOT = 8  # the threshold for mixes passes at most this many times the rows
 
 
@@ -129,7 +131,10 @@ class Teacher:
 
 
 class ScoreHistogram:
-    """How many rows, and how many with the label, score in each step. Odd and even rows apart."""
+    """How many rows, and how many with the label, score in each step. Odd and even rows apart.
+
+    The scores themselves would take memory for every row and label.
+    """
 
     def __init__(self, labels: int) -> None:
         self.rows, self.hits = np.zeros((2, 2, labels, STEPS), np.int32)
@@ -146,48 +151,36 @@ class ScoreHistogram:
 
         The lower one is 2t² for a threshold t under 0.5, so that 0.1 falls to 0.02.
         """
-        rows, hits = _reaching(self.rows.sum(axis=0)), _reaching(self.hits.sum(axis=0))
-        given = _best_size(rows, hits)
-        thresholds = _threshold_for(rows, given)
+        rows = self.rows.sum(axis=0)
+        thresholds = _tuned(rows, self.hits.sum(axis=0))
+        most = MOST_OVERSHOOT * _reaching(rows, thresholds)
+        too_low = np.cumsum(rows[:, ::-1], axis=1) > most[:, None]
+        lowest = np.append(-np.inf, STEP_ENDS)[too_low.sum(axis=1)]
         lower = thresholds * np.minimum(abs(thresholds) / 0.5, 1)
-        return thresholds, np.maximum(lower, _threshold_for(rows, MOST_OVERSHOOT * given))
+        return thresholds, np.maximum(lower, lowest)
 
     def macro_f(self) -> tuple[float, float]:
         """Macro-F and its standard error.
 
         Each half gets the other's thresholds, as those flatter the rows that chose them.
         """
-        rows, hits = _reaching(self.rows), _reaching(self.hits)
-        label = np.arange(rows.shape[1])
-        right = given = 0
-        for half, other in [(0, 1), (1, 0)]:
-            thresholds = _threshold_for(rows[other], _best_size(rows[other], hits[other]))
-            step = np.searchsorted(THRESHOLDS, thresholds)
-            right, given = right + hits[half, label, step], given + rows[half, label, step]
+        thresholds = np.array([_tuned(self.rows[half], self.hits[half]) for half in (1, 0)])
+        right, given = (_reaching(both, thresholds).sum(axis=0) for both in (self.hits, self.rows))
         # F is 2J / (1 + J), where J is a binomial share: the right ones among the given or true.
-        either = given + hits[..., 0].sum(axis=0) - right
+        either = given + self.hits.sum(axis=(0, 2)) - right
         J = right / either
         variance = 4 / (1 + J) ** 4 * J * (1 - J) / either
-        return float(np.mean(2 * J / (1 + J))), float(np.sqrt(variance.sum()) / len(label))
+        return float(np.mean(2 * J / (1 + J))), float(np.sqrt(variance.sum()) / len(J))
 
 
-def _reaching(tally: Ints) -> Ints:
-    """How many score in each step or a higher one. A last step is beyond every score."""
-    reaching = np.zeros((*tally.shape[:-1], STEPS + 1), np.int32)
-    np.cumsum(tally[..., ::-1], axis=-1, out=reaching[..., -2::-1])
-    return reaching
+def _tuned(rows: Ints, hits: Ints) -> Floats:
+    """What `mlbalance thresholds` makes of these counts for each label and step."""
+    labels = (
+        SortedScores(np.repeat(STEP_SCORES, of_all), np.repeat(STEP_SCORES, of_positives))
+        for of_all, of_positives in zip(rows, hits, strict=True)
+    )
+    return best_for_f(labels, metric="both", beta=1, usual=0.5)
 
 
-def _best_size(rows: Ints, hits: Ints) -> Ints:
-    """To how many rows each label is given: as many as have it, or more if that raises its F."""
-    count = hits[:, 0]
-    f = 2 * hits / np.maximum(rows + count[:, None], 1)
-    best = np.take_along_axis(rows, f.argmax(axis=1)[:, None], axis=1)[:, 0]
-    return np.where(f.max(axis=1) >= LEAST_F, np.maximum(best, count), count)
-
-
-def _threshold_for(rows: Ints, most: Ints) -> Floats:
-    """The threshold that the most rows reach, up to `most`; of equal ones, the middle."""
-    reached = np.where(rows <= most[:, None], rows, 0).max(axis=1, keepdims=True)
-    step = ((rows > reached).sum(axis=1) + (rows >= reached).sum(axis=1) - 1) // 2
-    return np.asarray(THRESHOLDS[step])
+def _reaching(counts: Ints, thresholds: Floats) -> Ints:
+    return np.asarray(counts.sum(axis=-1, where=thresholds[..., None] <= STEP_SCORES))
