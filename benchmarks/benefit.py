@@ -17,6 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 import mlbalance
 from benchmarks.markdown import header, row
 from benchmarks.mulan import real
+from mlbalance.core.schema import Kind
 
 GROUPS = {
     "Held-out sets": ["scene", "genbase", "corel5k", "bibtex", "delicious"],
@@ -36,6 +37,7 @@ def prepared(name):
     files = ["scene-train", "scene-test"] if name == "scene" else [name]
     parts = [mlbalance.read(real(each)) for each in files]
     X = scipy.sparse.vstack([scipy.sparse.csr_array(part.X) for part in parts], "csr")
+    X = X[:, parts[0].kinds != Kind.PASSTHROUGH]  # as genbase's identifier is
     Y = np.vstack([part.Y for part in parts])
     sample = np.random.default_rng(0).permutation(len(Y))[:MOST_ROWS]
     rows = sample if len(Y) > MOST_ROWS else np.arange(len(Y))

@@ -11,13 +11,8 @@ from benchmarks.mulan import LARGE, SMALL, real
 CLASSIFIERS = {"ML-kNN": "mlknn", "Ridge": "ridge"}
 
 
-def scores(data, ignore, group_duplicates):
-    options = {
-        "methods": ["none"],
-        "classifiers": CLASSIFIERS,
-        "baselines": False,
-        "ignore": ignore,
-    }
+def scores(data, group_duplicates):
+    options = {"methods": ["none"], "classifiers": CLASSIFIERS, "baselines": False}
     found = mlbalance.evaluate(
         data, **options, folds=5, repeats=3, group_duplicates=group_duplicates, n_jobs=-1
     )
@@ -29,10 +24,9 @@ def main():
     header("Set", "Rows", "Duplicate rows", "Conflicting groups", *CLASSIFIERS)
     for name in SMALL + LARGE[:2]:
         data = mlbalance.read(real(name))
-        ignore = ["protein"] * (name == "genbase")  # an identifier
-        (found,) = mlbalance.audit(data, ignore=ignore).datasets
+        (found,) = mlbalance.audit(data).datasets
         if found["duplicate_rows"] > len(data) / 100:
-            pairs = np.transpose([scores(data, ignore, grouped) for grouped in (False, True)])
+            pairs = np.transpose([scores(data, grouped) for grouped in (False, True)])
             cells = (f"{plain:.3f} / {grouped:.3f}" for plain, grouped in pairs)
             row(name, found["rows"], found["duplicate_rows"], found["conflicting_groups"], *cells)
 

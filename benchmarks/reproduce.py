@@ -79,6 +79,7 @@ def smote():
                 classifiers=[classifier],
                 scale=scale,
                 repeats=3,
+                group_duplicates=False,
                 n_jobs=-1,
             )
             ours = [None if each.error else each.metrics["macro_f"].mean for each in results]
@@ -93,6 +94,10 @@ def figure(value):
 
 def mlenn():
     methods, metrics = ["none", "mlenn", "lprus"], ["accuracy", "macro_f", "micro_f"]
+    as_published = {
+        "methods": ["none", "mlenn:min_rows=0", "lprus:min_rows=0"],
+        "group_duplicates": False,
+    }
     header("Set", "Classifier", *(f"{metric}: {' / '.join(methods)}" for metric in metrics))
     scores = []
     for name in ("emotions", "yeast", "enron", "corel5k"):
@@ -102,7 +107,7 @@ def mlenn():
                 row(name, classifier, *["left out for its cost"] * len(metrics))
                 continue
             results = mlbalance.evaluate(
-                data, methods=methods, classifiers=[classifier], folds=5, repeats=2, n_jobs=-1
+                data, **as_published, classifiers=[classifier], folds=5, repeats=2, n_jobs=-1
             )
             scores.append([[each.metrics[metric].mean for each in results] for metric in metrics])
             row(name, classifier, *(" / ".join(map(figure, each)) for each in scores[-1]))

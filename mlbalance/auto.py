@@ -9,16 +9,17 @@ import numpy as np
 from mlbalance.columns.text import text_names, with_corpus
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message
-from mlbalance.core.parameters import ANYTHING, COLUMN, PERCENT_MORE, Rule, parameter, whole
+from mlbalance.core.parameters import ANYTHING, PERCENT_MORE, Rule, parameter, whole
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
+from mlbalance.duplicates.rule import DuplicateRule
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
 from mlbalance.evaluation.specs import as_classifier, as_methods
 from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget
-from mlbalance.splitting.groups import group_codes
+from mlbalance.splitting.groups import Grouping, group_codes
 from mlbalance.splitting.stratify import stratify
 
 SHORT_LIST = ("mlmix", "smote")
@@ -54,7 +55,7 @@ class Choice(Resampling):
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class Auto(ComparesText, Randomized):
+class Auto(ComparesText, Randomized, Grouping):
     """Try a few methods by cross-validation, and apply the one that helps.
 
     A method is applied only if the features say something, and it clearly beats no resampling;
@@ -85,10 +86,6 @@ class Auto(ComparesText, Randomized):
     methods: Sequence[Any] | Mapping[str, Any] = parameter(
         (), METHODS, f"Try this instead of {' and '.join(SHORT_LIST)}. Repeatable.", "--method"
     )
-    group: str | None = parameter(None, COLUMN, "Keep rows with the same value in one fold.")
-    group_duplicates: bool = parameter(
-        False, ANYTHING._replace(expected="bool"), "Keep rows with equal features in one fold."
-    )
     folds: int = parameter(10, whole(2), "Number of folds.")
     repeats: int = parameter(1, whole(1), "Times to repeat, with other folds.")
     scheduler: str | None = parameter(None, ANYTHING, "Run the folds on this Dask cluster.", "")
@@ -111,15 +108,23 @@ class Auto(ComparesText, Randomized):
         first: dict[str, Message] = {}
         for warning in choice.warnings:
             first.setdefault(warning.code, warning)
-        first.pop("nothing_changed", None)
+        # No advice is an answer, and the percentage is only a limit.
+        for code in "nothing_changed", "below_percentage":
+            first.pop(code, None)
         return replace(choice, warnings=tuple(first.values()))
+
+    def _check_rows(self, data: Dataset) -> None:
+        self.check_original(data, is_told=self.group is not None)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         if not len(data.complete):
             raise data.error("every row has a missing label, so no method can be scored")
-        self._groups = None if self.group is None else group_codes(data, self.group)
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
+        rule = DuplicateRule.of(data, text_names(self.text), self.ignore)
+        self.groups(data, rule.find(lambda: [data]).groups)  # which stops if folds might leak
+        self._groups = None if self.group is None else group_codes(data, self.group)
+        data = data.with_parts(schema=replace(data.schema, unmerged="", oversampled=False))
         return super()._prepare_and_choose(data)
 
     def _choose(self, data: Dataset) -> Resampling:
@@ -133,6 +138,7 @@ class Auto(ComparesText, Randomized):
             text=self.text,
             metrics=[self.metric],
             group=self.group,
+            no_group=self.group is None,  # all rows were checked already, and not only these
             group_duplicates=self.group_duplicates,
             folds=self.folds,
             repeats=self.repeats,
@@ -146,8 +152,6 @@ class Auto(ComparesText, Randomized):
         warnings = [note for note in evaluation.notes if note.code == "method_failed"]
         if verdict.method is None:
             method, resampling = (), Resampling.unchanged(data)
-            template = "no resampler is advised, so the output has the input's rows"
-            warnings.append(Message("nothing_advised", template))
         else:
             best = candidates[verdict.method]
             method, resampling = best.steps, best.resample(data)

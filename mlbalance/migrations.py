@@ -47,6 +47,12 @@ def _find(homes: list[str], name: str) -> Any:
     raise AttributeError(name)
 
 
+def added_rows(signature: str) -> bool:
+    """Up to 0.3.0, an ARFF file's signature named only the command."""
+    command = signature.partition(": ")[2].partition(" ")[0]
+    return command in ("smote", "mlsmote", "mlsol", "mlmix", "lpros", "mlros", "remedial", "auto")
+
+
 # Classes that are gone or have changed, under the names that pickles hold.
 
 Figures = dict

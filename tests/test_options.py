@@ -28,6 +28,7 @@ ONLY_ON_A_TERMINAL = {"--all"}
 # These need files of their own, or change only the tables. Their features' tests have them.
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--group-duplicates", "group_duplicates", "--drop-duplicates"}
+TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group"}
 
 
 @cache
@@ -46,10 +47,14 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(approximate, "FEWEST_ROWS", 1)
     mlbalance.write(sample(), "in.csv")
-    mlbalance.write(mlbalance.Dataset(sample().X[:30], sample().Y[:30], *names()), "held.csv")
+    mlbalance.write(held_out(), "held.csv")
     table = pd.DataFrame(scores(), columns=sample().label_names)
     table.to_csv("model.csv", index=False)
     mlbalance.Thresholds(sample().label_names, [0.2] * 6).save("thresholds.json")
+
+
+def held_out():
+    return mlbalance.Dataset(np.add(sample().X[:30], [0.01, 0, 0, 0]), sample().Y[:30], *names())
 
 
 def scores():
@@ -112,7 +117,8 @@ FLAG_VALUES = {
     "--teacher": "none",
     "--label-rule": "union",
     "--mode": "clean",
-    "--one-sided": "keep",
+    "--one-sided": "split",
+    "--min-rows": "90",
     "--beta": "3",
     "--similarity": "0.999",
     "--max-weight": "2",
@@ -124,11 +130,12 @@ FLAG_VALUES = {
 OWN_VALUES = {
     ("score", "--require"): ["macro_f>1"],
     ("audit", "--require"): ["rows<1"],
-    ("audit", "--ignore"): ["x", "--ignore=y", "--ignore=z"],
+    ("audit", "--ignore"): ["x"],
 }
 # An option that needs other company than its command's usual one.
 COMPANY = {
     ("evaluate", "--test"): "--jobs 1 --method mlenn",
+    ("audit", "--ignore"): "held.csv",
     ("thresholds", "--confidence"): "--min-recall 0.8",
     ("split", "--cover"): "--test-size 0.1 --validation-size 0.1",
 }
@@ -257,14 +264,15 @@ KEYWORD_VALUES = {
     "label_rule": "union",
     "threshold": 0.6,
     "mode": "clean",
-    "one_sided": "keep",
+    "one_sided": "split",
+    "min_rows": 90,
     "classifier": "tram",
     "classifiers": ["tram"],
     "metric": "micro_f",
     "metrics": ["micro_f"],
     "methods": ["lpros"],
     "baselines": False,
-    "test": sample(),
+    "test": held_out(),
     "group": "site",
     "groups": np.arange(ROWS) // 4,
     "folds": 3,
@@ -328,10 +336,6 @@ def parts(**options):
     return [part.tolist() for part in mlbalance.split(sample(), **usual | options)]
 
 
-def coarse():
-    return mlbalance.Dataset(sample().X[:, [0, 3]], sample().Y, ["x", "site"])
-
-
 def tuned(**options):
     return mlbalance.tune_thresholds(sample(), scores(), **options).values.tolist()
 
@@ -348,7 +352,7 @@ CALLS = {
     "evaluate": evaluated,
     "MultiLabelKFold": folds,
     "split": parts,
-    "audit": lambda **options: mlbalance.audit(coarse(), **options).datasets,
+    "audit": lambda **options: mlbalance.audit(sample(), held_out(), **options).datasets,
     "tune_thresholds": tuned,
     "TunedThresholds": wrapped,
     "score": lambda **options: mlbalance.score(sample(), scores(), **options).metrics,

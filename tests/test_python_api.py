@@ -298,8 +298,9 @@ def test_remedial_says_when_a_hierarchy_raises_counts():
     flat = mlbalance.Dataset(None, targets, label_names=list("abc"))
     nested = dataset(None, targets, label_names=list("abc"), parents=[-1, -1, 0])
     assert not mlbalance.REMEDIAL().resample(flat).warnings
-    with pytest.warns(MLBalanceWarning, match="counts of 1 label rose: 'a'"):
-        assert mlbalance.REMEDIAL().fit_resample(nested)[1].sum(axis=0).tolist() == [12, 10, 2]
+    resampling = mlbalance.REMEDIAL().resample(nested)
+    assert "these rose: 'a'" in " ".join(map(str, resampling.facts))
+    assert resampling.dataset().Y.sum(axis=0).tolist() == [12, 10, 2]
 
 
 @pytest.mark.parametrize("method", RESAMPLERS.values())

@@ -86,7 +86,7 @@ def test_the_rows_removed(report, command, name, removed):
 
 @pytest.mark.parametrize(("name", "rows"), [(EMOTIONS, 815), (YEAST, 3234), (ENRON, 2547)])
 def test_remedial_gives_as_many_rows_as_mldr_resampling(report, name, rows):
-    assert report("remedial", name)["after"]["instances"] == rows
+    assert report("remedial --one-sided split", name)["after"]["instances"] == rows
 
 
 # The MeanIR that adding the best row each time reaches with 25% and 100% more rows.
@@ -117,10 +117,7 @@ def test_the_even_plan_stops_once_emotions_is_even(report):
     ("command", "name", "warning"),
     [
         ("smote", COREL5K, "times the size of the input"),
-        ("smote", CAL500, "plain copies"),
-        ("mlenn", COREL5K, "lost the last positive row"),
-        ("mlenn", "genbase/genbase.arff", "'protein' looks like an identifier"),
-        ("lprus", EMOTIONS, "already well balanced"),
+        ("mlenn --min-rows 0", COREL5K, "lost the last positive row"),
         ("lprus", CAL500, "nothing changed"),
         ("smote --percentage 25", "medical/medical-train.arff", "no row to start from"),
     ],

@@ -65,14 +65,14 @@ def resampling_document(
     }
 
 
-def parts_document(parts: Parts, files: Sequence[str]) -> list[dict[str, Any]]:
+def parts_document(parts: Parts, files: Sequence[str], has_groups: bool) -> list[dict[str, Any]]:
     names, totals = parts.data.label_names, parts.data.labels.counts.tolist()
     return [
         {
             "name": part,
             "file": file,
             "instances": len(rows),
-            "groups": parts.groups_in(rows),
+            "groups": parts.groups_in(rows) if has_groups else None,
             "labels": [
                 {"name": name, "count": count, "share": count / total if total else None}
                 for name, count, total in zip(names, counts.tolist(), totals, strict=True)

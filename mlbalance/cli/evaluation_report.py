@@ -84,10 +84,9 @@ def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "
         yield from prose(console, f"{method} made these worse: {', '.join(_titles(worse))}.")
 
 
-def folding(folds: int, repeats: int, group: str | None, duplicates: bool) -> str:
+def folding(folds: int, repeats: int, group: str | None) -> str:
     scheme = f"{repeats} x {folds} folds" if repeats > 1 else f"{folds} folds"
-    groups = " and ".join(filter(None, [group, "duplicates" * duplicates]))
-    return f"{scheme}, grouped by {groups}" if groups else scheme
+    return f"{scheme}, grouped by {group}" if group else scheme
 
 
 def _titles(metrics: Sequence[str]) -> list[str]:

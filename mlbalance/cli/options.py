@@ -51,6 +51,8 @@ def parameter_option(parameter: Parameter) -> Decorator:
     name, default, rule, help, flag, section, alias = parameter
     if default is False:
         return option(flag, name, section=section, is_flag=True, help=help)
+    if default is True:
+        return option(f"{flag}/{_negated(flag)}", name, section=section, default=True, help=help)
 
     def parse(context: click.Context, option: click.Parameter, text: Any) -> Any:
         return text if rule.repeatable or text is None else rule.parse(flag, text)
@@ -67,6 +69,10 @@ def parameter_option(parameter: Parameter) -> Decorator:
         help=help,
         **(shown if has_default else {}),
     )
+
+
+def _negated(flag: str) -> str:
+    return f"--no-{flag[2:]}"
 
 
 def decorated(decorators: list[Decorator]) -> Decorator:
@@ -88,8 +94,9 @@ def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
     words = []
     for parameter in configured.parameters():
         value = configured.setting(parameter.name)
-        if parameter.default is False:  # a flag that takes no value
-            words += [parameter.flag] * bool(value)
+        if isinstance(parameter.default, bool):  # a flag that takes no value
+            if value != parameter.default:
+                words.append(parameter.flag if value else _negated(parameter.flag))
         elif parameter.flag and value is not None and (with_defaults or value != parameter.default):
             for item in value if parameter.rule.repeatable else [value]:
                 words += [parameter.flag, shell_word(as_text(item))]

@@ -161,7 +161,9 @@ def measure_rows(states: Sequence[Measures]) -> list[list[str]]:
     ]
 
 
-def shares_table(console: Console, parts: Parts, show_all: bool) -> Iterator[RenderableType]:
+def shares_table(
+    console: Console, parts: Parts, has_groups: bool, show_all: bool
+) -> Iterator[RenderableType]:
     """How the rows, and those of each label, are shared among the parts of a split."""
     labels, members = parts.data.labels, parts.rows.values()
     summarised = console.is_terminal and len(members) > min(MOST_PARTS, (console.width - 30) // 8)
@@ -172,7 +174,7 @@ def shares_table(console: Console, parts: Parts, show_all: bool) -> Iterator[Ren
         return [name, f"{total:,}", *(f"{count / total:.1%}" if total else "-" for count in shown)]
 
     rows = [row("(all rows)", [len(part) for part in members])]
-    if parts.groups is not None:
+    if has_groups:
         rows.append(row("(groups)", [parts.groups_in(part) or 0 for part in members]))
     if not labels.sizes.all():
         rows.append(row("(no label)", [int((labels.sizes[part] == 0).sum()) for part in members]))

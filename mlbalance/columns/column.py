@@ -42,7 +42,7 @@ class Column:
     length: int = 0  # of an embedding
     categories: tuple[str, ...] = ()
     examples: Cells | None = None  # a cell of each category
-    warning: tuple[int, Message] | None = None  # with the row that it is about
+    unclear: tuple[int, Message] | None = None  # a row that makes it so, and what would settle it
 
     @property
     def features(self) -> slice:

@@ -3,7 +3,6 @@
 The type says whether the column is compared, and how a new row gets its value. It changes no cell.
 """
 
-import math
 import re
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,27 +26,18 @@ from mlbalance.columns.cells import (
     to_texts,
 )
 from mlbalance.columns.column import Column
+from mlbalance.columns.non_features import (
+    FEW_VALUES,
+    ID_NAME,
+    LONGEST_CATEGORY,
+    are_whole,
+    most_categories,
+    numbers_are_ids,
+)
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats
 from mlbalance.core.messages import Message, quoted
-from mlbalance.core.schema import Kind
+from mlbalance.core.schema import MOSTLY, NUMBER, Kind
 
-FEW_VALUES = 50
-LONGEST_CATEGORY = 40  # bytes, on average
-MOSTLY = 0.8
-
-ID_NAME = re.compile(
-    r"(?i:(^|[^a-z])(ids?|uuid|guid|identifier|hash|k?fold|zip|zipcode|postcode|phone|date|timestamp)$)"
-    r"|(?i:^(created|updated)$|_at$)"
-    r"|[a-z](Ids?|IDs?)$|(?i:^id[_ ])"
-    r"|(?i:(user|customer|patient|subject|study|case|ticket|order|product|item|movie|image|video"
-    r"|track|doc|post|tweet|question|review|record|sample|row)id$)"
-)
-# These name an identifier only if its values are mostly different.
-ROW_NUMBER_NAME = re.compile(
-    r"(?i)index|row|#|Unnamed: [\d.]+|__index_level_\d+__|level_0|\.\.\.1"
-    r"|(.*[ _])?(no\.?|number|code|key|idx)"
-    r"|f?name|file(_?name)?|image|isbn|sku|(pm|[cpqsu])id"
-)
 VERSION_NAME = re.compile(r"(?i)(^|[^a-z])(version|ver|release)$")  # whose 1.10 follows 1.9
 _DATE_OR_PATH = (
     r"^\d{4}[-/]\d\d?[-/]\d|^\d\d?[-/.]\d\d?[-/.]\d\d|^\w+://"
@@ -67,7 +57,7 @@ class NotANumber(Exception):
 
 
 def infer_type(column: Column, *, compare_all: bool = False) -> Inferred:
-    """With `compare_all`, as for a DataFrame, identifiers and texts are features too."""
+    """With `compare_all`, as for a DataFrame, identifiers and texts get values in X too."""
     cells, declared = column.cells, column.declared
     assert cells is not None
     column = replace(column, kind=Kind.PASSTHROUGH, length=0, categories=(), examples=None)
@@ -118,7 +108,7 @@ def _parse(column: Column, texts: Cells) -> _Parsed:
         texts = number_text.tidied(texts, column.decimal_comma)
         values = number_text.parse_numbers(texts)
     if values is not None:
-        is_integer = number_text.are_whole(values) and not matches(texts.unique(), "[.e]").any()
+        is_integer = are_whole(values) and not matches(texts.unique(), "[.e]").any()
         kind = Kind.INTEGER if is_integer else Kind.NUMERIC
         return _Parsed(Inferred(replace(column, kind=kind), values[:, None]), texts)
     if (lists := number_text.parse_lists(texts)) is None:
@@ -137,7 +127,9 @@ def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
         return Inferred(column) if are_lists else None
     if VERSION_NAME.search(column.name) and matches(numbers, r"\.\d+0$").any():
         return None
-    if _different(numbers, _few(numbers)) and (pair := number_text.merged_pair(numbers)):
+    if _different(numbers, max(FEW_VALUES, most_categories(len(numbers)))) and (
+        pair := number_text.merged_pair(numbers)
+    ):
         row = int(np.argmax(matches(cells, pair[1].replace(".", "[.,]"))))
         return _ambiguous(column, row, f"has both {pair[0]} and {pair[1]}, which may be codes")
     found = _unless_identifier(found)
@@ -159,7 +151,7 @@ def _declared_numbers(column: Column, cells: Cells) -> Inferred:
     if found.values is not None:
         return found
     texts = number_text.tidied(as_text(cells))
-    row = int(np.argmax(np.asarray(texts.is_valid()) & ~matches(texts, number_text.NUMBER)))
+    row = int(np.argmax(np.asarray(texts.is_valid()) & ~matches(texts, NUMBER)))
     raise NotANumber(row, to_texts(texts[row : row + 1])[0])
 
 
@@ -176,23 +168,17 @@ def _unless_identifier(found: Inferred) -> Inferred:
 
 
 def _is_named_as_id(column: Column, values: Floats) -> bool:
-    """The values must agree with the name: a count of the word "id" is mostly 0."""
-    is_id = bool(ID_NAME.search(column.name))
     if column.length:
-        return is_id and column.kind == Kind.INTEGER
-    if not (is_id or ROW_NUMBER_NAME.fullmatch(column.name)) or not number_text.are_whole(values):
-        return False
-    if 2 * np.count_nonzero(values) <= values.size or not (np.abs(values) > 1).any():
-        return False
-    return is_id or 4 * len(np.unique(values)) >= values.size
+        return column.kind == Kind.INTEGER and bool(ID_NAME.search(column.name))
+    return numbers_are_ids(column.name, values)
 
 
 def _nearly_numbers(column: Column, texts: Cells) -> Inferred | None:
-    """Text that was probably meant to be numbers is passed through, with a warning."""
+    """Text that was probably meant to be numbers is unclear."""
     if ID_NAME.search(column.name):
         return None
     present = np.asarray(texts.is_valid())
-    is_plain = matches(texts, number_text.NUMBER)
+    is_plain = matches(texts, NUMBER)
     looks_numeric = is_plain | matches(texts, _FORMATTED_NUMBER)
     if looks_numeric.sum() < MOSTLY * present.sum() or matches(texts, _DATE_OR_PATH)[present].all():
         return None
@@ -204,40 +190,36 @@ def _nearly_numbers(column: Column, texts: Cells) -> Inferred | None:
     if looks_numeric[row]:
         remedy = "write it as in -1234.5, with no decimal comma, thousands separator or unit"
     template = (
-        "{cell} in column {column} is not a number, so the column is carried along as text and "
-        "not compared; if it is a feature, " + remedy + "; if not, add {--column-type} {spec}"
+        "{cell} in column {column} is not a number, so the column cannot be compared; "
+        "if it is a feature, " + remedy + "; if not, add {--column-type} {spec}, or =category"
     )
     names = {"column": quoted(column.name), "spec": quoted(f"{column.name}=passthrough")}
     return Inferred(
-        replace(column, warning=(row, Message("not_a_number", template, cell=cell, **names)))
+        replace(column, unclear=(row, Message("not_a_number", template, cell=cell, **names)))
     )
 
 
 def _ambiguous(column: Column, row: int, problem: str) -> Inferred:
     message = Message(
         "ambiguous_column",
-        "column {column} {problem}, so it is carried along as text and not compared; "
+        "column {column} {problem}, so it cannot be compared; "
         "say what it is with {--column-type} {spec}, =category or =passthrough",
         column=quoted(column.name),
         problem=problem,
         spec=quoted(f"{column.name}=number"),
     )
-    return Inferred(replace(column, warning=(row, message)))
+    return Inferred(replace(column, unclear=(row, message)))
 
 
 def _look_like_categories(name: str, cells: Cells) -> bool:
     """Few and short values, which are no identifiers, dates or paths."""
-    different = _different(cells, min(len(cells) // 2, _few(cells)))
+    different = _different(cells, most_categories(len(cells)))
     return bool(
         different
         and not ID_NAME.search(name)
         and pc.mean(pc.binary_length(different)).as_py() <= LONGEST_CATEGORY
         and not matches(different, _DATE_OR_PATH).all()
     )
-
-
-def _few(cells: Cells) -> int:
-    return max(FEW_VALUES, math.isqrt(len(cells)))
 
 
 def _different(cells: Cells, most: int) -> Cells | None:

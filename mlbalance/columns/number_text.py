@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlbalance.columns.cells import TEXT, Cells, matches, to_numbers, to_texts
+from mlbalance.columns.non_features import are_whole
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats
-from mlbalance.core.schema import MISSING
+from mlbalance.core.schema import MISSING, NUMBER
 
-NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
 _COMMA_NUMBER = r"^ *([-+]?\d+(,\d+)?(e[-+]?\d+)?|NA|NaN|\?)? *$"
 _THOUSANDS = r"^ *[-+]?[1-9]\d?\d?[,.]\d{3} *$"
@@ -66,13 +66,6 @@ def list_items(texts: Cells) -> Cells:
 def _split_lists(texts: Cells) -> Cells:
     return pc.ascii_split_whitespace(
         pc.ascii_trim(pc.replace_substring(texts, ",", " "), "[] \t\r\n")
-    )
-
-
-def are_whole(values: Floats) -> bool:
-    return all(
-        ((some == np.rint(some)) & np.isfinite(some) | np.isnan(some)).all()
-        for some in (values[:64], values)  # the first rows settle it for most columns
     )
 
 

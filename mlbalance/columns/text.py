@@ -146,8 +146,13 @@ def with_corpus(data: Dataset, names: list[str], texts: Texts | None = None) -> 
 
 def text_samples(data: Dataset) -> Iterator[tuple[str, list[str]]]:
     """Some cells of each column of text. A column of objects gives each of its paths: data.text."""
-    many = [name for name, own in data.categories.items() if 2 * len(own) > len(data)]
-    for feature in sorted({*data.texts, *map(data.column_of, many)}):
+    many = [
+        feature
+        for feature, name in enumerate(data.feature_names)
+        if (values := data.categories.get(name))
+        and (2 * len(values) > len(data) or data.kinds[feature] == Kind.PASSTHROUGH)
+    ]
+    for feature in sorted({*data.texts, *many}):
         name, cells = data.feature_names[feature], values_of(data, feature)[:SAMPLE]
         sample = [cell for cell in cells if isinstance(cell, str) and cell]
         objects = [own for own in map(parsed, sample) if own is not None]

@@ -3,24 +3,28 @@
 These functions only choose among the modules, each of which knows one kind of container.
 """
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mlbalance.columns.non_features import ID_NAME, identifiers, label_copies, with_row_weights
 from mlbalance.containers import liac as liac
 from mlbalance.containers import matrices, tables, tags
 from mlbalance.containers.parts import Features, Labels, SyntheticRows
 from mlbalance.core.arrays import Ints
-from mlbalance.core.messages import DataError, ParameterError, counted, listed
+from mlbalance.core.dataset import Dataset
+from mlbalance.core.messages import DataError, ParameterError, counted, listed, quoted
 from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import MOSTLY, NUMBER, Kind
 
 
 def read_features(X: Any, rows: int, names: Sequence[str] | None) -> Features:
     if X is None:
-        return Features(np.empty((rows, 0)), [], np.empty(0, int))
+        return Features(np.empty((rows, 0)), [], np.empty(0, int), has_names=False)
     check_length(X, rows)
     found = tables.read_features(X) if tables.is_table(X) else matrices.read_features(X)
     if names is None:
@@ -28,7 +32,27 @@ def read_features(X: Any, rows: int, names: Sequence[str] | None) -> Features:
     names = _checked_names("feature_names", names, len(found.names))
     renamed = dict(zip(found.names, names, strict=True))
     categories = {renamed[name]: values for name, values in found.categories.items()}
-    return replace(found, names=names, categories=categories, integer_names=False)
+    return replace(found, names=names, categories=categories, integer_names=False, has_names=True)
+
+
+def with_only_features(data: Dataset, declared: Collection[int]) -> Dataset:
+    """Identifiers, copies of the labels and our weights are passed through, as in a file."""
+    found = [feature for feature in identifiers(data) if feature not in declared]
+    data = data.treating([*found, *label_copies(data)], Kind.PASSTHROUGH)
+    data = with_row_weights(data, declared, follows_labels=False, has_xml=False)
+    unclear = tuple(pair for feature in found for pair in _word_among_numbers(data, feature))
+    # A Dataset made here holds no weights, so the column is written as any other.
+    return data.with_parts(schema=replace(data.schema, unclear=unclear, has_weight_column=False))
+
+
+def _word_among_numbers(data: Dataset, feature: int) -> Iterator[tuple[str, str]]:
+    """One such cell makes pandas read a column as texts, which then look like identifiers."""
+    name = data.feature_names[feature]
+    texts = data.categories.get(name, ())
+    words = [text for text in texts if not re.match(NUMBER, text.strip(), re.I)]
+    if words and len(words) <= (1 - MOSTLY) * len(texts) and not ID_NAME.search(name):
+        fault = f"{quoted(words[0])} in column {quoted(name)} of X is not a number"
+        yield name, f"{fault}; make the column numeric, or leave it out, or name it in ignore"
 
 
 def read_labels(Y: Any, names: Sequence[str] | None) -> Labels:

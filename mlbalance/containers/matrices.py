@@ -33,7 +33,8 @@ def read_features(X: Any) -> Features:
     matrix = _numeric(X, "X", "put text and categories in a DataFrame")
     values = _canonical(matrix) if is_sparse(matrix) else np.ascontiguousarray(matrix, np.float64)
     width = matrix.shape[1]
-    return Features(values, _positions(width), np.full(width, KINDS[matrix.dtype.kind]))
+    kinds = np.full(width, KINDS[matrix.dtype.kind])
+    return Features(values, _positions(width), kinds, has_names=False)
 
 
 def read_labels(Y: Any) -> Labels:

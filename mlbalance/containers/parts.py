@@ -1,5 +1,6 @@
 """What every kind of container is turned into, and what it is made from on the way back."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +24,8 @@ class Features:
     integer_names: bool = False
     embeddings: tuple[tuple[str, range], ...] = ()
     originals: list["Column"] = field(default_factory=list)
+    has_names: bool = True  # an array's columns have only their positions
+    declared: Collection[int] = ()  # those that the caller made categories, whatever they hold
 
 
 class Labels(NamedTuple):

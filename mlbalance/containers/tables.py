@@ -66,10 +66,12 @@ def read_features(X: Any) -> Features:
     if not X.shape[1]:
         raise DataError(f"X must be a matrix with rows and columns, not of shape {X.shape}")
     values, names, kinds = [], list[str](), []
-    categories, texts, embeddings, originals = {}, {}, [], []
+    categories, texts, embeddings, originals, declared = {}, {}, [], [], []
     for name, series in zip(map(str, column_names(X)), _wrapped(X).iter_columns(), strict=True):
         column, own_values = _infer_type(series, name)
         first = len(names)
+        if series.dtype in (_narwhals().Categorical, _narwhals().Enum):
+            declared.append(first)
         if column.kind == Kind.NOMINAL:
             categories[name] = list(column.categories)
             if (typed := _with_typed_categories(column, series, own_values)) is not None:
@@ -93,6 +95,7 @@ def read_features(X: Any) -> Features:
         integer_names,
         tuple(embeddings),
         originals,
+        declared=declared,
     )
 
 
@@ -126,7 +129,7 @@ def read_label_values(Y: Any) -> Floats:
 
 
 def _infer_type(series: Any, name: str) -> "Inferred":
-    """A DataFrame's identifiers and texts are features, since the caller put them in X."""
+    """Every text and identifier gets values in X, as the caller may still call it a feature."""
     from mlbalance.columns.cells import from_objects, from_texts, to_texts
     from mlbalance.columns.column import Column
     from mlbalance.columns.inference import infer_type

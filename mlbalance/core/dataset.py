@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbalance import migrations
-from mlbalance.core.arrays import Ints, Matrix, Texts, to_dense
+from mlbalance.core.arrays import Floats, Ints, Matrix, Texts, to_dense
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, ParameterError, listed, quoted, row_error
@@ -48,8 +48,9 @@ class Dataset:
     ----------
     X : array, sparse matrix, DataFrame, list of rows, or None
         The features. Floats are numeric, integers stay whole, and booleans, text and categories
-        are nominal. None serves the methods that need no features. X may also be the dict that
-        liac-arff's `load` returns, with no Y and with the labels named in `label_names`.
+        are nominal. An identifier, such as `user_id`, is passed through. None serves the methods
+        that need no features. X may also be the dict that liac-arff's `load` returns, with no Y
+        and with the labels named in `label_names`.
     Y : array, sparse matrix, DataFrame, or a list of tags for each row
         The labels: 0, 1, or NaN where one is unknown.
     feature_names, label_names : list of str, optional
@@ -77,6 +78,7 @@ class Dataset:
     texts: Mapping[int, Texts]  # by column, the values that X cannot hold: strings and dates
     origin: str  # the file's name and each row's line in it, for messages
     lines: Ints | None
+    weights: Floats | None = None  # of the rows, if the file has any
     given: tuple[Any, Any] | None = None  # the caller's X and Y, whose kinds a result takes
     # Loads the columns of the source, whose cells X may not hold whole, for a writer to copy.
     originals: Callable[[], list["Column"]] = list
@@ -110,6 +112,8 @@ class Dataset:
             features.embeddings,
             labels.class_count,
         )
+        if features.has_names:
+            self.schema = containers.with_only_features(self, features.declared).schema
 
     @classmethod
     def of(
@@ -123,13 +127,14 @@ class Dataset:
         origin: str = "",
         lines: Ints | None = None,
         originals: Callable[[], list["Column"]] = list,
+        weights: Floats | None = None,
     ) -> "Dataset":
         """The package's own way to make one, from parts that need no check or conversion."""
         data = cls.__new__(cls)
         data.X, data.labels, data.schema = X, labels, schema
         data.unknown = LabelMatrix.empty(labels.shape) if unknown is None else unknown
         data.texts, data.origin, data.lines = {} if texts is None else texts, origin, lines
-        data.originals = originals
+        data.originals, data.weights = originals, weights
         return data
 
     def __getstate__(self) -> dict[str, Any]:
@@ -175,8 +180,9 @@ class Dataset:
 
     @property
     def categorical_features(self) -> list[int]:
-        """The columns of X that are nominal."""
-        return [int(column) for column in np.flatnonzero(self.kinds == Kind.NOMINAL)]
+        """The columns of X that hold codes: the nominal ones, and identifiers that are text."""
+        is_coded = np.array([name in self.categories for name in self.feature_names], bool)
+        return np.flatnonzero(is_coded | (self.kinds == Kind.NOMINAL)).tolist()
 
     @cached_property
     def complete(self) -> Ints:
@@ -198,11 +204,23 @@ class Dataset:
 
     def treating(self, features: Iterable[str | int], kind: Kind) -> "Dataset":
         """The same data, with some features, given by name or position, as another kind."""
-        kinds = self.kinds.copy()
-        kinds[[column for feature in features for column in self.columns_of(feature)]] = kind
-        if np.array_equal(kinds, self.kinds):
+        if not (columns := [column for name in features for column in self.columns_of(name)]):
             return self
-        return self.with_parts(schema=replace(self.schema, kinds=kinds))
+        kinds = self.kinds.copy()
+        kinds[columns] = kind
+        settled = {self.feature_names[column] for column in columns if kind == Kind.PASSTHROUGH}
+        unclear = tuple(pair for pair in self.schema.unclear if pair[0] not in settled)
+        return self.with_parts(schema=replace(self.schema, kinds=kinds, unclear=unclear))
+
+    def check_features(self) -> None:
+        """For whatever compares rows or learns from them, and must not lack a feature."""
+        for _, error in self.schema.unclear:
+            raise DataError(error)
+
+    def check_rows(self) -> None:
+        """For whatever takes each row for one example."""
+        if self.schema.unmerged:
+            raise DataError(self.schema.unmerged)
 
     def has_feature(self, name: str) -> bool:
         return name in self.feature_names or name in dict(self.schema.embeddings)
@@ -242,11 +260,12 @@ class Dataset:
             unknown=self.unknown[rows],
             texts={column: values[rows] for column, values in self.texts.items()},
             lines=None if self.lines is None else self.lines[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def with_parts(self, **changes: Any) -> "Dataset":
         """A copy with some of the arguments of `of` changed."""
-        names = "X", "labels", "schema", "unknown", "texts", "origin", "lines"
+        names = "X", "labels", "schema", "unknown", "texts", "origin", "lines", "weights"
         parts = {name: getattr(self, name) for name in names}
         if "X" not in changes:
             parts["originals"] = self.originals
@@ -256,11 +275,16 @@ class Dataset:
         return row_error(self.origin, self.lines, message, row)
 
 
+def numbers_of(data: Dataset, feature: int) -> Floats:
+    """One column of X."""
+    return to_dense(data.X[:, [feature]]).ravel()
+
+
 def values_of(data: Dataset, feature: int) -> NDArray[Any]:
     """A feature's texts, categories or numbers. A missing one is None or NaN."""
     if feature in data.texts:
         return data.texts[feature]
-    values = to_dense(data.X[:, [feature]]).ravel()
+    values = numbers_of(data, feature)
     if categories := data.categories.get(data.feature_names[feature]):
         return np.array([*categories, None], object).take(np.nan_to_num(values, nan=-1).astype(int))
     return values

@@ -12,6 +12,8 @@ _KEYWORDS = {
     "--seed": "random_state",
     "--jobs": "n_jobs",
     "--label-xml": "labels",
+    "--no-group": "no_group=True",
+    "--no-group-duplicates": "group_duplicates=False",
 }
 
 

@@ -114,6 +114,7 @@ def generator(seed: Seed) -> np.random.Generator:
 
 
 ANYTHING = Rule("anything", lambda value: True)
+FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 TEXT = Rule("a text", lambda value: isinstance(value, str))
 COLUMN = Rule("a column's name", lambda value: isinstance(value, str), metavar="COLUMN")
 POSITIVE = number("above 0", lambda value: value > 0)

@@ -102,6 +102,7 @@ class Resampling:
             ),
             texts={column: values[self.origins] for column, values in data.texts.items()},
             lines=None,
+            weights=None if data.weights is None else data.weights[self.origins],
         )
 
     @cached_property

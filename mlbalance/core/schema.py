@@ -17,6 +17,8 @@ NO_PARENT = -1
 LABEL_SPELLINGS = [("0", "1"), ("0.0", "1.0"), ("false", "true"), ("no", "yes")]
 # How R, pandas, Weka, Excel and databases write a missing value.
 MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+MOSTLY = 0.8  # the share of numbers at which a column's other cells are slips
 
 
 def tag_order(tags: Collection[str]) -> list[str]:
@@ -63,6 +65,12 @@ class Schema:
     # As in LIBSVM, where a file has features only up to the last that is not zero.
     numbered_features: bool = False
     titles: tuple[str, ...] = ()  # where labels are class ids, the names that the file gives them
+    unknown_text: str = "?"  # how the file most often writes an unknown label
+    has_weight_column: bool = False  # whether the last feature is the rows' weights
+    # By name, the columns that may be features but cannot be compared, each with its error.
+    unclear: tuple[tuple[str, str], ...] = ()
+    unmerged: str = ""  # the error for a table that has a line for each tag
+    oversampled: bool = False  # whether the file says that we added rows to it
     corpus: Any = None  # a `columns.text.Corpus`, where rows are compared by their text
 
     @property

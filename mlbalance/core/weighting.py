@@ -1,7 +1,7 @@
 """Weights for labels and rows: the alternative to resampling."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -9,8 +9,10 @@ import numpy as np
 
 from mlbalance.core.arrays import Floats
 from mlbalance.core.dataset import Dataset, as_dataset
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, warn
 from mlbalance.core.parameters import number
+from mlbalance.core.schema import NO_PARENT
 
 POWER = number("from 0 to 10", lambda value: 0 <= value <= 10)
 DEFAULT_POWER = 0.5
@@ -44,7 +46,8 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER, max_weight: float | None = 
         A weight for each row, with mean 1: scikit-learn's `sample_weight`.
     labels : array
         Each label's known negatives over its positives: PyTorch's `pos_weight`. It is NaN, with
-        a warning, for a label that no row has.
+        a warning, for a label that no row has, and 1 for one that no row lacks. Where a file
+        declares its classes, each has its place.
     label_names : list of str
         In the order of `labels`.
 
@@ -58,16 +61,36 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER, max_weight: float | None = 
     POWER.check("power", power)
     if max_weight is not None:
         MAX_WEIGHT.check("max_weight", max_weight)
-    data = as_dataset(Y)
+    data = with_declared_classes(as_dataset(Y))
     found = weigh(data, power, max_weight)
     warn(weight_warnings(data, found))
     return found
+
+
+def with_declared_classes(data: Dataset) -> Dataset:
+    """With a label for each class that the file declares, so that a place is a class id."""
+    if not data.schema.titles:
+        return data
+    names = list(dict.fromkeys([*map(str, range(data.schema.class_count or 0)), *data.label_names]))
+    place = {name: label for label, name in enumerate(names)}
+    moved = np.array([place[name] for name in data.label_names])
+    title_of = dict(zip(data.label_names, data.schema.titles, strict=True))
+    schema = replace(
+        data.schema,
+        label_names=names,
+        parents=np.full(len(names), NO_PARENT),
+        titles=tuple(title_of.get(name, "") for name in names),
+    )
+    shape = len(data), len(names)
+    labels = LabelMatrix.from_pairs(data.labels.row, moved[data.labels.label], shape)
+    return data.with_parts(labels=labels, unknown=None, schema=schema)
 
 
 def weigh(
     data: Dataset, power: float, most: float | None, earlier: Floats | None = None
 ) -> Weights:
     """`earlier` holds the weights that the rows already have."""
+    data.check_rows()
     labels = data.labels
     if not labels.counts.any():
         raise data.error("no row has any label, so there is nothing to weigh")
@@ -83,6 +106,7 @@ def weigh(
         rows *= earlier / earlier.max()
     negatives = len(data) - labels.counts - data.unknown.counts
     pos_weight = negatives / np.where(labels.counts > 0, labels.counts, np.nan)
+    pos_weight[pos_weight == 0] = 1  # at 0, a label that every row has would never be learned
     if most is None:
         return Weights(rows / rows.mean(), pos_weight, data.label_names)
     return Weights(_capped(rows, most), np.minimum(pos_weight, most), data.label_names)
@@ -97,22 +121,13 @@ def _capped(weights: Floats, most: float) -> Floats:
 
 
 def weight_warnings(data: Dataset, found: Weights) -> Iterator[Message]:
-    for code, marked, template in [
-        (
-            "no_pos_weight",
-            np.isnan(found.labels),
+    if names := [data.label_names[label] for label in np.flatnonzero(np.isnan(found.labels))]:
+        template = (
             "{labels} with no positive row, and so no pos_weight: {names}; "
-            "use 1 there, or drop such labels",
-        ),
-        (
-            "zero_pos_weight",
-            found.labels == 0,
-            "{labels} with no negative row, and so a pos_weight of 0, from which a model learns "
-            "nothing: {names}; use 1 there, or drop such labels",
-        ),
-    ]:
-        if names := [data.label_names[label] for label in np.flatnonzero(marked)]:
-            yield Message(code, template, labels=counted(len(names), "label"), names=listed(names))
+            "use 1 there, or drop such labels"
+        )
+        labels = counted(len(names), "label")
+        yield Message("no_pos_weight", template, labels=labels, names=listed(names))
     positions = map(str, range(data.schema.class_count or 0))
     named = set(data.label_names)
     if absent := list(islice((number for number in positions if number not in named), 9)):

@@ -1,7 +1,10 @@
 """Rows that are the same, within a data set or across several.
 
+rule          what is compared, and which rows are therefore duplicates
 fingerprints  one number for each row, which is equal for exact duplicates
+chance        whether features are so coarse that rows are equal by chance
 similar       near duplicates, by the cosine of their features
-groups        rows numbered by their group of duplicates, for `split`, `evaluate` and `convert`
+groups        rows numbered by their group, and how groups are joined
 auditing      `audit`: what that amounts to in each file
+repeats       the stricter rule by which `convert --drop-duplicates` deletes
 """

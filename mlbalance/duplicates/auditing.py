@@ -8,12 +8,20 @@ import numpy as np
 
 from mlbalance.columns.alignment import compared_names
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
-from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.arrays import Bools, Ints, column_bounds
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
-from mlbalance.duplicates.fingerprints import Prints
-from mlbalance.duplicates.groups import Criterion, connected, first_rows, in_earlier_part, numbered
+from mlbalance.core.schema import Kind
+from mlbalance.duplicates.fingerprints import fingerprints, text_prints
+from mlbalance.duplicates.groups import (
+    connected,
+    first_rows,
+    in_earlier_part,
+    numbered,
+    with_duplicates,
+)
+from mlbalance.duplicates.rule import DuplicateRule
 from mlbalance.duplicates.similar import similar_pairs
 
 SIMILARITY = number("above 0 and at most 1", lambda value: 0 < value <= 1, "S")
@@ -43,7 +51,7 @@ def audit(
     *datasets : Dataset
         Such as the training set and then the test set.
     text : str or list of str, optional
-        Compare these columns as text, whatever its case and spacing.
+        These columns alone decide, whatever their case and spacing.
     similarity : float, optional
         Rows are also duplicates if the cosine of their features is at least this.
     ignore : list of str
@@ -60,8 +68,8 @@ def audit(
     Examples
     --------
     >>> import mlbalance
-    >>> train = mlbalance.Dataset([[1], [1], [2]], [[1, 0], [0, 1], [1, 0]])
-    >>> test = mlbalance.Dataset([[2], [3]], [[1, 0], [0, 1]])
+    >>> train = mlbalance.Dataset([[1, 5], [1, 5], [2, 6]], [[1, 0], [0, 1], [1, 0]])
+    >>> test = mlbalance.Dataset([[2, 6], [3, 7]], [[1, 0], [0, 1]])
     >>> found = mlbalance.audit(train, test).datasets
     >>> found[0]["conflicting_groups"], found[1]["leaked_rows"]
     (1, 1)
@@ -72,22 +80,33 @@ def audit(
     FEATURES.check("ignore", ignore)
     if similarity is not None:
         SIMILARITY.check("similarity", similarity)
-    criterion = Criterion.of(datasets[0], text_names(text), ignore)
-    criterion.check(datasets[0])
-    return audited(datasets, criterion, [criterion.prints([data]) for data in datasets], similarity)
-
-
-def audited(
-    sets: Sequence[Dataset], criterion: Criterion, prints: list[Prints], similarity: float | None
-) -> Audit:
-    sets = [criterion.applied(data) for data in sets]
-    for data in sets[1:]:
-        _check_columns(sets[0], data)
-    groups = numbered(np.hstack(prints).sum(axis=0))
+    rule = DuplicateRule.of(datasets[0], text_names(text), ignore)
+    rule.check(datasets[0])
+    check_columns(datasets, rule)
+    groups = rule.find(lambda: datasets).groups
     if similarity is not None:
-        groups = connected(
-            groups, similar_pairs(sets, criterion.text, first_rows(groups), similarity)
-        )
+        groups = with_similar(groups, datasets, rule, text_names(text), similarity)
+    return audited(datasets, groups)
+
+
+def with_similar(
+    groups: Ints, sets: Sequence[Dataset], rule: DuplicateRule, text: list[str], least: float
+) -> Ints:
+    """The cosine is of the features and of a text that the user named, or else of any text."""
+    first, compared = sets[0], set(rule.features)
+    first = first.treating(
+        [name for name in first.feature_names if name not in compared], Kind.PASSTHROUGH
+    )
+    first.check_features()
+    if not np.not_equal(*column_bounds(first.X))[first.kinds != Kind.PASSTHROUGH].any():
+        text = rule.text
+    prints = [fingerprints(rule.compared(data)) + text_prints(data, text) for data in sets]
+    equal = numbered(np.concatenate(prints))  # only one of these is searched
+    pairs = similar_pairs([first, *sets[1:]], text, first_rows(equal), least)
+    return with_duplicates(groups, connected(equal, pairs))
+
+
+def audited(sets: Sequence[Dataset], groups: Ints) -> Audit:
     sizes = list(map(len, sets))
     is_leaked = in_earlier_part(groups, np.repeat(np.arange(len(sets)), sizes))
     ends = np.cumsum(sizes)[:-1]
@@ -120,9 +139,13 @@ def _conflicts(data: Dataset, groups: Ints) -> Bools:
     return conflicts
 
 
-def _check_columns(first: Dataset, other: Dataset) -> None:
-    if first.schema.numbered_features and other.schema.numbered_features:
-        return  # a feature that a file does not reach is 0
-    if differing := sorted(set(compared_names(first)) ^ set(compared_names(other))):
-        fault = f"it differs from {first.origin or 'the first set'} in {listed(differing)}"
-        raise other.error(f"{fault}; give parts of the same data set, or ignore those features")
+def check_columns(sets: Sequence[Dataset], rule: DuplicateRule) -> None:
+    first, *others = sets
+    for other in others:
+        if first.schema.numbered_features and other.schema.numbered_features:
+            continue  # a feature that a file does not reach is 0
+        lacking = set(rule.features) - set(other.feature_names)
+        extra = set(compared_names(other)) - {*first.feature_names, *rule.ignore}
+        if differing := sorted(lacking | extra):
+            fault = f"it differs from {first.origin or 'the first set'} in {listed(differing)}"
+            raise other.error(f"{fault}; give parts of the same data set, or ignore those features")

@@ -7,7 +7,8 @@ million rows, two different ones share a fingerprint with a chance of one in 30 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbalance.columns.text import texts_of
-from mlbalance.core.arrays import Floats, blocks, cells_per_row, map_cells
+from mlbalance.core.arrays import Floats, blocks, cells_per_row, map_cells, with_columns
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind, in_one_notation
 
@@ -31,10 +32,13 @@ def fingerprints(data: Dataset) -> Prints:
     factors = np.where(data.kinds == Kind.PASSTHROUGH, np.uint64(0), _hashes(names) | np.uint64(1))
 
     # The hashes of all columns' categories stand in one array, each column's ending with "missing".
-    categories = [_category_hashes(data.categories.get(name, ())) for name in data.feature_names]
+    categories = [
+        _category_hashes(data.categories.get(name, ()) if factor else ())
+        for name, factor in zip(data.feature_names, factors.tolist(), strict=True)
+    ]
     sizes = np.array(list(map(len, categories)), int)
     table, starts = np.concatenate([*categories, np.zeros(1, np.uint64)]), np.cumsum(sizes) - sizes
-    is_coded = (sizes > 0) & (data.kinds != Kind.PASSTHROUGH)
+    is_coded = sizes > 0
     of_zero = np.where(is_coded, table[starts], np.uint64(0))
 
     def hashed(values: Floats, columns: Any) -> Prints:
@@ -53,11 +57,31 @@ def fingerprints(data: Dataset) -> Prints:
     return prints
 
 
+def comparing(data: Dataset, names: Container[str]) -> Dataset:
+    """The data with just these features compared. A column of text becomes a category."""
+    is_chosen = np.array([name in names for name in data.feature_names], bool)
+    X, categories = data.X, dict(data.categories)
+    if features := [feature for feature in data.texts if is_chosen[feature]]:
+        codes = np.empty((len(data), len(features)))
+        for column, feature in zip(codes.T, features, strict=True):
+            texts, code_of = data.texts[feature], dict[str, int]()
+            column[:] = [
+                code_of.setdefault(text, len(code_of)) if text else np.nan for text in texts
+            ]
+            categories[data.feature_names[feature]] = list(code_of)
+        X = with_columns(X, np.array(features), codes)
+    kinds = np.where(is_chosen, Kind.NOMINAL, Kind.PASSTHROUGH)
+    return data.with_parts(X=X, schema=replace(data.schema, kinds=kinds, categories=categories))
+
+
 def text_prints(data: Dataset, text: list[str]) -> Prints:
+    """A row whose texts are all blank has 0."""
     prints = np.zeros(len(data), np.uint64)
     for name in text:
-        texts = texts_of(data, [name], may_be_empty=True)
-        prints += _hashes((name, plain_text(own)) for own in texts)
+        texts = list(map(plain_text, texts_of(data, [name], may_be_empty=True)))
+        prints += _hashes((name, own) for own in texts) * np.array(
+            list(map(bool, texts)), np.uint64
+        )
     return prints
 
 

@@ -77,7 +77,12 @@ class Comparison:
     """The methods and baselines under one classifier on one data set."""
 
     def __init__(
-        self, dataset: str, classifier: str, series: dict[str, Series], folds: int | None
+        self,
+        dataset: str,
+        classifier: str,
+        series: dict[str, Series],
+        folds: int | None,
+        had_leaks: bool,
     ) -> None:
         """Without folds there is one test set."""
         self.series, self.folds = series, folds
@@ -100,7 +105,7 @@ class Comparison:
                     growth=float(growth),
                     mean_ir=float(mean_ir),
                     labels=own.labels,
-                    without_leaks=own.outcomes[0].without_leaks,
+                    without_leaks=own.pooled if had_leaks else None,
                 )
 
     def p_between(self, first: str, second: str, metric: str) -> float:

@@ -21,13 +21,13 @@ from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
-from mlbalance.evaluation.leaks import ALL_LEAKED, leak_fact, leak_warning
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
 from mlbalance.scoring.metrics import METRICS
+from mlbalance.splitting.groups import Grouping
 
 DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus", "mlmix")
 DEFAULT_CLASSIFIERS = ("mlknn",)
@@ -48,7 +48,8 @@ def evaluate(
     test: Dataset | Mapping[str, Dataset] | None = None,
     text: str | Sequence[str] = (),
     group: str | None = None,
-    group_duplicates: bool = False,
+    no_group: bool = False,
+    group_duplicates: bool = True,
     folds: int = 10,
     repeats: int = 1,
     scale: str = "range",
@@ -78,8 +79,10 @@ def evaluate(
         methods are mlros, lpros and lprus. Your own pipeline gets the raw texts.
     group : str, optional
         The feature whose values must stay within one fold. No model sees it.
-    group_duplicates : bool, default False
-        Whether rows with equal features stay within one fold.
+    no_group : bool, default False
+        Go on without `group` though an id such as `patient_id` repeats, or a set was oversampled.
+    group_duplicates : bool, default True
+        Whether duplicates stay within one fold, and those of training rows are left out of `test`.
     folds, repeats : int, default 10 and 1
     scale, search, ignore
         As for the resamplers. They apply to the classifiers, and to methods given as text.
@@ -117,18 +120,20 @@ def evaluate(
     JOBS.check("n_jobs", 1 if n_jobs is None else n_jobs)
     folds, seed = int(folds), int(random_state)
     TEXT_COLUMNS.check("text", () if text is None else text)
-    columns = Columns(ignore, group, text_names(text), bool(group_duplicates))
+    grouping = Grouping(group=group, no_group=no_group, group_duplicates=group_duplicates)
+    grouping.check_params()
+    columns = Columns(ignore, text_names(text), grouping)
     if columns.text:
         methods = TEXT_METHODS if methods is DEFAULT_METHODS else methods
         classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
-    steps = as_methods(methods, random_state=seed, scale=scale, search=search, text=columns.text)
+    # `auto`, as a method, need not ask again what was settled here.
+    shared = {"scale": scale, "search": search, "text": columns.text, "no_group": True}
+    steps = as_methods(methods, random_state=seed, **shared)
     models = {
         name: as_classifier(classifier, scale)
         for name, classifier in named(classifiers, "classifiers").items()
     }
-    setup = Setup(
-        models, scale, search, seed, baselines, bootstrap=test is not None, metric=metrics[0]
-    )
+    setup = Setup(models, scale, search, seed, baselines, bootstrap=test is not None)
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(workers.cluster_at(scheduler))
@@ -154,7 +159,13 @@ def evaluate(
 
     evaluation = Evaluation()
     for (name, classifier), found in series.items():
-        case = Comparison(name, classifier, found, None if setup.bootstrap else folds)
+        case = Comparison(
+            name,
+            classifier,
+            found,
+            None if setup.bootstrap else folds,
+            had_leaks=sets[name].leaked > 0,
+        )
         shown = [*steps, *BASELINES] if baselines else list(steps)
         evaluation += [case.results[method] for method in steps]
         evaluation.baselines += [case.results[method] for method in shown[len(steps) :]]
@@ -162,8 +173,7 @@ def evaluate(
             found[NONE].p_signal(sets[name]),
             case.p_between,
             _sharper_test(test is not None, folds, repeats),
-            [*unread_text(given[name], but=[*columns.text, *ignore, str(group)])]
-            + [ALL_LEAKED] * bool(np.all(sets[name].leaked)),
+            list(unread_text(given[name], but=[*columns.text, *ignore, str(group)])),
         )
         evaluation.verdicts.append(verdict(case.results, metrics[0], evidence))
         for method in (name for name in shown if not found[name].error):
@@ -175,7 +185,7 @@ def evaluate(
     evaluation.notes = list(warnings_of(evaluation, sets))
     evaluation.preparation = {name: list(preparation(rows, scale)) for name, rows in sets.items()}
     if test is not None:
-        _add_leaks(evaluation, sets, series, metrics[0])
+        evaluation.leaked_rows = {name: rows.leaked for name, rows in sets.items()}
     return evaluation
 
 
@@ -197,23 +207,6 @@ def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
         and any(own.uses_neighbors for own in setup.classifiers.values())
         and not np.isnan(stored_values(take_columns(rows.data.X, numbers))).any()
     )
-
-
-def _add_leaks(
-    evaluation: Evaluation,
-    sets: Mapping[str, Rows],
-    series: Mapping[tuple[str, str], Mapping[str, Series]],
-    metric: str,
-) -> None:
-    evaluation.leaked_rows = {
-        name: 0 if rows.leaked is None else int(rows.leaked.sum()) for name, rows in sets.items()
-    }
-    for (name, classifier), case in evaluation.cases().items():
-        if (leaked := sets[name].leaked) is not None:
-            fact = leak_fact(case[NONE], leaked, metric)
-            evaluation.preparation[name].append(Message(fact.code, "Leaked: {fact}.", fact=fact))
-            if series[name, classifier][NONE].outcomes[0].leaks_matter:
-                evaluation.notes.append(leak_warning(name, fact))
 
 
 def _sharper_test(has_test_set: bool, folds: int, repeats: int) -> str:

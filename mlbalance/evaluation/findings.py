@@ -40,7 +40,7 @@ class Result:
     labels : list of dict
         Each label's `name`, `count`, `precision`, `recall`, `f` and `ap`, over all held-out rows.
     without_leaks : dict or None
-        If some rows of a test set are training rows too, each metric on the other rows.
+        If leaked rows of a test set were left out, each metric's value, as in `metrics`.
 
     Examples
     --------

@@ -16,7 +16,6 @@ from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier, Task
 from mlbalance.evaluation.inputs import Rows, held_out_rows
-from mlbalance.evaluation.leaks import changes_score
 from mlbalance.evaluation.methods import Method, apply
 from mlbalance.neighbors.deep import using
 from mlbalance.scoring.metrics import (
@@ -45,7 +44,6 @@ class Setup:
     seed: int
     baselines: bool
     bootstrap: bool  # with one test set, there are no folds to show the variance
-    metric: str  # which decides
 
     def task(self, train: Dataset, test_features: Matrix) -> Task:
         return Task(train, test_features, self.scale, self.seed % 2**32, self.search)
@@ -61,8 +59,6 @@ class Outcome(NamedTuple):
     mean_ir: float
     recall: float  # the lowest of its approximate searches
     signal: Floats | None = None  # with no resampling: each test row's evidence of a good ranking
-    without_leaks: dict[str, float] | None = None  # the metrics on a test file's other rows
-    leaks_matter: bool = False  # with no resampling: whether those differ by more than chance
 
 
 # By classifier and method, the outcome or the reason that there is none.
@@ -90,7 +86,7 @@ class _Fold:
         self.setup, self.truth = setup, rows.data.labels[test]
         self.train, self.facts = apply(method, rows.data.take(train), setup.seed % 2**32)
         self.task = setup.task(self.train, rows.data.X[test])
-        self.minority, self.leaked = rows.minority, rows.leaked
+        self.minority = rows.minority
         self.growth = len(self.train) / len(train)
         groups = np.arange(len(rows.data)) if rows.groups is None else rows.groups
         self.train_groups, self.test_groups = (
@@ -114,8 +110,7 @@ class _Fold:
             prediction = classifier.predict(self.task)
             own = self._judges(prediction)
             signal = Ranking(self.truth, prediction).agreement_by_row()
-            outcome = self._judged(own)
-            outcome = outcome._replace(signal=signal, leaks_matter=self._leaks_matter(own, outcome))
+            outcome = self._judged(own)._replace(signal=signal)
             found[key, name], found[key, BLIND] = outcome, blind
             if not self.setup.baselines:
                 continue
@@ -170,18 +165,7 @@ class _Fold:
         facts = [*self.facts, *self.task.search_facts()]
         recall = min((fact.values["recall"] for fact in facts if fact.code == "search"), default=1)
         mean_ir = self.train.measures.mean_ir
-        outcome = Outcome(read_off(whole), whole, resampled, self.growth, mean_ir, recall)
-        if self.leaked is None or self.leaked.all():
-            return outcome
-        return outcome._replace(without_leaks=read_off(tallies((~self.leaked).astype(float))))
-
-    def _leaks_matter(self, panel: Judges, outcome: Outcome) -> bool:
-        if self.leaked is None:
-            return False
-        metric, seed = self.setup.metric, self.setup.seed
-        judge = next(judge for names, judge in panel.items() if metric in names)
-        error = float(np.std([sample[metric] for sample in outcome.resampled], ddof=1))
-        return changes_score(lambda rows: judge(rows).metrics()[metric], self.leaked, error, seed)
+        return Outcome(read_off(whole), whole, resampled, self.growth, mean_ir, recall)
 
     def _bootstrap_samples(self) -> Iterator[Floats]:
         """How often each test row is drawn. A group is drawn whole, and all methods draw alike."""

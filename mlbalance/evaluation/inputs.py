@@ -8,17 +8,23 @@ import numpy as np
 
 from mlbalance.columns.alignment import features_like
 from mlbalance.columns.paths import split_path
-from mlbalance.columns.text import columns_holding, likely_texts, texts_of, with_corpus
+from mlbalance.columns.text import (
+    columns_holding,
+    likely_texts,
+    text_samples,
+    texts_of,
+    with_corpus,
+)
 from mlbalance.core.arrays import Bools, Ints, stack_rows
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, counted, listed, located, quoted, warn
+from mlbalance.core.messages import DataError, Message, counted, listed, located, quoted, warn
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.fingerprints import fingerprints, text_prints
-from mlbalance.duplicates.groups import Criterion, with_duplicates
+from mlbalance.duplicates.groups import repeated_rows
+from mlbalance.duplicates.rule import DuplicateRule
 from mlbalance.neighbors import Metric
 from mlbalance.neighbors.deep import DeepLists
-from mlbalance.splitting.groups import group_codes
+from mlbalance.splitting.groups import Grouping
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
 
@@ -30,7 +36,8 @@ class Rows:
     groups: Ints | None
     tests: list[Ints]  # the rows that each fold holds out
     minority: Bools  # of the labels, as `stats` marks them
-    leaked: Bools | None = None  # of a test file: its rows that the training file has too
+    leaked: int = 0  # how many rows of a test file were left out
+    duplicates: int = 0  # how many rows were kept in one fold with a row that they repeat
     neighbors: DeepLists | None = None  # by the features alone, if all folds can share them
 
 
@@ -48,31 +55,40 @@ class Columns(NamedTuple):
     """Those with a part other than that of a plain feature."""
 
     ignore: Sequence[str]
-    group: str | None
     text: list[str]
-    group_duplicates: bool = False
+    grouping: Grouping
 
     def unused(self, data: Dataset) -> list[str]:
         names = [name for name in self.ignore if data.has_feature(name)]
-        return names if self.group is None else [*names, self.group]
+        return names if self.grouping.group is None else [*names, self.grouping.group]
 
 
 def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
-    data, groups = _usable(data, columns)
-    data = with_corpus(data, columns.text)
-    units, noun = (len(data), "row") if groups is None else (int(groups.max()) + 1, "group")
-    if units < folds:
-        raise data.error(f"{counted(units, noun)} cannot fill {folds} folds; ask for fewer")
-    tests = list(held_out_rows(data.labels, folds, repeats, seed, groups))
-    return Rows(data.with_parts(texts={}), groups, tests, data.measures.minority)
+    data = _usable(data, columns)
+    rule = DuplicateRule.of(data, columns.text, columns.unused(data))
+    duplicates = rule.find(lambda: [data]).groups
+    groups = columns.grouping.groups(data, duplicates)
+    if len(data) < folds:
+        raise data.error(f"{counted(len(data), 'row')} cannot fill {folds} folds; ask for fewer")
+    try:
+        tests = list(held_out_rows(data.labels, folds, repeats, seed, groups))
+    except DataError as error:
+        raise data.error(error.args[0]) from None
+    together = repeated_rows(duplicates) if columns.grouping.group_duplicates else 0
+    ready = _settled(with_corpus(data, columns.text))
+    return Rows(ready, groups, tests, data.measures.minority, duplicates=together)
 
 
 def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
-    (train, groups), (test, test_groups) = (_usable(data, columns) for data in (train, test))
-    if groups is not None and test_groups is not None:
-        groups = np.append(groups, groups.max() + 1 + test_groups)
+    """Test rows that belong with a training row are left out."""
+    train = _usable(train, columns)
+    test = _scorable(test).treating(
+        [*columns.unused(test), *columns_holding(test, columns.text)], Kind.PASSTHROUGH
+    )
+    features = features_like(train, test)
+    _check_values(test.with_parts(X=features, schema=train.schema))
     both = Dataset.of(
-        stack_rows([train.X, features_like(train, test)]),
+        stack_rows([train.X, features]),
         LabelMatrix.stack([train.labels, _labels_like(train, test)]),
         train.schema,
         origin=train.origin,
@@ -80,14 +96,28 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     if columns.text:
         texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
         both = with_corpus(both, columns.text, texts)
-    # The test rows have the training rows' codes by now, and new ones for other categories.
-    prints = fingerprints(both.with_parts(schema=replace(both.schema, categories={})))
-    text = Criterion.of(train, columns.text, columns.unused(train)).text
-    text = [name for name in text if split_path(name, test.feature_names)]
-    prints += np.concatenate([text_prints(data, text) for data in (train, test)])
-    leaked = np.isin(prints[len(train) :], prints[: len(train)])
-    tests = [np.arange(len(train), len(both))]
-    return Rows(both, groups, tests, train.measures.minority, leaked if leaked.any() else None)
+    lacking = [name for name, _ in text_samples(train) if not split_path(name, test.feature_names)]
+    ignore = [*columns.unused(train), *columns_holding(train, lacking)]
+    duplicates = DuplicateRule.of(train, columns.text, ignore).find(lambda: [train, test]).groups
+    leaked, groups = columns.grouping.leaked_rows(train, test, duplicates)
+    if leaked.all():
+        template = (
+            "every test row is a duplicate of a training row, or in its group, so no score would "
+            "be that of new rows; split the original, or go on with {--no-group-duplicates} and "
+            "without {--group}"
+        )
+        raise test.error(Message("all_leaked", template))
+    kept = np.append(np.arange(len(train)), len(train) + np.flatnonzero(~leaked))
+    groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
+    tests = [np.arange(len(train), len(kept))]
+    return Rows(
+        _settled(both.take(kept)), groups, tests, train.measures.minority, int(leaked.sum())
+    )
+
+
+def _settled(data: Dataset) -> Dataset:
+    """The folds need no texts, and their resamplers need not ask again what the rows are."""
+    return data.with_parts(texts={}, weights=None, schema=replace(data.schema, unmerged=""))
 
 
 def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
@@ -108,20 +138,12 @@ def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
     return LabelMatrix.from_pairs(test.labels.row[known], label[known], (len(test), len(place)))
 
 
-def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
-    _, group, text, group_duplicates = columns
-    if unusable := len(data) - len(data.complete):
-        if unusable == len(data):
-            raise data.error("every row has a missing label, so none can be scored")
-        template = "left out {rows} with missing labels, which cannot be scored"
-        _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
-        data = data.take(data.complete)
-    groups = None if group is None else group_codes(data, group)
-    unused = columns.unused(data)
-    data = data.treating([*columns_holding(data, text), *unused], Kind.PASSTHROUGH)
-    if (data.kinds != Kind.PASSTHROUGH).any():
-        Metric(data, "none")  # refuses, before any long work, values that no classifier can use
-    elif not text:
+def _usable(data: Dataset, columns: Columns) -> Dataset:
+    not_features = [*columns_holding(data, columns.text), *columns.unused(data)]
+    data = _scorable(data).treating(not_features, Kind.PASSTHROUGH)
+    data.check_features()
+    _check_values(data)
+    if (data.kinds == Kind.PASSTHROUGH).all() and not columns.text:
         template, texts = (
             "there is no numeric or nominal feature to learn from; ",
             likely_texts(data),
@@ -130,9 +152,35 @@ def _usable(data: Dataset, columns: Columns) -> tuple[Dataset, Ints | None]:
             "to use the text, add {--text} {name}" if texts else "add some, or give {--text}"
         )
         raise data.error(Message("no_features", template, name=quoted("".join(texts[:1]))))
-    if group_duplicates:
-        groups = with_duplicates(groups, Criterion.of(data, text, unused).groups([data]))
-    return data, groups
+    return data
+
+
+def _check_values(data: Dataset) -> None:
+    """Refuse, before any long work, values that no classifier can use."""
+    if (data.kinds != Kind.PASSTHROUGH).any():
+        Metric(data, "none")
+
+
+def _scorable(data: Dataset) -> Dataset:
+    """The rows with no unknown label."""
+    if not (unusable := len(data) - len(data.complete)):
+        return data
+    if unusable == len(data):
+        raise data.error("every row has a missing label, so none can be scored")
+    unknown = data.unknown.counts
+    if (is_one_sided := (unknown > 0) & (unknown + data.labels.counts == len(data))).any():
+        template = (
+            "no row is known to lack {name}, so only rows that have it could be scored; "
+            "if its unknown cells mean no, add {--label-value} {value}"
+        )
+        name, value = (
+            data.label_names[is_one_sided.argmax()],
+            f"{data.schema.unknown_text.strip()}=0",
+        )
+        raise data.error(Message("only_ones", template, name=quoted(name), value=quoted(value)))
+    template = "left out {rows} with missing labels, which cannot be scored"
+    _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
+    return data.take(data.complete)
 
 
 def _warn(data: Dataset, message: Message) -> None:

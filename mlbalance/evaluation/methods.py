@@ -80,6 +80,7 @@ def apply_foreign(step: Any, data: Dataset, seed: int) -> Dataset:
         unknown=made.unknown,
         texts={},
         lines=None,
+        weights=None,
     )
     return result.treating(columns[blended].tolist(), Kind.NUMERIC)
 

@@ -13,7 +13,6 @@ from mlbalance.core.schema import Kind
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import NO_WEIGHTS
 from mlbalance.evaluation.inputs import Rows
-from mlbalance.resamplers.warnings import identifier_notes
 
 UNEVEN = 2  # the largest fold over the smallest
 
@@ -27,7 +26,14 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     carried, with_text = _columns(data, data.kinds == Kind.PASSTHROUGH), columns_holding(data, read)
     if unused := [name for name in carried if name not in with_text]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
-    yield from identifier_notes(data)
+    if rows.duplicates:
+        template = "Kept in one fold with the rows that they repeat: {rows}."
+        yield Message("duplicates_grouped", template, rows=counted(rows.duplicates, "duplicate"))
+    if rows.leaked:
+        template = "Left out as leaked from training: {leaked:,} of the {rows:,} test rows."
+        yield Message(
+            "leaked_rows", template, leaked=rows.leaked, rows=rows.leaked + len(rows.tests[0])
+        )
     is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))
     low, high = column_bounds(data.X)
     if scale == "range" and (scaled := _columns(data, is_number & ~np.isin(high - low, (0, 1)))):

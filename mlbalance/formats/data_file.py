@@ -29,15 +29,13 @@ class DataFile:
     wants_label_xml: bool = False  # whether an output needs one, though its format may not
     has_tags: bool = False  # if so, it names only the labels that some row has
     has_header: bool = True  # if not, its columns are only numbered
-    unknown_text: str = "?"  # how the file most often writes an unknown label
-    weights: Floats | None = None  # the rows' own, which only ARFF has
     # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.
     tag_types: Mapping[str, Kind] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the report: how the file was understood
     warnings: tuple[Message, ...] = ()
     rewriting_warnings: tuple[Message, ...] = ()  # for an output in the file's own format
-    # Warns if some rows, once in a file of their own, would be read back otherwise.
-    check_output: Callable[["DataFile", Resampling], Iterable[Message]] | None = None
+    # Stops if some rows, once in a file of their own, would be read back otherwise.
+    check_output: Callable[["DataFile", Resampling], None] | None = None
     writer: Writer | None = None  # in place of the format's own, for rows from another format
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
@@ -48,6 +46,10 @@ class DataFile:
         """What a label XML for these rows holds: every label, with its parent if it has one."""
         parents = self.data.schema.parent_names
         return {name: parents[name] for name in self.label_order if name in parents} | parents
+
+    def in_batches(self) -> Iterable[Dataset]:
+        """All rows with all their features, even if those were left on disk."""
+        return self.batches() if self.batches else [self.data]
 
     def column_types(self, but: Container[str | None]) -> dict[str, Kind]:
         """By name, what the columns are taken as, so that a second file can be read alike."""

@@ -41,7 +41,7 @@ from mlbalance.formats.losses import (
     labels_renumbered,
     labels_without_rows,
     refuse_unknown,
-    weights_lost,
+    refuse_weights,
 )
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
@@ -297,10 +297,12 @@ def convert(file: DataFile, format: str) -> DataFile:
 
     data = file.data
     _refuse_gaps(data)
-    texts = [feature for feature in range(len(data.kinds)) if feature in data.texts]
+    refuse_weights(data, "LIBSVM")
+    data.check_features()
+    texts = np.flatnonzero(data.kinds == Kind.PASSTHROUGH).tolist()
     has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
     numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
-    warnings = [*weights_lost(file, format), *hierarchy_lost(data, format, in_xml=False)]
+    warnings = list(hierarchy_lost(data, format))
     originals = Originals(data, format)
     warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
     lost = [data.feature_names[feature] for feature in texts]
@@ -309,29 +311,29 @@ def convert(file: DataFile, format: str) -> DataFile:
         template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
         warnings.append(Message("names_lost", template, names=listed(data.label_names)))
     if lost:
-        template = "LIBSVM cannot hold text, so the output lacks {names}; another format keeps it"
-        warnings.append(Message("text_lost", template, names=listed(lost)))
+        template = (
+            "LIBSVM holds only features, so the output lacks {names}; another format keeps it"
+        )
+        warnings.append(Message("columns_lost", template, names=listed(lost)))
     tables = {
         feature: _numbers_for(data.categories[name])
         for feature, name in enumerate(data.feature_names)
-        if data.categories.get(name) and feature not in data.texts
+        if data.categories.get(name) and feature not in texts
     }
     tables = {
         feature: table
         for feature, table in tables.items()
         if table.tolist() != [[0], [1]] or _are_words(data, feature)
     }
+    notes = list(originals.notes)
     if tables:
-        warnings.append(
-            Message(
-                "nominal_as_numbers",
-                "LIBSVM has only numbers, so {names} became one 0/1 feature for each value, "
-                "or a single one if there are two",
-                names=listed([data.feature_names[feature] for feature in tables]),
-            )
+        names = listed([data.feature_names[feature] for feature in tables])
+        notes.append(
+            f"LIBSVM has only numbers, so {names} became "
+            "one 0/1 feature for each value, or a single one if there are two."
         )
     records = LibsvmRecords([], numbers, encode=partial(_encode, tables, set(texts)))
-    return file.converted(format, records, warnings)
+    return file.converted(format, records, warnings, notes)
 
 
 def _are_words(data: Dataset, feature: int) -> bool:
@@ -360,8 +362,10 @@ def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
 def _refuse_gaps(data: Dataset) -> None:
     """What LIBSVM leaves out is read as 0."""
     refuse_unknown(data, "LIBSVM")
-    if np.isnan(stored_values(data.X)).any():
-        rows, columns = map_cells(data.X, lambda values, _: np.isnan(values)).nonzero()[:2]
+    is_kept = data.kinds != Kind.PASSTHROUGH
+    gaps = map_cells(data.X, lambda values, columns: np.isnan(values) & is_kept[columns])
+    if stored_values(gaps).any():
+        rows, columns = gaps.nonzero()[:2]
         fault = f"{quoted(data.feature_names[columns[0]])} is missing"
         message = f"{fault}, which LIBSVM would turn into 0; fill it in, or write another format"
         raise data.error(message, rows[0])

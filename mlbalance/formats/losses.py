@@ -1,4 +1,4 @@
-"""Warnings of what an output's format cannot hold."""
+"""What an output's format cannot hold: refused, warned of or noted."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,19 +9,25 @@ import numpy as np
 from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, listed, located, quoted
-from mlbalance.formats.data_file import DataFile
 
 
-def weights_lost(file: DataFile, format: str) -> Iterator[Message]:
-    if file.weights is not None:
-        template = "the rows' weights are left out, as {format} has none; write ARFF to keep them"
-        yield Message("weights_lost", template, format=format)
+def refuse_weights(data: Dataset, format: str) -> None:
+    if data.weights is None or (data.weights == 1).all():
+        return
+    template = (
+        "{format} has no place for the rows' weights; write another format. To leave them out, "
+        "convert from a table, with {--column-type} {spec}"
+    )
+    spec = quoted(
+        f"{data.feature_names[-1] if data.schema.has_weight_column else 'weight'}=passthrough"
+    )
+    raise data.error(Message("weights_lost", template, format=format, spec=spec))
 
 
-def hierarchy_lost(data: Dataset, format: str, in_xml: bool) -> Iterator[Message]:
+def hierarchy_lost(data: Dataset, format: str) -> Iterator[Message]:
+    """For an output that gets no label XML."""
     if data.schema.is_hierarchical:
-        remedy = "keep the label XML beside the output" if in_xml else "write ARFF to keep it"
-        template = "{format} cannot hold the label hierarchy; " + remedy
+        template = "{format} cannot hold the label hierarchy; write ARFF to keep it"
         yield Message("hierarchy_lost", template, format=format)
 
 
@@ -51,10 +57,10 @@ def distinct_feature_names(
     names: list[str],
     label_names: list[str],
     alternatives: Callable[[str], Iterable[str]],
-) -> tuple[list[str], list[Message]]:
+) -> tuple[list[str], list[str]]:
     """A tag may be named like a column, and unnamed features and labels both count from 0.
 
-    A feature whose name is taken gets the first of its `alternatives` that is free.
+    A feature whose name is taken gets the first of its `alternatives` that is free, and a note.
     """
     if repeated := [name for name, count in Counter(label_names).items() if count > 1]:
         raise data.error(f"several labels are named {listed(repeated)}; give each its own name")
@@ -70,10 +76,7 @@ def distinct_feature_names(
     # An array's columns are named by their places, and nobody misses those names.
     if not renamed or names == list(map(str, range(len(names)))):
         return found, []
-    template = (
-        "a feature cannot share its name with a label or another feature, so the output has {names}"
-    )
-    return found, [Message("feature_renamed", template, names=listed(renamed))]
+    return found, [f"Renamed, as a label or another feature has the name: {listed(renamed)}."]
 
 
 def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> Iterator[Message]:

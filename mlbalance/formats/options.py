@@ -119,7 +119,7 @@ class ReadOptions(Configurable):
         COLUMN_TYPE,
         "Take these columns as number, category or passthrough. Repeatable.",
         section="Input",
-        needs="table",
+        needs="named columns",
     )
     no_header: bool = parameter(
         False,

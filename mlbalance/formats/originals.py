@@ -32,37 +32,40 @@ from mlbalance.columns.column import Column
 from mlbalance.columns.inference import infer_type
 from mlbalance.core.arrays import map_cells, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, listed, quoted
+from mlbalance.core.messages import Message, listed, quoted, with_flags
 from mlbalance.core.schema import Kind
 from mlbalance.formats.registry import FORMATS, Holds
 
 _TYPED = (Holds.JSON_VALUES, Holds.ARROW_TYPES)
-_NOT_FINITE = r"^-?inf$|[\[ ](-?Infinity|NaN)[,\]}]"
+_INFINITE = r"^-?inf$|[\[ ]-?Infinity[,\]}]"
 
 
 class Originals:
-    """`columns` has every feature in order, and then any column that the Dataset lacks."""
+    """`columns` has every feature in order, and then any column that the Dataset lacks.
+
+    A column of weights is not among them, as each format has its own place for those.
+    """
 
     def __init__(self, data: Dataset, format: str) -> None:
         self.data, self.format, self.holds = data, format, FORMATS[format].holds
         self.warnings: list[Message] = []
         self.notes: list[str] = []
         self._rounded: list[str] = []
-        sources = list(_source_columns(data))
+        weights = len(data.kinds) - 1 if data.schema.has_weight_column else None
+        sources = [column for column in _source_columns(data) if column.first_feature != weights]
         self.columns = [self._prepared(column) for column in sources]
         if self._rounded:
-            template = (
-                "{names} has more digits than a float holds, which readers of {format} round; "
-                "write CSV or JSON instead, or if the input is a table, add {--column-type} {spec}"
-            )
-            names, spec = listed(self._rounded), quoted(f"{self._rounded[0]}=passthrough")
-            self.warnings.append(
-                Message("digits_lost", template, names=names, format=format, spec=spec)
+            self.notes.append(
+                f"{listed(self._rounded)} has more digits than a float holds, which readers of "
+                f"{format} round. CSV and JSON keep them apart."
             )
         if self.holds != Holds.NUMBERS:
-            self.warnings += [*_types_lost(sources, format), *self._stray_bytes()]
+            self._refuse_unknown_types(sources)
+            self.warnings += self._stray_bytes()
+        if self.holds != Holds.TEXT:  # the output will declare such a column as text
+            self.warnings += [column.unclear[1] for column in sources if column.unclear]
         if self.holds == Holds.JSON_VALUES:
-            self.warnings += self._infinities_lost()
+            self._refuse_infinity()
 
     def _prepared(self, column: Column) -> Column:
         if column.cells is None:
@@ -135,15 +138,14 @@ class Originals:
             return False
         spec = quoted(f"{column.name}=number")
         if pair := number_text.merged_pair(numbers):
-            template = (
-                "column {column} has both {first} and {second}, which may be codes, so {outcome}; "
-                "if they are numbers, add {--column-type} {spec}"
-            )
-            outcome = "they become one" if self.holds == Holds.NUMBERS else "it is written as text"
+            template = "column {column} has both {first} and {second}, which may be codes, so "
             values = {"column": quoted(column.name), "first": pair[0], "second": pair[1]}
-            self.warnings.append(
-                Message("ambiguous_column", template, outcome=outcome, spec=spec, **values)
-            )
+            remedy = "; if they are numbers, add {--column-type} {spec}"
+            if self.holds == Holds.NUMBERS:
+                template += "they must not become one" + remedy
+                raise self.data.error(Message("ambiguous_column", template, spec=spec, **values))
+            template += "it is written as text" + remedy
+            self.notes.append(with_flags(Message("as_text", template, spec=spec, **values)))
         elif self.holds != Holds.NUMBERS and long:
             self.notes.append(
                 f"Column {quoted(column.name)} is written as text, as a float cannot hold {long}. "
@@ -151,7 +153,7 @@ class Originals:
             )
         else:
             return False
-        return self.holds != Holds.NUMBERS
+        return True
 
     def _stray_bytes(self) -> Iterator[Message]:
         """They pass through where the format allows it, as they do from ARFF to ARFF."""
@@ -173,62 +175,53 @@ class Originals:
                 yield message
                 return
 
-    def _infinities_lost(self) -> Iterator[Message]:
+    def _refuse_infinity(self) -> None:
         is_infinite = map_cells(self.data.X, lambda values, _: np.isinf(values)).sum(axis=0) > 0
-        names = [
-            column.name
-            for column in self.columns
-            if is_infinite[column.features].any() or _passes_non_finite(column)
-        ]
-        if names:
-            template = (
-                "JSON has no infinity and no NaN, so those in {names} became null; "
-                "another format keeps them"
-            )
-            yield Message("infinity_lost", template, names=listed(names))
+        for column in self.columns:
+            if is_infinite[column.features].any() or _passes_infinity(column):
+                rows = np.flatnonzero(np.isinf(to_dense(self.data.X[:, column.features])).any(1))
+                raise self.data.error(
+                    f"JSON has no infinity, so that in {quoted(column.name)} would become a "
+                    "missing value; replace it, or write another format",
+                    int(rows[0]) if len(rows) else None,
+                )
 
-    def check_kinds(self, warn: bool) -> None:
-        """A table declares few types, so a column may be read back from it as something else.
+    def _refuse_unknown_types(self, columns: list[Column]) -> None:
+        """Their stored numbers mean nothing alone: the month 2020-01 is 600."""
+        has_durations = self.holds == Holds.ARROW_TYPES
+        for column in columns:
+            is_kept = has_durations and column.unknown_type.startswith("duration")
+            if column.unknown_type and not is_kept:
+                raise self.data.error(
+                    f"{self.format} has no type {column.unknown_type}, so column "
+                    f"{quoted(column.name)} would lose its meaning; write Parquet from the command "
+                    "line, or store the column as text or numbers"
+                )
 
-        Unless asked to `warn`, this is a note: no cell has changed, and none would on the way back.
-        """
-        changed = dict(filter(None, map(self._kind_change, self.columns)))
-        if names := [name for name, alters_cells in changed.items() if warn or alters_cells]:
-            template = (
-                "{format} does not say which columns are nominal or text, and {names} will be read "
-                "back as another kind; read it with {--column-type}, or resample before converting"
-            )
-            self.warnings.append(
-                Message("kind_changed", template, format=self.format, names=listed(names))
-            )
-        elif changed:
+    def note_changed_kinds(self) -> None:
+        """A table declares few types, so a column may be read back from it as something else."""
+        if names := [column.name for column in self.columns if self._changes_kind(column)]:
             self.notes.append(
-                f"In {self.format}, {listed(list(changed))} will be read back as another kind, "
+                f"In {self.format}, {listed(names)} will be read back as another kind, "
                 "unless --column-type says what it is."
             )
 
-    def _kind_change(self, column: Column) -> tuple[str, bool] | None:
-        """Its name, and whether its texts would then be taken for numbers that look different."""
+    def _changes_kind(self, column: Column) -> bool:
         cells = column.cells
         if column.kind == Kind.NOMINAL:
             codes = pa.array(to_dense(self.data.X[:, column.features])[:, 0], from_pandas=True)
             if (len(column.categories) or len(codes.unique().drop_null())) <= 2:
-                return None  # two values lie as far apart as the ends of a range
+                return False  # two values lie as far apart as the ends of a range
             if cells is None and column.categories:
                 cells = from_texts(column.categories).take(codes.cast(pa.int64()))
             cells = codes if cells is None else cells
         elif column.kind != Kind.PASSTHROUGH or cells is None or column.is_numeric_id:
-            return None
+            return False
         if not (is_text(cells.type) or is_number(cells.type)):
-            return None
+            return False
         untyped = self.holds == Holds.TEXT
         written = as_text(cells) if untyped else cells
-        found, values = infer_type(Column(column.name, written, untyped))
-        if found.kind == column.kind:
-            return None
-        if values is None or found.kind == Kind.NOMINAL or not is_text(cells.type):
-            return column.name, False
-        return column.name, not found.format(values, TEXT).drop_null().equals(written.drop_null())
+        return infer_type(Column(column.name, written, untyped)).column.kind != column.kind
 
 
 def _long_number(column: Column, numbers: Cells) -> str | None:
@@ -300,23 +293,8 @@ def _as_typed_values(cells: Cells) -> Cells:
     return texts
 
 
-def _passes_non_finite(column: Column) -> bool:
+def _passes_infinity(column: Column) -> bool:
     if column.kind in (Kind.NUMERIC, Kind.INTEGER) or column.cells is None:
         return False
     may_have_floats = any(word in str(column.cells.type) for word in ("float", "double", "json"))
-    return may_have_floats and bool(matches(as_text(column.cells), _NOT_FINITE).any())
-
-
-def _types_lost(columns: list[Column], format: str) -> Iterator[Message]:
-    has_durations = FORMATS[format].holds == Holds.ARROW_TYPES
-    for column in columns:
-        keeps_type = has_durations and column.unknown_type.startswith("duration")
-        if column.unknown_type and not keeps_type:
-            yield Message(
-                "type_lost",
-                "{format} has no type {type}, so column {column} has only the values that stood "
-                "for it; write Parquet from the command line, or store the column as text",
-                format=format,
-                type=column.unknown_type,
-                column=quoted(column.name),
-            )
+    return may_have_floats and bool(matches(as_text(column.cells), _INFINITE).any())

@@ -4,12 +4,9 @@ import codecs
 import inspect
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import (
@@ -18,7 +15,6 @@ from mlbalance.core.messages import (
     ParameterError,
     data_error,
     located,
-    quoted,
     warn,
 )
 from mlbalance.core.parameters import document_parameters
@@ -29,7 +25,6 @@ from mlbalance.formats.options import PATH, ReadOptions
 from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-MANY_UNKNOWN = 0.1  # of the rows
 
 _ARFF_START = re.compile(rb"(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
 _STARTS = {
@@ -61,7 +56,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
         os.fspath(path),
         ReadOptions.from_keywords(options | {"labels": options.get("labels") or None}),
     )
-    warn(file.warnings)
+    warn([*file.warnings, *(error for _, error in file.data.schema.unclear)])
     return file.data
 
 
@@ -96,7 +91,7 @@ def read_file(path: str, options: ReadOptions) -> DataFile:
     notes = file.notes
     if options.label_value and "--label-value" not in options.unsupported_by(format):
         notes += (f"Rows kept in {format.name} stay as typed, and need the same --label-value.",)
-    return replace(file, notes=notes, warnings=(*file.warnings, *unused, *_unknown_warnings(file)))
+    return replace(file, notes=notes, warnings=(*file.warnings, *unused))
 
 
 def _input_format(path: str, options: ReadOptions) -> Format:
@@ -132,16 +127,3 @@ def _start(path: str) -> bytes:
         return b""
     with open_bytes(path) as file:
         return file.read(1 << 16).removeprefix(codecs.BOM_UTF8)
-
-
-def _unknown_warnings(file: DataFile) -> Iterator[Message]:
-    data = file.data
-    if (rows := np.count_nonzero(data.unknown.sizes)) >= MANY_UNKNOWN * len(data):
-        template = (
-            "{rows:,} of the {total:,} rows ({share:.0%}) have an unknown label, so no resampler "
-            "uses or removes them; if {text} means no, add {--label-value} {value}"
-        )
-        text = file.unknown_text.strip()
-        values = {"text": quoted(text) if text else "a blank", "value": quoted(f"{text}=0")}
-        counts = {"rows": rows, "total": len(data), "share": rows / len(data)}
-        yield located(data.origin, Message("unknown_labels", template, **counts, **values))

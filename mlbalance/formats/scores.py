@@ -24,7 +24,6 @@ from mlbalance.formats.tables.delimited import UNNAMED
 from mlbalance.formats.tables.json import absent_keys
 
 NUMBERS = (Kind.NUMERIC, Kind.INTEGER)
-WARNINGS = ("option_unused", "quote_ambiguous", "header_shifted", "row_of_totals")
 
 
 class ScoreFile(NamedTuple):
@@ -74,7 +73,7 @@ def read_scores(path: str, options: ReadOptions, labels: Collection[str]) -> Sco
             f"{file.format} cannot hold scores; save them as CSV, Parquet or .npy"
         )
     # What a column is taken as decides nothing here, so the warnings about that are left out.
-    warnings = tuple(warning for warning in file.warnings if warning.code in WARNINGS)
+    warnings = tuple(warning for warning in file.warnings if warning.code == "option_unused")
     candidates = [_plain_columns(file), *_nested_columns(file.data)]
     return ScoreFile(file.data, file.format, candidates, warnings)
 

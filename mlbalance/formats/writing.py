@@ -11,11 +11,13 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, MLBalanceError, ParameterError, located, warn
+from mlbalance.core.messages import Message, MLBalanceError, ParameterError, warn
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import NO_PARENT
+from mlbalance.formats.arff.header import ROWS_ADDED
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM
+from mlbalance.formats.losses import hierarchy_lost
 from mlbalance.formats.options import PATH
 from mlbalance.formats.output_file import Output, replace_together, same_file
 from mlbalance.formats.registry import FORMAT, FORMATS, format_of, suffix_of
@@ -30,16 +32,13 @@ class RowWriter(NamedTuple):
     output: Output
     file: DataFile
 
-    def warnings(self, resampling: Resampling) -> list[Message]:
-        """Those that depend on which rows it gets."""
-        found = self.file.check_output(self.file, resampling) if self.file.check_output else []
-        return [located(self.output.title, warning) for warning in found]
-
     def write(
         self, resampling: Resampling, description: str, weights: Floats | None = None
     ) -> None:
         if resampling.data.X is not self.file.data.X:  # the features were loaded for a conversion
             resampling = replace(resampling, data=self.file.data)
+        if self.file.check_output:
+            self.file.check_output(self.file, resampling)
         encode = self.file.writer or FORMATS[self.file.format].codec.write
         self.output.write(encode(self.file, resampling, description, weights))
 
@@ -93,6 +92,8 @@ class Outputs:
             warnings += lacks
             for path, content in contents.items():
                 self._declare(str(path)).write([content])
+        elif file.wants_label_xml and file.format != "arff":
+            warnings += hierarchy_lost(file.data, "a stream, which has no label XML,")
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
         self.notes += [note for note in file.notes if note not in self.notes]
         return RowWriter(output, file)
@@ -209,5 +210,7 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
     data = data.with_parts(originals=list(unedited(data)).copy)
     with Outputs() as outputs:
         writer = outputs.row_writer(outputs.add(name), DataFile(data, "", None), to)
-        writer.write(Resampling.unchanged(data), "write")
+        writer.write(
+            Resampling.unchanged(data), "write" + (ROWS_ADDED if data.schema.oversampled else "")
+        )
     warn(outputs.warnings)

@@ -10,6 +10,7 @@ from mlbalance import containers, migrations
 from mlbalance.columns.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, ParameterError, warn
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import (
@@ -30,7 +31,7 @@ from mlbalance.core.schema import Kind
 from mlbalance.neighbors import SEARCH, SEARCHES, Search
 from mlbalance.neighbors.coordinates import metric_and_rows
 from mlbalance.resamplers.shared.one_hot import OneHot
-from mlbalance.resamplers.warnings import identifier_warnings, result_warnings
+from mlbalance.resamplers.warnings import result_notes, result_warnings
 
 Method = TypeVar("Method", bound=Configurable)
 
@@ -64,13 +65,16 @@ class Resampler(Configurable):
         checked = self._checked()
         if not data.labels.counts.any():
             raise data.error("no row has any label, so there is nothing to balance")
+        checked._check_rows(data)
         resampling = checked._prepare_and_choose(data)
         if not len(resampling):
             raise data.error("this would remove every row; choose milder options or another method")
-        found = result_warnings(
-            resampling, self._effect, {parameter.flag for parameter in self.parameters()}
+        flags = {parameter.flag for parameter in self.parameters()}
+        return replace(
+            resampling,
+            warnings=(*resampling.warnings, *result_warnings(resampling, flags)),
+            facts=(*resampling.facts, *result_notes(resampling, flags)),
         )
-        return replace(resampling, warnings=(*resampling.warnings, *found))
 
     def fit_resample(self, X: Any, Y: Any = None, *, y: Any = None) -> tuple[Any, Any]:
         """Return the resampled X and Y: kept rows in their order, then new rows.
@@ -128,6 +132,9 @@ class Resampler(Configurable):
         self._is_fitted = True
         return data, X, Y
 
+    def _check_rows(self, data: Dataset) -> None:
+        data.check_rows()
+
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         return self._choose(data) if len(data.complete) else Resampling.unchanged(data)
 
@@ -167,10 +174,10 @@ class UsesFeatures(Resampler):
         groups = [entry for entry in declared if np.ndim(entry)]
         data = data.treating([entry for entry in declared if not np.ndim(entry)], Kind.NOMINAL)
         data = data.treating(self.ignore, Kind.PASSTHROUGH)
+        data.check_features()
         one_hot = OneHot(data, groups)
         with limit_cores(self.n_jobs):
-            resampling = one_hot.expanded(super()._prepare_and_choose(one_hot.collapsed()))
-        return replace(resampling, warnings=(*identifier_warnings(data), *resampling.warnings))
+            return one_hot.expanded(super()._prepare_and_choose(one_hot.collapsed()))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -239,6 +246,43 @@ class Oversampler(Randomized):
                 "add fewer with {--percentage}"
             ) + (", or lift the limit with {--max-rows}" if len(data) + added <= MOST_ROWS else "")
             raise data.error(Message("too_many_rows", template, rows=rows, limit=limit))
+
+
+@dataclass(kw_only=True, eq=False)
+class Undersampler(Resampler):
+    _effect = "removes"
+
+    min_rows: int = parameter(
+        1, whole(0), "Leave each label at least N rows; 0 is the method as published."
+    )
+
+    def _prepare_and_choose(self, data: Dataset) -> Resampling:
+        resampling = super()._prepare_and_choose(data)
+        if not len(spared := _rows_to_spare(data.labels, resampling.kept, self.min_rows)):
+            return resampling
+        template = "Kept {rows:,} of the rows that the method would remove, for {--min-rows}."
+        fact = Message("spared", template, rows=len(spared))
+        kept = np.union1d(resampling.kept, spared)
+        return replace(resampling, kept=kept, facts=(*resampling.facts, fact))
+
+
+def _rows_to_spare(labels: LabelMatrix, kept: Ints, least: int) -> Ints:
+    """The rarest label takes back rows first: those that serve the most labels in need."""
+    lacking = np.minimum(labels.counts, min(least, len(labels))) - labels[kept].counts
+    is_removed = np.ones(len(labels), bool)
+    is_removed[kept] = False
+    spared = []
+    for label in np.argsort(labels.counts, kind="stable").tolist():
+        if lacking[label] > 0:
+            rows = labels.rows_with(label)
+            rows = rows[is_removed[rows]]
+            cells = labels[rows]
+            served = np.bincount(cells.row, lacking[cells.label] > 0)
+            rows = rows[np.argsort(-served, kind="stable")[: lacking[label]]]
+            is_removed[rows] = False
+            np.subtract.at(lacking, labels[rows].label, 1)
+            spared += rows.tolist()
+    return np.array(spared, np.int64)
 
 
 def makes_features(method: type) -> bool:

@@ -1,29 +1,25 @@
-"""Warnings about results that are valid but easy to regret. One for each kind, with a remedy."""
+"""What a resampler says of its result: warnings, each with a remedy, and notes, which need none."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from mlbalance.core.arrays import NO_ROW, Bools, Floats, blocks, to_dense
+from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import ROUNDING
-from mlbalance.core.messages import Message, counted, listed
+from mlbalance.core.messages import Message, counted, listed, located, quoted
 from mlbalance.core.resampling import Resampling
-from mlbalance.core.schema import Kind
 
 MOST_GROWTH = 3
 MOST_COPIES = 0.25
-BALANCED_MEAN_IR = 1.5
-FEWEST_FOR_IDENTIFIER = 8
-
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key|identifier)$)|[a-z](Id|ID)$")
+MANY_UNKNOWN = 0.1  # of the rows
 
 
-def result_warnings(resampling: Resampling, effect: str, flags: set[str]) -> Iterator[Message]:
+def result_warnings(resampling: Resampling, flags: set[str]) -> Iterator[Message]:
     data = resampling.data
     before, after = data.measures, resampling.measures
     milder = "raise {--threshold}" if "--threshold" in flags else "lower {--percentage}"
+    yield from _unknown_labels(data)
     if not resampling.added and not resampling.removed:
         yield Message(
             "nothing_changed",
@@ -47,8 +43,7 @@ def result_warnings(resampling: Resampling, effect: str, flags: set[str]) -> Ite
         yield Message(
             "labels_lost",
             "{labels} lost the last positive row, and MeanIR now leaves {them} out: {names}; "
-            + milder
-            + ", or oversample instead",
+            "keep one with {--min-rows:1}",
             labels=counted(len(lost), "label"),
             them="it" if len(lost) == 1 else "them",
             names=listed([data.label_names[label] for label in lost]),
@@ -61,22 +56,28 @@ def result_warnings(resampling: Resampling, effect: str, flags: set[str]) -> Ite
             before=before.mean_ir,
             after=after.mean_ir,
         )
-    copies = np.count_nonzero(resampling.partner == NO_ROW) if resampling.interpolator else 0
+
+
+def _unknown_labels(data: Dataset) -> Iterator[Message]:
+    if (rows := len(data) - len(data.complete)) >= MANY_UNKNOWN * len(data):
+        template = (
+            "{rows:,} of the {total:,} rows ({share:.0%}) have an unknown label, so no resampler "
+            "uses or removes them; if {text} means no, add {--label-value} {value}"
+        )
+        text = data.schema.unknown_text.strip()
+        values = {"text": quoted(text) if text else "a blank", "value": quoted(f"{text}=0")}
+        counts = {"rows": rows, "total": len(data), "share": rows / len(data)}
+        yield located(data.origin, Message("unknown_labels", template, **counts, **values))
+
+
+def result_notes(resampling: Resampling, flags: set[str]) -> Iterator[Message]:
+    copies = int(np.count_nonzero(resampling.partner == NO_ROW)) if resampling.interpolator else 0
     if "-k" in flags and copies > MOST_COPIES * resampling.added:
-        yield Message(
-            "many_copies",
+        template = (
             "{copies:,} of the {added:,} new rows are plain copies, as their sources "
-            "have no neighbour with the same labels; mlsol finds a partner for every source",
-            copies=copies,
-            added=resampling.added,
+            "have no neighbour with the same labels."
         )
-    if effect == "removes" and before.mean_ir < BALANCED_MEAN_IR:
-        yield Message(
-            "already_balanced",
-            "the input is already well balanced (MeanIR {mean_ir:.2f}), so undersampling "
-            "mostly loses information; consider using it as it is",
-            mean_ir=before.mean_ir,
-        )
+        yield Message("many_copies", template, copies=copies, added=resampling.added)
 
 
 def shortfall_warnings(added: int, allowed: int, reason: str) -> tuple[Message, ...]:
@@ -84,48 +85,3 @@ def shortfall_warnings(added: int, allowed: int, reason: str) -> tuple[Message, 
     template = "only {added:,} of the {allowed:,} rows that {--percentage} allows were added: "
     message = Message("below_percentage", template + reason, added=added, allowed=allowed)
     return (message,) if 0 < added < allowed else ()
-
-
-def identifier_warnings(data: Dataset) -> Iterator[Message]:
-    if names := likely_identifiers(data):
-        yield Message(
-            "identifier",
-            "{names} looks like an identifier, with a different value in every row; "
-            "keep it out of the distances with {--ignore}",
-            names=listed(names),
-        )
-
-
-def identifier_notes(data: Dataset) -> Iterator[Message]:
-    if names := likely_identifiers(data):
-        template = (
-            "{names} looks like an identifier. It differs in every row, and so hides any "
-            "duplicates; leave it out with {--ignore}."
-        )
-        yield Message("identifier_compared", template, names=listed(names))
-
-
-def likely_identifiers(data: Dataset) -> list[str]:
-    """Of the compared features."""
-    if len(data) < FEWEST_FOR_IDENTIFIER:
-        return []
-    # A look at the first rows rules out nearly every column, at little cost.
-    head = to_dense(data.X[:FEWEST_FOR_IDENTIFIER])
-    suspects = np.flatnonzero(_whole_and_distinct(head) & (data.kinds != Kind.PASSTHROUGH))
-    names = []
-    for part in blocks(len(suspects), len(data)):
-        values = to_dense(data.X[:, suspects[part]])
-        for index in np.flatnonzero(_whole_and_distinct(values)):
-            feature = suspects[part][index]
-            column, name = values[:, index], data.feature_names[feature]
-            numbers_the_rows = np.ptp(column) < 2 * len(data) or (np.diff(column) > 0).all()
-            nominal = data.kinds[feature] == Kind.NOMINAL
-            if nominal or numbers_the_rows or _IDENTIFIER_NAME.search(name):
-                names.append(name)
-    return names
-
-
-def _whole_and_distinct(values: Floats) -> Bools:
-    ordered = np.sort(values, axis=0)
-    whole = np.isfinite(values) & (values == np.rint(values))
-    return np.asarray(whole.all(axis=0) & (ordered[1:] != ordered[:-1]).all(axis=0))

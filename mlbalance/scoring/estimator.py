@@ -171,8 +171,13 @@ class TunedThresholds(ScikitLearnClassifier):
             splitter = check_cv(self.cv)
         codes = np.arange(len(Y)) if groups is None else given_codes(groups, len(Y))
         assert codes is not None
-        with catch_warnings(action="ignore", category=MLBalanceWarning):  # of labels too rare
-            folds = list(splitter.split(X, Y, groups))
+        try:
+            with catch_warnings(action="ignore", category=MLBalanceWarning):  # of labels too rare
+                folds = list(splitter.split(X, Y, groups))
+        except DataError as error:
+            if getattr(error.args[0], "code", "") not in ("repeated_id", "oversampled"):
+                raise
+            raise DataError(f"{error}, in cv=MultiLabelKFold(no_group=True)") from None
         for train, test in (map(np.asarray, fold) for fold in folds):
             needed = test[Y[test][:, ~Y[train].any(axis=0)].any(axis=1)]
             stays = np.isin(codes[test], codes[needed])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlbalance.columns.non_features import ID_NAME
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.messages import DataError, Message, located, quoted, row_error
@@ -47,8 +48,6 @@ class RowOrder(NamedTuple):
 
 def shared_columns(truth: Dataset, names: Sequence[str]) -> list[tuple[str, str]]:
     """The names, in the truth and in the scores, of columns that may tell the rows apart."""
-    from mlbalance.columns.inference import ID_NAME  # which loads Arrow
-
     other = {name.casefold(): name for name in names if not name.isdecimal()}
     pairs = [
         (name, other[name.casefold()])

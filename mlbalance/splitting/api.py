@@ -1,17 +1,21 @@
 """`mlbalance.split` and `mlbalance.MultiLabelKFold`"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mlbalance import containers
+from mlbalance.containers import matrices, tables
 from mlbalance.core.arrays import Ints
 from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
-from mlbalance.splitting.groups import given_codes, group_codes
+from mlbalance.core.schema import Kind
+from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.splitting.groups import Grouping, given_codes
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
     FOLDS,
@@ -29,6 +33,8 @@ def split(
     *,
     validation_size: float | None = None,
     groups: Any = None,
+    no_group: bool = False,
+    group_duplicates: bool = True,
     stratify: str = "labels",
     cover: bool = False,
     random_state: Seed = 0,
@@ -38,11 +44,15 @@ def split(
     Parameters
     ----------
     Y : array, sparse matrix, DataFrame, a list of tags for each row, or Dataset
-        The labels.
+        The labels. Only a Dataset has features too, and so duplicates and ids.
     test_size, validation_size : float or int
         A float is a share of all the rows, rounded up. An int is a number of rows.
     groups : array-like, or a column's name if Y is a Dataset, optional
         Rows with the same value stay in one part. The sizes are then only approached.
+    no_group : bool, default False
+        Go on without `groups` though an id such as `patient_id` repeats, or rows were added.
+    group_duplicates : bool, default True
+        Whether duplicate rows stay in one part.
     stratify : "labels" or "pairs"
         "pairs" also evens out pairs of labels, and the rows with no label.
     cover : bool
@@ -67,7 +77,8 @@ def split(
         SIZE.check("validation_size", validation_size)
     data = as_dataset(Y)
     sizes = held_out_sizes(data, test_size, validation_size)
-    return tuple(_parts(data, sizes, groups, stratify, cover, random_state).rows.values())
+    codes = _groups(data, None, groups, no_group, group_duplicates)
+    return tuple(_parts(data, sizes, codes, stratify, cover, random_state).rows.values())
 
 
 @dataclass(eq=False)
@@ -78,7 +89,7 @@ class MultiLabelKFold:
     ----------
     n_splits : int
         The number of folds.
-    stratify, cover, random_state
+    no_group, group_duplicates, stratify, cover, random_state
         As for `split`. An int seed gives the folds that `mlbalance split --folds` does.
     shuffle : True
         Taken for scikit-learn's sake. The folds are always drawn at random.
@@ -93,6 +104,8 @@ class MultiLabelKFold:
 
     n_splits: int = 5
     _: KW_ONLY
+    no_group: bool = False
+    group_duplicates: bool = True
     stratify: str = "labels"
     cover: bool = False
     shuffle: bool = True
@@ -106,14 +119,16 @@ class MultiLabelKFold:
             )
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        """The training and test rows of each fold. X is only counted, unless it is a Dataset."""
+        """The training and test rows of each fold. X shows which rows are duplicates."""
         if y is None and not isinstance(X, Dataset):
             raise DataError("the folds are stratified by the labels, so give y too")
         data = as_dataset(X if y is None else y)
         if X is not None and y is not None:
             containers.check_length(X, len(data))
         sizes = fold_sizes(data, int(self.n_splits))
-        parts = _parts(data, sizes, groups, self.stratify, self.cover, self.random_state)
+        features = None if y is None else X
+        codes = _groups(data, features, groups, self.no_group, self.group_duplicates)
+        parts = _parts(data, sizes, codes, self.stratify, self.cover, self.random_state)
         every = np.arange(len(data))
         return ((np.delete(every, test), test) for test in parts.rows.values())
 
@@ -129,13 +144,45 @@ class MultiLabelKFold:
         return request
 
 
+class _SplitterGrouping(Grouping):
+    _option = "{--groups}"  # as in scikit-learn
+
+
+def _groups(
+    data: Dataset, X: Any, groups: Any, no_group: bool, group_duplicates: bool
+) -> Ints | None:
+    """By the features in X or, without it, in `data`."""
+    if isinstance(X, Dataset):
+        data = X
+    elif X is not None:
+        data = _with_features(data, X)
+    name = groups if isinstance(groups, str) and data.feature_names else None
+    grouping = _SplitterGrouping(group=name, no_group=no_group, group_duplicates=group_duplicates)
+    grouping.check_params()
+    rule = DuplicateRule.of(data, ignore=[] if name is None else [name])
+    given = None if name else given_codes(groups, len(data))
+    return grouping.groups(data, rule.find(lambda: [data]).groups, given)
+
+
+def _with_features(labels: Dataset, X: Any) -> Dataset:
+    """A splitter's X is whatever the model takes. What cannot be compared has no duplicates."""
+    with suppress(DataError, ValueError):
+        if not (tables.is_table(X) or matrices.is_sparse(X)):
+            are_texts = all(isinstance(cell, str) for cell in X)
+            X = np.array(X, object) if are_texts else np.asarray(X).reshape(len(labels), -1)
+            if are_texts:
+                kinds = np.array([Kind.PASSTHROUGH])
+                schema = replace(labels.schema, feature_names=["text"], kinds=kinds)
+                return labels.with_parts(X=np.zeros((len(X), 1)), schema=schema, texts={0: X})
+        return Dataset(X, labels.labels.tocsr(), label_names=labels.label_names)
+    return labels
+
+
 def _parts(
-    data: Dataset, sizes: Mapping[str, int], groups: Any, by: str, cover: bool, seed: Seed
+    data: Dataset, sizes: Mapping[str, int], groups: Ints | None, by: str, cover: bool, seed: Seed
 ) -> Parts:
     STRATIFY.check("stratify", by)
     SEED.check("random_state", seed)
-    named = isinstance(groups, str) and data.feature_names
-    codes = group_codes(data, groups) if named else given_codes(groups, len(data))
-    parts = Parts.of(data, sizes, generator(seed), codes, by, cover)
+    parts = Parts.of(data, sizes, generator(seed), groups, by, cover)
     warn(parts.warnings(), depth=2)
     return parts

@@ -110,6 +110,7 @@ class Parts:
             template = (
                 "the part {name} has {rows}, not {asked:,}, as the groups are too large to share "
                 "out evenly; ask for fewer, larger parts, or group by a finer column"
+                "; {--no-group-duplicates} parts duplicates, which then flatter the scores"
             )
             yield Message(
                 "uneven_parts", template, name=name, rows=counted(rows, "row"), asked=asked

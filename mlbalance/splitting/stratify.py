@@ -6,7 +6,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Ints, positions_within
 from mlbalance.core.labels import LabelMatrix, Labelsets
-from mlbalance.core.messages import DataError, counted
+from mlbalance.core.messages import DataError, Message, counted
 from mlbalance.splitting.exchange import Exchange, Trade
 from mlbalance.splitting.tallies import ROWS, Tallies
 
@@ -39,10 +39,12 @@ def stratify(
     """
     wanted = np.array(sizes)
     if groups is not None and (count := int(groups.max()) + 1) < len(sizes):
-        raise DataError(
-            f"{counted(count, 'group')} cannot fill {len(sizes)} parts; "
-            "ask for fewer, or group by another column"
+        template = (
+            "{groups} cannot fill {parts} parts; ask for fewer, or group by another column; "
+            "or if these are groups of duplicates, add {--no-group-duplicates}"
         )
+        values = {"groups": counted(count, "group"), "parts": len(sizes)}
+        raise DataError(Message("too_few_groups", template, **values))
     if groups is not None and count == len(labels):
         groups = None
 

@@ -121,7 +121,7 @@ def test_the_report_ends_with_the_recipes_and_pos_weight_is_the_same_weighting(t
 
 
 def test_too_few_folds_give_the_way_to_a_sharper_test_and_a_recipe_to_try(folder):
-    options = "--jobs=1", "--method=smote:percentage=100", "--no-baselines", "--json"
+    options = "--jobs=1", "--method=smote:percentage=100", "--no-baselines", "--seed=2", "--json"
     (verdict,) = cli("evaluate", "in.arff", "--folds=3", *options).json["verdicts"]
     assert verdict["finding"] == "too_few_rows" and "--folds 10 and --repeats 3" in verdict["text"]
     assert [each["option"] for each in verdict["recipes"]] == [verdict["best"]]

@@ -42,7 +42,8 @@ def test_labels_are_matched_by_name(files):
     report = cli("stats", "old.arff", "other.arff", "--json").json
     shares = {each["name"]: each["shares"] for each in report["differences"]}
     assert shares == {"a": [1, 0.25], "b": [0.25, 0], "c": [0, 1]}
-    assert [each["code"] for each in report["notices"]] == ["labels_differ"]
+    assert report["notices"] == []
+    assert "lacks 2 labels of another" in cli("stats", "old.arff", "other.arff").out
 
 
 def test_the_plot_of_several_files_names_each(files):

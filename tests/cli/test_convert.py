@@ -46,22 +46,34 @@ def test_tags_that_a_separator_would_garble_become_a_list(tmp_path, tags):
     assert mlbalance.read(tmp_path / "out.csv", tags="t").label_names == tags
 
 
-@pytest.mark.parametrize(
-    ("case", "code"), [("xml-hierarchy", "hierarchy_lost"), ("weights-dense", "weights_lost")]
-)
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "svm"])
-def test_what_only_arff_holds_is_not_lost_quietly(tmp_path, case, code, suffix):
-    assert code in codes(CASES / case / "data.arff", tmp_path / f"out.{suffix}")
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_table_keeps_the_hierarchy_and_the_weights_of_arff(tmp_path, suffix):
+    out, back = tmp_path / f"out.{suffix}", tmp_path / "back.arff"
+    source = CASES / "xml-hierarchy/data.arff"
+    assert codes(source, out) == []
+    assert mlbalance.read(out).parents.tolist() == mlbalance.read(source).parents.tolist()
+    out.with_suffix(".xml").unlink()
+    source = CASES / "weights-dense/data.arff"
+    assert codes(source, out) == codes(out, back) == []
+    given, found = mlbalance.read(source), mlbalance.read(back)
+    assert found.weights.tolist() == given.weights.tolist() != [1] * len(given)
+    assert found.feature_names == given.feature_names
+
+
+def test_libsvm_has_no_place_for_a_hierarchy_or_weights(tmp_path):
+    out = tmp_path / "out.svm"
+    cli("convert", CASES / "weights-dense/data.arff", out).refused("no place for the rows' weights")
+    assert "hierarchy_lost" in codes(CASES / "xml-hierarchy/data.arff", out)
 
 
 def test_what_a_table_would_read_back_differently_is_pointed_out(tmp_path):
     rows = [f"{1 + at % 3},{10**18 + at},1,0" for at in range(6)]
     path = arff_file(tmp_path, ["zone {1,2,3}", "serial numeric"], rows)
-    assert codes(path, tmp_path / "out.csv") == ["kind_changed"]
+    assert "'zone'" in cli("convert", path, tmp_path / "out.csv", "--strict").out.split("\n\n")[-1]
     assert codes(path, tmp_path / "out.parquet") == []
     assert (tmp_path / "out.csv").read_text().splitlines()[2] == f"2,{10**18 + 1},1,0"
     assert pq.read_table(tmp_path / "out.parquet")["serial"][1].as_py() == 10**18 + 1
-    assert "digits_lost" in codes(path, tmp_path / "out.svm")
+    assert "'serial' has more digits" in cli("convert", path, tmp_path / "out.svm").out
 
 
 def test_stray_bytes_are_not_passed_off_as_utf8(tmp_path):
@@ -103,7 +115,7 @@ def test_slips_in_dropping_labels(tmp_path):
     command = "convert", SAMPLES / "photos.arff", tmp_path / "out.arff"
     cli(*command, "--drop-label", "snwo").refused("did you mean 'snow'", status=2)
     cli(*command, "--min-count", 999).refused("no label would be left")
-    assert codes(*command[1:], "--drop-label", "outdoor") == ["rows_left_unlabelled"]
+    assert "no label" in cli(*command, "--drop-label", "outdoor", "--strict").out
 
 
 def test_an_option_that_means_nothing_for_the_format(tmp_path):
@@ -119,6 +131,5 @@ def test_write_refuses_what_it_cannot_do(tmp_path):
         mlbalance.write(data, tmp_path / "out.txt")
     with pytest.raises(mlbalance.ParameterError, match="must be a Dataset"):
         mlbalance.write([[1.0]], tmp_path / "out.csv")
-    with pytest.warns(mlbalance.MLBalanceWarning, match="feature_sea"):
-        mlbalance.write(data, tmp_path / "out.csv")
+    mlbalance.write(data, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "feature_sea,sea\n1.0,1\n"

@@ -45,12 +45,12 @@ def test_the_default_comparison_as_json(folder):
 def test_the_verdict_gives_a_command_that_applies_the_winner(folder):
     (folder / "in.arff").rename("my data.arff")
     method = "smote:percentage=100,gap=row"
-    options = ["--seed=3", "--ignore=camera", "--label-count=-6", "--no-baselines"]
+    options = ["--seed=5", "--ignore=camera", "--label-count=-6", "--no-baselines"]
     shown = evaluate("my data.arff", "--method", method, *options).out
     assert f"Verdict: {method} raised macro-F" in shown
     _, *command = shlex.split(shown.splitlines()[-1])
     parameters = cli(*command, "--json").json["parameters"]
-    expected = {"percentage": 100, "gap": "row", "seed": 3, "ignore": ["camera"]}
+    expected = {"percentage": 100, "gap": "row", "seed": 5, "ignore": ["camera"]}
     assert {key: parameters[key] for key in expected} == expected
     assert (folder / "my data-smote.arff").exists()
 

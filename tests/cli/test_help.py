@@ -50,4 +50,5 @@ def test_a_command_does_not_load_the_others(tmp_path):
     words = [sys.executable, "-c", script, "smote", SAMPLES / "photos.arff", tmp_path / "out.arff"]
     loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
     commands = [name for name in loaded if name.startswith("mlbalance.cli.commands.")]
-    assert commands == ["mlbalance.cli.commands.resample"] and "mlbalance.scoring" not in loaded
+    assert commands == ["mlbalance.cli.commands.resample"]
+    assert not {"mlbalance.scoring.report", "mlbalance.evaluation.fold"} & set(loaded)

@@ -75,7 +75,7 @@ def test_the_json_of_a_resampler(tiny):
         " ".join(report) == "method parameters added removed before after version warnings notices"
     )
     distance = {"scale": "range", "search": "exact", "ignore": []}
-    assert report["parameters"] == {"k": 3, "threshold": 0.75, "text": []} | distance
+    assert report["parameters"] == {"k": 3, "threshold": 0.75, "min_rows": 1, "text": []} | distance
 
 
 def test_provenance_numbers_the_rows_of_a_long_output(tiny, tmp_path):
@@ -152,12 +152,11 @@ A, B, BOTH = "1,0", "0,1", "1,1"
         ("smote --ratio 3", [A, A, A, B], "4.5 times the size"),
         ("smote --target b=10", [A, A, A, B], "3.2 times the size"),
         ("smote --ratio 3 --strategy OG", [A, A, "0,0"], "OG skipped 1 label"),
-        ("smote", [A, A, A, B], "2 of the 2 new rows are plain copies"),
         ("smote", [A, B], "nothing changed"),
-        ("lprus", [A, A, A, B, B, B], "already well balanced"),
+        ("lprus", [A, A, A, B, B, B], "nothing changed"),
         ("mltl --mode clean", [A, A, A, B, B], "MeanIR rose"),
-        ("mltl --mode clean", [A, A, A, B], "1 label lost the last positive row"),
-        ("mltl --mode clean", [A, A, B, A, B, A], "67% of the rows were removed"),
+        ("mltl --mode clean --min-rows 0", [A, A, A, B], "1 label lost the last positive row"),
+        ("mltl --mode clean --min-rows 0", [A, A, B, A, B, A], "67% of the rows were removed"),
     ],
 )
 def test_each_warning_is_one_line_with_a_remedy(tmp_path, command, labelsets, warning):
@@ -167,11 +166,10 @@ def test_each_warning_is_one_line_with_a_remedy(tmp_path, command, labelsets, wa
     assert "; " in found and f"mlbalance: warning: {found}" in ran.err.splitlines()
 
 
-def test_an_identifier_gets_a_warning_until_it_is_ignored(tmp_path):
-    rows = [f"{at},{at % 3},{B if at < 4 else A}" for at in range(12)]
-    command = ["smote", arff_file(tmp_path, ["n real", "x real"], rows), "--dry-run"]
-    assert "'n' looks like an identifier" in cli(*command).err
-    assert cli(*command, "--ignore", "n").err == ""
+def test_a_result_that_needs_no_action_is_a_note_and_passes_strict(tmp_path):
+    path = arff_file(tmp_path, ["x real"], [f"{at}.5,{A if at else B}" for at in range(4)])
+    ran = cli("smote", path, "--dry-run", "--strict")
+    assert (ran.status, ran.err) == (0, "") and "plain copies" in ran.out
 
 
 def test_unrelated_sets_are_compared_by_their_measures_alone():

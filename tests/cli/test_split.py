@@ -45,12 +45,14 @@ def test_the_table_gives_each_labels_share(tmp_path):
     assert ["a", "8", "75.0%", "25.0%"] in lines and ["b", "4", "75.0%", "25.0%"] in lines
 
 
-def test_it_warns_of_a_part_without_a_label_and_of_folds_left_from_before(folder):
+def test_it_warns_of_a_part_without_a_label_and_refuses_folds_left_from_before(folder):
     assert (
         "no row of 2 rare labels: 'snow', 'wildlife'"
         in cli("split", "in.arff", ".", "--folds=20").err
     )
-    assert "in-fold4.arff is not from this split" in cli("split", "in.arff", ".", "--folds=3").err
+    before = snapshot(folder)
+    cli("split", "in.arff", ".", "--folds=3").refused("in-fold10.arff", "another split")
+    assert snapshot(folder) == before
 
 
 def test_a_failure_leaves_no_file_and_no_folder(folder):
@@ -82,7 +84,7 @@ def test_the_assignments_name_the_file_of_each_row(folder):
     for name, size in {"train": 280, "validation": 40, "test": 80}.items():
         own = [typed for typed, line in rows if line.endswith(name)]
         assert data_lines(f"p/in-{name}.arff") == own and len(own) == size
-    assert "in-validation.arff is not from this split" in cli("split", "in.arff", "p").err
+    cli("split", "in.arff", "p").refused("'in-validation.arff' from another split")
 
 
 CUSTOMERS = {
@@ -123,7 +125,7 @@ def test_the_warning_offers_cover_only_where_it_can_help(tmp_path):
     path = arff_file(tmp_path, ["x real"], ["1,1,0"] * 18 + ["1,0,1"] * 2)
     assert cli("split", path, tmp_path, "--test-size=2").err.endswith("'b'; add --cover\n")
     assert cli("split", path, tmp_path, "--test-size=2", "--cover").err == ""
-    too_rare = cli("split", path, tmp_path, "--folds=3").err
+    too_rare = cli("split", path, tmp_path / "folds", "--folds=3").err
     assert "the 1 with fewer than 3 rows" in too_rare and "add --cover" not in too_rare
 
 

@@ -87,6 +87,7 @@ SOURCES = {
     "parquet": list(THEMES),
 }
 TARGETS = [*SOURCES, "arff"]
+UNCLEAR = ["versions", "diagnoses", "pairs", "wells"]  # numbers or codes, so a resampler asks
 OPTIONS = {"mltl": ["--threshold", "0.3"], "mlenn": ["--threshold", "0.5"]}
 
 
@@ -201,7 +202,8 @@ def test_through_every_resampler(source, target, tmp_path):
     for method in RESAMPLERS:
         columns = make_table(random.Random(f"{SEED} {source} {target} {method}"), source)
         save(columns, given)
-        run(method, given, out, "--provenance", provenance, *OPTIONS.get(method, []))
+        settled = [f"--column-type={name}=passthrough" for name in UNCLEAR if name in columns]
+        run(method, given, out, "--provenance", provenance, *OPTIONS.get(method, []), *settled)
         with provenance.open() as file:
             rows = list(csv.DictReader(file))
         is_synthetic = [row["kind"] == "synthetic" for row in rows]

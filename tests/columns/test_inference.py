@@ -93,16 +93,16 @@ def test_codes_that_would_merge_stay_text_among_many_values(tmp_path):
     cells = [f"{major}.{minor}" for major in range(9) for minor in range(12)]
     path = csv_of(tmp_path, cells)
     assert kinds_of(path, tags="t")["c"] == "numeric"
-    assert converted(path) == (cells, ["ambiguous_column"])
+    assert converted(path) == (cells, [])
     assert converted(path, "--column-type", "c=number") == (list(map(float, cells)), [])
 
 
-def test_an_ambiguous_column_warns_only_where_its_type_matters(tmp_path):
+def test_an_ambiguous_column_stops_a_run_only_where_its_type_matters(tmp_path):
     path = csv_of(tmp_path, ["1.2", "1.1", "1.10"], repeats=4)
     ran = cli("stats", path, "--tags", "t", "--strict")
     assert ran.status == 0 and "--column-type 'c=number'" in ran.out
-    ran = cli("smote", path, "--tags", "t", "--strict", "--dry-run")
-    assert ran.status == 3 and "line 4" in ran.err and "--column-type 'c=number'" in ran.err
+    cli("smote", path, "--tags", "t", "--dry-run").refused("line 4", "--column-type 'c=number'")
+    assert cli("mlros", path, "--tags", "t", "--dry-run").status == 0
 
 
 def test_semicolons_vouch_for_decimal_commas_unless_the_file_has_decimal_points(tmp_path):
@@ -129,7 +129,7 @@ def test_a_long_number_in_json_keeps_its_digits(tmp_path):
     assert rewritten(path, "convert", name="out.csv").count(LONG) == 2
     assert converted(path)[0] == [LONG]
     for suffix in ["arff", "svm"]:
-        assert "'c' has more digits" in cli("convert", path, tmp_path / f"out.{suffix}").err
+        assert "'c' has more digits" in cli("convert", path, tmp_path / f"out.{suffix}").out
 
 
 @pytest.mark.parametrize(
@@ -174,8 +174,8 @@ def test_a_declared_string_is_never_a_number(tmp_path, cells):
 def test_strings_that_a_csv_would_give_back_as_other_numbers_are_named(tmp_path):
     records = [{"c": f"{row}.10", "plain": f"{row}.5", "t": ["a"]} for row in range(3)]
     ran = cli("convert", saved(tmp_path, json.dumps(records), "in.json"), tmp_path / "out.csv")
-    assert "'c' will be read back" in ran.err and "--column-type" in ran.err
-    assert "'plain'" not in ran.err
+    note = ran.out.split("\n\n")[-1]
+    assert "'c', 'plain' will be read back" in note and "--column-type" in note
 
 
 def test_a_declared_category_is_one_whatever_its_name_or_length(tmp_path):
@@ -185,17 +185,17 @@ def test_a_declared_category_is_one_whatever_its_name_or_length(tmp_path):
     assert kinds_of(tmp_path / "in.parquet") == dict.fromkeys(columns, "nominal")
 
 
-def test_a_dataframes_ids_and_texts_are_features_and_other_objects_pass_through():
+def test_a_dataframes_ids_texts_and_other_objects_pass_through():
     frame = pd.DataFrame({"user_id": range(2, 14), "text": [f"text {row}" for row in range(12)]})
     frame["meta"] = [{"row": [row] * row} for row in range(12)]
+    frame["x"] = np.arange(12) / 2
     Y = [["a"]] * 9 + [["b"]] * 3
-    assert mlbalance.Dataset(frame, Y).kinds.tolist() == [1, 2, 3]
+    assert mlbalance.Dataset(frame, Y).kinds.tolist() == [3, 3, 3, 0]
     smote = mlbalance.SMOTE()
-    with pytest.warns(
-        mlbalance.MLBalanceWarning, match="'user_id', 'text' looks like an identifier"
-    ):
-        new, _ = smote.fit_resample(frame, Y)
-    assert new["meta"].tolist() == frame["meta"][smote.sample_indices_].tolist()
+    new, _ = smote.fit_resample(frame, Y)
+    assert len(new) > len(frame)
+    for name in "user_id", "text", "meta":
+        assert new[name].tolist() == frame[name][smote.sample_indices_].tolist()
 
 
 def test_write_keeps_a_dataframes_large_integers_and_follows_an_edited_x(tmp_path):
@@ -239,7 +239,6 @@ def test_a_test_file_is_read_with_the_training_files_types(tmp_path, case, throu
     if through == "command":
         options = ["--tags", "t", "--method", "none", "--jobs", 1, "--json"]
         report = cli("evaluate", train, "--test", test, *options).json
-        assert [each["code"] for each in report["notices"]] == ["test_rows_leaked"]  # as all are
         assert report["results"][0]["metrics"]["macro_f"]["mean"] == 1
     else:
         train, test = (mlbalance.read(path, tags="t") for path in (train, test))

@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
-from mlbalance import SMOTE, DataError, Dataset, MLBalanceWarning
+from mlbalance import SMOTE, DataError, Dataset, MLBalanceWarning, read
 from mlbalance.core.messages import Message, data_error, with_flags
-from tests.support import arff_file, cli, labels
+from tests.support import cli, labels
 
 HINT = Message("hint", "{name}: set {-k}, {--max-rows:9} or {--strategy:UG}", name="{a} --seed b")
 
@@ -25,12 +25,11 @@ def test_both_wordings_survive_a_place_and_a_trip_to_another_process():
 def test_a_column_named_like_a_flag_keeps_its_name(tmp_path):
     Y = labels(*"aaaaaabbbc")
     data = Dataset(np.arange(10.0)[:, None], Y, ["a --seed b"])
-    with pytest.warns(MLBalanceWarning, match="^'a --seed b' looks like .* with ignore$"):
-        SMOTE().fit_resample(data)
     with pytest.raises(DataError, match="feature 'a --seed b' is infinite"):
         SMOTE().fit_resample(Dataset(data.X + np.inf, Y, data.feature_names))
 
-    path = arff_file(tmp_path, ["'a --seed b' real"], [f"{n},1,{int(n < 3)}" for n in range(10)])
-    (notice,) = cli("smote", path, "--dry-run", "--json").json["notices"]
-    assert notice["code"] == "identifier"
-    assert notice["text"].startswith("'a --seed b' ") and notice["text"].endswith("with --ignore")
+    path = tmp_path / "in.csv"
+    path.write_text("a --seed b,t\n" + "1.5,a\n" * 9 + "oops,b\n")
+    with pytest.warns(MLBalanceWarning, match="column 'a --seed b' is not .* add column_type"):
+        read(path, tags="t")
+    cli("smote", path, "--tags=t", "--dry-run").refused("'a --seed b' is not", "add --column-type")

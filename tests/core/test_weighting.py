@@ -45,16 +45,18 @@ def test_against_the_definition(data):
         max([max(counts) / counts[at] for at in np.flatnonzero(row == 1)], default=1) ** 1.5
         for row in Y
     ]
-    expected = [list(c).count(0) / n if n else np.nan for c, n in zip(Y.T, counts, strict=True)]
+    expected = [
+        (list(c).count(0) or n) / n if n else np.nan for c, n in zip(Y.T, counts, strict=True)
+    ]
     found = mlbalance.weights(Y, power=1.5)
     np.testing.assert_allclose(found.rows, np.array(rows) / np.mean(rows))
     np.testing.assert_allclose(found.labels, expected)
 
 
-def test_labels_on_no_row_or_on_all_are_warned_of(tmp_path):
+def test_a_label_on_all_rows_weighs_1_and_one_on_none_is_warned_of(tmp_path):
     report = cli("weights", arff_file(tmp_path, ["x numeric"], ["1,1,0", "2,1,0"]), "--json").json
-    assert [each["pos_weight"] for each in report["labels"]] == [0, None]
-    assert [each["code"] for each in report["notices"]] == ["no_pos_weight", "zero_pos_weight"]
+    assert [each["pos_weight"] for each in report["labels"]] == [1, None]
+    assert [each["code"] for each in report["notices"]] == ["no_pos_weight"]
     with pytest.warns(mlbalance.MLBalanceWarning, match="no positive row"):
         mlbalance.weights(labels("a", "b"))
 
@@ -123,7 +125,7 @@ def test_from_every_format_to_every_other(source, target, tmp_path):
 def test_a_column_named_weight_is_kept(tmp_path):
     source, out = arff_file(tmp_path, ["weight numeric"], ROWS), tmp_path / "out.csv"
     report = cli("weights", source, out, "--json").json
-    assert [each["code"] for each in report["notices"]] == ["weight_column_taken"]
+    assert report["notices"] == []
     header, first, *_ = csv.reader(out.read_text().splitlines())
     assert header == ["weight", "a", "b", "weight_2"]
     assert [float(cell) for cell in first] == pytest.approx([1, 1, 0, 1 / 1.2])
@@ -163,11 +165,12 @@ def test_a_gap_in_the_class_ids_is_pointed_out(tmp_path, tags, absent):
         assert found == ([f"no row has the class id {absent}"] if absent else [])
 
 
-def test_a_declared_last_class_with_no_row_is_pointed_out(tmp_path):
+def test_a_declared_last_class_with_no_row_has_its_place(tmp_path):
     features = {"t": [{"names": list("abc"), "_type": "ClassLabel"}]}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     pq.write_table(pa.table({"t": [[0], [1]]}, metadata=metadata), tmp_path / "in.parquet")
-    assert "class id 2" in cli("weights", tmp_path / "in.parquet").err
+    report = cli("weights", tmp_path / "in.parquet", "--json").json
+    assert [each["pos_weight"] for each in report["labels"]] == [1, 1, None]
 
 
 def test_a_cap_holds_for_both_kinds_and_the_rows_keep_their_mean():

@@ -1,4 +1,4 @@
-"""`audit`, and what `split`, `convert` and `evaluate` do about duplicates."""
+"""Which rows are duplicates, as `audit` reports them, and which `convert` drops."""
 
 import csv
 import sys
@@ -10,15 +10,13 @@ import pandas as pd
 import pytest
 import scipy
 from hypothesis import given
-from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 import mlbalance
 from mlbalance import Dataset
 from mlbalance.formats.tables import parquet
-from tests.evaluation.test_crossval import witnessed
 from tests.strategies import seeds
-from tests.support import cli
+from tests.support import arff_file, cli
 
 TRAIN = """id,text,x,kind,tags
 a,Hello  World,1.0,p,u
@@ -46,29 +44,50 @@ def counts(*arguments):
 
 def test_a_worked_example(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    # By the features, a to d are one group and conflict; with the text, d is apart.
-    assert counts(*files) == [[7, 2, 4, 1, 0], [3, 1, 1, 1, 2]]
-    assert counts(*files, "--text=text") == [[7, 2, 3, 1, 0], [3, 0, 0, 0, 1]]
-    assert counts(*files, "--text=text", "--ignore=x", "--ignore=kind")[1] == [3, 1, 1, 0, 1]
+    # The text alone decides: a to c conflict, e and f agree, h is g, and j is i though x differs.
+    assert counts(*files) == counts(*files, "--text=text") == [[7, 2, 3, 1, 0], [3, 1, 1, 0, 1]]
+    assert counts(*files, "--text=id") == [[7, 0, 0, 0, 0], [3, 0, 0, 0, 0]]
+
+
+def test_a_blank_text_is_nobodys_duplicate(folder):
+    texts = [f"the words of row {row}" for row in range(20)] + ["", "", " ", "The  words of row 7"]
+    pd.DataFrame({"text": texts, "x": 1, "tags": "a|b"}).to_csv("t.csv", index=False)
+    assert counts("t.csv", "--tags=tags") == [[24, 1, 1, 0, 0]]
+
+
+def test_file_names_decide_though_the_features_are_equal(folder):
+    images = [f"scan{row % 95}.png" for row in range(100)]
+    table = pd.DataFrame({"image": images, "age": np.arange(100) // 50, "view": 1, "tags": "a|b"})
+    table.to_csv("t.csv", index=False)
+    assert counts("t.csv", "--tags=tags") == [[100, 5, 5, 0, 0]]
+
+
+@pytest.mark.parametrize("container", [np.array, scipy.sparse.csr_array])
+def test_rows_that_coincide_by_chance_are_no_duplicates(container):
+    rng = np.random.default_rng(0)
+    flags, one_hot = rng.random((500, 3)) < 0.5, np.eye(12)[rng.integers(12, size=500)]
+    for X in flags, one_hot, np.c_[flags, one_hot]:
+        (found,) = mlbalance.audit(Dataset(container(X * 1.0), np.ones((500, 1)))).datasets
+        assert found["duplicate_rows"] == 0
+    words = rng.random((450, 60)) < 0.3
+    data = Dataset(container(np.r_[words, words[:50]] * 1.0), np.ones((500, 1)))
+    assert mlbalance.audit(data).datasets[0]["duplicate_rows"] == 50
 
 
 def test_the_report_shows_examples_and_the_export_has_them_all(files):
     shown = cli("audit", *files, "--text=text", "--export=rows.csv").out
-    assert "lines 2 (id a), 3 (id b), 4 (id c)" in shown and "can coincide" in " ".join(
-        shown.split()
-    )
+    assert "lines 2 (id a), 3 (id b), 4 (id c)" in shown
     assert "line 2 (id h) = line 8 (id g) of train.csv" in shown
     with Path("rows.csv").open() as file:
         rows = [",".join(row) for row in csv.reader(file)]
-    assert rows[0] == "group,file,row,line,id,conflicting,leaked,labels" and len(rows) == 8
-    assert (rows[3], rows[-1]) == ("1,train.csv,2,4,c,1,0,u|v", "3,test.csv,0,2,h,0,1,v")
-    assert "add --text 'text'" in " ".join(cli("audit", *files).out.split())
+    assert rows[0] == "group,file,row,line,id,conflicting,leaked,labels" and len(rows) == 10
+    assert (rows[3], rows[7]) == ("1,train.csv,2,4,c,1,0,u|v", "3,test.csv,0,2,h,0,1,v")
 
 
 def test_a_rule_gates_each_file(files):
     assert cli("audit", *files, "--require=rows>=3", "--require=duplicate_groups<=2").status == 0
     ran = cli("audit", *files, "--require=leaked_rows==0")
-    assert ran.status == 3 and "test.csv fails leaked_rows==0: its leaked_rows is 2" in ran.err
+    assert ran.status == 3 and "test.csv fails leaked_rows==0: its leaked_rows is 1" in ran.err
 
 
 def plain_counts(parts):
@@ -92,9 +111,10 @@ def plain_counts(parts):
 @given(seeds)
 def test_it_equals_a_plain_count_for_dense_and_sparse_rows(seed):
     rng = np.random.default_rng(seed)
+    things = rng.choice([0, -0.0, 1, -1, np.nan], (30, 12))
     parts = [
         (
-            rng.choice([0, -0.0, 1, -1, np.nan], (25, 2)),
+            things[rng.integers(30, size=25)],
             rng.choice([0, 1, np.nan], (25, 2), p=[0.6, 0.1, 0.3]),
         )
         for _ in range(3)
@@ -113,12 +133,14 @@ def test_a_file_leaks_wholly_into_its_conversion(folder, suffix):
 
 
 def test_categories_are_compared_by_name_and_libsvm_may_stop_short(folder):
+    x = np.arange(20) / 2
     first, second = (
-        Dataset(pd.DataFrame({"c": cells}), [[1], [1]]) for cells in (["a", "b"], ["b", "c"])
+        Dataset(pd.DataFrame({"c": list(cells) * 10, "x": x, "y": x}), np.ones((20, 1)))
+        for cells in ("ba", "bc")
     )
-    assert mlbalance.audit(first, second).leaked[1].tolist() == [True, False]
-    Path("a.svm").write_text("1 1:5\n2 1:5 3:1\n")
-    Path("b.svm").write_text("1 1:5\n")
+    assert mlbalance.audit(first, second).leaked[1].tolist() == [True, False] * 10
+    Path("a.svm").write_text("".join(f"1 1:{row} 2:{row}\n" for row in range(1, 20)) + "2 3:1\n")
+    Path("b.svm").write_text("1 1:5 2:5\n")
     assert counts("a.svm", "b.svm")[1][-1] == 1
     cli("audit", "in.arff", "a.svm").refused("differs from in.arff")
 
@@ -126,18 +148,16 @@ def test_categories_are_compared_by_name_and_libsvm_may_stop_short(folder):
 def test_parquet_is_streamed_with_the_same_result(folder, monkeypatch):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
-        {"v": list(rng.integers(0, 3, (900, 3)) / 2), "c": rng.choice(["a", "b"], 900)}
+        {"v": list(rng.random((100, 3)).repeat(9, axis=0)), "c": np.repeat(["a", "b"], 450)}
     )
     table.assign(t=[["x"], ["y"], ["x", "y"]] * 300).to_parquet("t.parquet")
     expected = counts("t.parquet")
     monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
     monkeypatch.setattr(parquet, "BLOCK_BYTES", 5000)
     monkeypatch.setattr(parquet, "InMemory", None)
-    assert counts("t.parquet") == expected == [[900, 54, 846, 54, 0]]
-    assert cli("split", "t.parquet", "parts", "--json").json["leaked_rows"] is None
-    assert (
-        cli("split", "t.parquet", "parts", "--group-duplicates", "--json").json["leaked_rows"] == 0
-    )
+    assert counts("t.parquet") == expected == [[900, 100, 800, 100, 0]]
+    assert cli("split", "t.parquet", "parts", "--json").json["leaked_rows"] == 0
+    assert counts("parts/t-train.parquet", "parts/t-test.parquet")[1][-1] == 0
 
 
 def test_where_there_is_only_a_text_that_is_compared(folder):
@@ -178,67 +198,24 @@ def test_edited_copies_of_texts_are_found_beside_another_feature():
     assert (first["duplicate_rows"], second["leaked_rows"]) == (0, 100)
 
 
-def twins(rows=300):
-    """Each row comes twice or so, with labels that only a twin can tell."""
-    rng = np.random.default_rng(0)
-    X, Y = rng.random((rows // 2, 3)).round(3), rng.random((rows // 2, 3)) < [0.5, 0.3, 0.15]
-    own = rng.integers(rows // 2, size=rows)
-    return Dataset(
-        np.c_[X[own], rng.integers(250, size=rows)], Y[own], ["x", "y", "z", "site"], list("abc")
-    )
+def test_convert_drops_only_rows_that_are_equal_in_every_cell_but_the_id(files):
+    def kept(*options):
+        cli("convert", "train.csv", "out.csv", *TAGS, "--drop-duplicates", *options)
+        return "".join(line[0] for line in Path("out.csv").read_text("utf-8").splitlines()[1:])
 
-
-def test_split_notes_the_twins_that_it_parts_and_can_keep_them_together(folder):
-    data = twins()
-    mlbalance.write(Dataset(data.X[:, :3], data.Y), "t.arff")
-    ran = cli("split", "t.arff", "parts", "--strict")
-    leaked = counts("parts/t-train.arff", "parts/t-test.arff")[1][-1]
-    assert ran.status == 0 and leaked > 30 and f"{leaked} rows with a duplicate" in ran.out
-    report = cli("split", "t.arff", "parts", "--group-duplicates", "--json").json
-    assert counts("parts/t-train.arff", "parts/t-test.arff")[1][-1] == report["leaked_rows"] == 0
-    assert all(abs(label["share"] - 0.25) < 0.03 for label in report["parts"][1]["labels"])
-
-
-def test_groups_and_duplicates_both_stay_whole(folder):
-    mlbalance.write(data := twins(), "t.csv")
-    cli("split", "t.csv", "parts", "--group=site", "--group-duplicates")
-    train, test = (mlbalance.read(f"parts/t-{part}.csv").X for part in ("train", "test"))
-    assert not set(train[:, 3]) & set(test[:, 3])
-    assert not set(map(tuple, train[:, :3])) & set(map(tuple, test[:, :3]))
-    for _, train, test, _ in witnessed(
-        data, group="site", group_duplicates=True, folds=3, scale="none"
-    ):
-        assert not set(map(tuple, train)) & set(map(tuple, test))
-
-
-def test_auto_and_evaluate_no_longer_learn_from_twins_once_they_are_grouped(folder):
-    mlbalance.write(twins(600), "t.csv")
-    for command in ["evaluate"], ["auto", "--dry-run"]:
-        usual = (
-            *command,
-            "t.csv",
-            "--ignore=site",
-            "--method=mlros",
-            "--folds=3",
-            "--jobs=1",
-            "--classifier=br",
-        )
-        assert "Nothing here learns" not in cli(*usual).out
-        assert "Nothing here learns" in cli(*usual, "--group-duplicates").out
-
-
-def test_convert_drops_repeats_but_no_conflict_and_no_other_text(files):
-    ran = cli("convert", "train.csv", "out.csv", *TAGS, "--drop-duplicates")
-    assert "Removed 2 duplicate rows. 1 group with differing labels" in ran.out
-    kept = [line for line in TRAIN.splitlines() if line[:2] not in ("b,", "f,")]
-    assert Path("out.csv").read_text("utf-8").splitlines() == kept
-    report = cli(
-        "convert", "train.csv", "out.arff", *TAGS, "--drop-duplicates", "--text=id", "--json"
-    ).json
-    assert (report["removed"], report["after"]["instances"]) == (0, 7)
+    assert kept() == "abcdefg"  # as the texts are spelled differently
+    assert kept("--text=text") == "acdeg"  # c has other labels
     cli("convert", "train.csv", "out.csv", *TAGS, "--text=text").refused(
         "--drop-duplicates", status=2
     )
+
+
+def test_rows_that_only_an_id_tells_apart_by_chance_are_not_dropped(folder):
+    flags = np.random.default_rng(0).integers(2, size=(200, 2))
+    table = pd.DataFrame({"id": range(1, 201), "p": flags[:, 0], "q": flags[:, 1], "tags": "a|b"})
+    table.to_csv("t.csv", index=False)
+    ran = cli("convert", "t.csv", "o.csv", "--tags=tags", "--drop-duplicates", "--json")
+    assert ran.json["removed"] == 0
 
 
 def test_an_unknown_label_is_not_a_repeat_of_a_known_one(folder):
@@ -251,36 +228,6 @@ def test_an_unknown_label_is_not_a_repeat_of_a_known_one(folder):
     )
 
 
-def scored_on(train, test):
-    found = mlbalance.evaluate(
-        train, test=test, methods=["none"], classifiers=["mlknn:k=1"], baselines=False
-    )
-    return found, [note.code for note in found.notes]
-
-
-def test_a_test_set_is_also_scored_without_its_leaked_rows_and_warned_of_if_that_matters():
-    data = twins(600).treating(["site"], 3)
-    train, test = data.take(np.arange(400)), data.take(np.arange(400, 600))
-    found, codes = scored_on(train, test)
-    new = ~mlbalance.audit(train, test).leaked[1]
-    chosen = mlbalance.MLkNN(k_neighbors=1).fit(train).predict(test)
-    assert found.leaked_rows == {"": (~new).sum()} and codes == ["test_rows_leaked"]
-    assert found[0].without_leaks["macro_f"] == pytest.approx(
-        f1_score(test.Y[new], chosen[new], average="macro")
-    )
-    found, codes = scored_on(train, train.take(np.arange(50)))
-    assert found[0].without_leaks is None and codes == ["test_rows_leaked"]
-
-
-def test_a_few_leaked_rows_are_counted_and_pass_strict(folder):
-    photos = mlbalance.read("in.arff")
-    mlbalance.write(photos.take(np.arange(205)), "train.arff")
-    mlbalance.write(photos.take(np.arange(200, 400)), "held.arff")
-    usual = "evaluate", "train.arff", "--test=held.arff", "--method=none", "--jobs=1", "--strict"
-    assert cli(*usual, "--json").json["leaks"] == [{"dataset": "train.arff", "leaked_rows": 5}]
-    assert "5 of the 200 test rows" in cli(*usual).out
-
-
 @pytest.mark.parametrize("cell", ["{}.jpg", "records/{}_lr", '"{{""image"": ""/up/{}.png""}}"'])
 def test_rows_that_differ_in_a_file_name_are_not_dropped(folder, cell):
     rows = [f"{row},{cell.format(row % 18)},{row % 2},u|v" for row in range(20)]
@@ -289,35 +236,15 @@ def test_rows_that_differ_in_a_file_name_are_not_dropped(folder, cell):
     assert (ran.json["removed"], ran.json["warnings"]) == (2, [])
 
 
-def test_dropping_rows_that_differ_in_a_column_that_was_not_compared_is_a_warning(folder):
-    Path("in.csv").write_text("id,title,year,tags\n1,Heat,1995,u|v\n2,Up,1995,u|v\n3,It,1,u\n")
-    command = "convert", "in.csv", "out.csv", "--tags=tags", "--drop-duplicates"
-    ran = cli(*command, "--strict")
-    assert ran.status and "--text 'title'" in ran.err and not Path("out.csv").exists()
-    assert cli(*command, "--strict", "--text=title", "--json").json["removed"] == 0
+def test_rows_that_differ_in_a_column_that_is_no_feature_are_not_dropped(folder):
+    Path("in.csv").write_text("id,title,year,tags\n1,Heat,1995,u|v\n2,Up,1995,u|v\n3,Up,1995,u|v\n")
+    cli("convert", "in.csv", "out.csv", "--tags=tags", "--drop-duplicates")
+    assert pd.read_csv("out.csv").title.tolist() == ["Heat", "Up"]
 
 
-def test_audit_says_how_many_more_rows_share_their_text_alone(files):
-    said = " ".join(cli("audit", *files, "--text=text").out.split())
-    assert "By the text alone there would be 1 more duplicate;" in said
-    assert "text alone" not in cli("audit", files[0], *TAGS, "--text=text").out
-
-
-def test_the_verdict_says_so_when_every_test_row_has_leaked():
-    rng = np.random.default_rng(0)
-    data, other = (Dataset(rng.random((40, 2)), rng.random((40, 2)) < 0.5) for _ in range(2))
-    leaked, fresh = (mlbalance.evaluate(data, test=own, methods=["none"]) for own in (data, other))
-    assert "none of this holds" in leaked.verdicts[0].text
-    assert "none of this holds" not in fresh.verdicts[0].text
-
-
-@pytest.mark.parametrize("command", [["audit"], ["evaluate", "--method=none", "--folds=2"]])
-def test_an_identifier_that_hides_duplicates_is_pointed_out(folder, command):
+def test_an_identifier_in_arff_hides_no_duplicate(folder):
     names = [f"p{row}" for row in range(20)]
-    header = f"@relation 'r: -C -1'\n@attribute protein {{{','.join(names)}}}\n"
-    rows = "".join(f"{name},{row % 3},{row % 2}\n" for row, name in enumerate(names))
-    Path("proteins.arff").write_text(
-        f"{header}@attribute x real\n@attribute y {{0,1}}\n@data\n{rows}"
-    )
-    assert "'protein' looks like an identifier" in cli(*command, "proteins.arff", "--strict").out
-    assert "identifier" not in cli(*command, "proteins.arff", "--ignore=protein").out
+    rows = [f"{name},{row % 15},{row % 15}.5,1,0" for row, name in enumerate(names)]
+    path = arff_file(folder, [f"protein {{{','.join(names)}}}", "x real", "y real"], rows)
+    assert counts(path) == [[20, 5, 5, 0, 0]]
+    assert counts(path, "--column-type=protein=category") == [[20, 0, 0, 0, 0]]

@@ -247,6 +247,7 @@ def test_sentences_are_told_from_ids_and_dates(cells, is_text):
 )
 def test_auto_writes_rows_that_its_command_gives_too(options, table):
     usual = "--text=body", "--ignore=year", "--jobs=1", "--metric=recall", "--repeats=2", "--json"
+    usual += ("--seed=1",)
     report = cli("auto", *table, "out.csv", *usual, *options.split()).json
     assert report["chosen"] and report["parameters"]["classifier"] == "ridge"
     written = pd.read_csv("out.csv")

@@ -172,8 +172,9 @@ def test_unknown_labels_are_counted_and_can_be_given_a_meaning(tmp_path, format)
     ran = cli("stats", path, "--json")
     assert ran.json["missing_labels"] == 40
     assert [label["missing"] for label in ran.json["labels"]] == [0, 20, 0, 20]
+    ran = cli("lpros", path, "--dry-run")
     assert "30 of the 90 rows" in ran.err and "--label-value" in ran.err
-    assert "Unknown labels: 40 in 30 rows" in cli("lpros", path, "--dry-run").out
+    assert "Unknown labels: 40 in 30 rows" in ran.out
     advice = ran.err.split()[-1].strip("'")
     np.testing.assert_array_equal(mlbalance.read(path, label_value=advice).Y, np.nan_to_num(Y))
     cli("convert", path, tmp_path / "out.svm").refused("unknown", "--label-value")

@@ -74,7 +74,7 @@ def test_text_is_left_out_and_categories_become_flags_with_a_warning(tmp_path):
     rows = [f"n{at},{'rgb'[at % 3]},{at + 0.5},{['yes', 'no'][at % 2]},7\n" for at in range(6)]
     path = saved(tmp_path, "".join(["note,colour,x,on,t\n", *rows]))
     report = cli("convert", path, tmp_path / "out.svm", "--tags", "t", "--json").json
-    assert [each["code"] for each in report["notices"]] == ["text_lost", "nominal_as_numbers"]
+    assert [each["code"] for each in report["notices"]] == ["columns_lost"]
     assert (tmp_path / "out.svm").read_text().splitlines()[:2] == ["7 3:1 4:0.5 5:1", "7 2:1 4:1.5"]
 
 

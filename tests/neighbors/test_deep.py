@@ -94,6 +94,6 @@ def test_the_lists_are_made_only_where_folds_can_share_them(gap, has_test, is_ma
     X[0, 0] = gap
     data = Dataset(X, rng.random((60, 2)) < 0.4)
     with mock.patch.object(cross_validation, "deep_lists", wraps=deep_lists) as made:
-        test = data if has_test else None
+        test = Dataset(1 - X, data.Y) if has_test else None
         mlbalance.evaluate(data, test=test, methods=["none"], folds=2, baselines=False)
     assert made.called == is_made

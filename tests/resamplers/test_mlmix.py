@@ -249,5 +249,5 @@ def test_the_report_counts_the_rows_and_scores_the_teacher(tmp_path):
 def test_with_no_label_on_two_rows_there_is_no_teacher(tmp_path):
     source = arff_file(tmp_path, ["x numeric"], ["1,1,0", "2,0,1"])
     report = cli("mlmix", source, "--dry-run", "--json").json
-    assert [each["code"] for each in report["notices"]] == ["no_teacher"]
+    assert [each["code"] for each in report["notices"]] == ["weak_teacher"]
     assert report["added"] == 2 and "teacher" not in report

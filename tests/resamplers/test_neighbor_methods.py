@@ -46,21 +46,22 @@ def test_mlenn_needs_a_distance_strictly_above_the_threshold():
 
 def test_removing_every_row_is_an_error():
     with pytest.raises(DataError, match="would remove every row"):
-        MLeNN().fit_resample(column(0, 1), labels("a", "b"))
+        MLeNN(min_rows=0).fit_resample(column(0, 1), labels("a", "b"))
 
 
 @given(datasets(), st.integers(1, 5), st.sampled_from([0.3, 0.5, 0.75]))
 def test_mlenn_agrees_with_the_plain_version(data, k, threshold):
     expected = plain.mlenn_removed(*data, k, threshold)
     assume(len(expected) < len(data[1]))
-    assert removed(MLeNN(k_neighbors=k, threshold=threshold), *data) == expected
+    assert removed(MLeNN(k_neighbors=k, threshold=threshold, min_rows=0), *data) == expected
 
 
 def test_mltl_spares_rows_with_only_minority_labels_unless_it_cleans():
     X = column(0, 1, 10, 11, 20, 21, 30, 31)
     Y = labels("a", "a", "a", "c", "ab", "a", "b", "b")  # MeanIR is 2.56: the threshold is 0.5
     assert removed(MLTL(), X, Y) == [2]
-    assert removed(MLTL(mode="clean"), X, Y) == [2, 3]
+    assert removed(MLTL(mode="clean", min_rows=0), X, Y) == [2, 3]
+    assert removed(MLTL(mode="clean"), X, Y) == [2]  # as row 3 is the only one with c
     assert removed(MLTL(threshold=0.4), X, Y) == [2, 4, 5]
 
 
@@ -69,14 +70,14 @@ def test_mltls_default_threshold_falls_as_mean_ir_rises(filler, expected):
     # The first pair is 1/3 apart and the second 1/4; MeanIR is 2.0, 8.0 and 34.7.
     Y = labels("ab", "abc", "abc", "abcd", *["a"] * filler, names="abcd")
     X = column(0, 1, 10, 11, *[50] * filler)
-    assert removed(MLTL(), X, Y) == expected
+    assert removed(MLTL(min_rows=0), X, Y) == expected
 
 
 @given(datasets(), st.sampled_from([0.15, 0.5]))
 def test_mltl_agrees_with_the_plain_version(data, threshold):
     expected = plain.mltl_removed(*data, threshold)
     assume(len(expected) < len(data[1]))
-    assert removed(MLTL(threshold=threshold), *data) == expected
+    assert removed(MLTL(threshold=threshold, min_rows=0), *data) == expected
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,9 @@ def test_mlul_removes_first_the_row_that_only_harms_a_rare_label():
 
 def test_mlul_keeps_rows_in_proportion_to_importance():
     X, Y = column(0, 1, 3, 20, 21, 22), labels("a", "a", "", "", "", "", names="a")
-    samplers = (MLUL(k_neighbors=2, percentage=84, random_state=seed) for seed in range(300))
+    samplers = (
+        MLUL(k_neighbors=2, percentage=84, min_rows=0, random_state=seed) for seed in range(300)
+    )
     with_a = sum(int(sampler.fit_resample(X, Y)[1].sum()) for sampler in samplers)
     assert with_a / 300 == pytest.approx(2.5 / 4, abs=0.07)
 

@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import mlbalance
-from mlbalance import LPROS, LPRUS, MLROS, MLRUS, REMEDIAL, MLBalanceWarning
+from mlbalance import LPROS, LPRUS, MLROS, MLRUS, REMEDIAL
 from tests import plain
 from tests.strategies import datasets
 from tests.support import labels, words
@@ -75,11 +74,10 @@ def test_remedial_splits_rare_from_common_labels():
     assert mlbalance.measure(new_Y).scumble < mlbalance.measure(Y).scumble
 
 
-def test_remedial_can_leave_a_row_whole_that_has_only_one_side():
+def test_remedial_leaves_a_row_whole_that_has_only_one_side():
     sizes = {"a": 7, "ab": 1, "b": 2, "c": 1}
-    with pytest.warns(MLBalanceWarning, match="1 new row with no label"):
-        assert sizes_after(REMEDIAL(), **sizes) == sizes | {"": 1}
-    assert sizes_after(REMEDIAL(one_sided="keep"), **sizes) == sizes
+    assert sizes_after(REMEDIAL(), **sizes) == sizes
+    assert sizes_after(REMEDIAL(one_sided="split"), **sizes) == sizes | {"": 1}
 
 
 def test_remedial_leaves_single_label_data_alone():

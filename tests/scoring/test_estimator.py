@@ -53,7 +53,7 @@ def test_it_tunes_on_held_out_scores_and_then_learns_from_all_rows(model, method
 @pytest.mark.parametrize("container", [list, np.array, pd.Series])
 def test_a_pipeline_gets_raw_texts_and_tags_become_a_matrix(container):
     tags = [["rare"] if row % 10 == 0 else ["usual"] for row in range(100)]
-    texts = container([f"{own[0]} word{row % 7}" for row, own in enumerate(tags)])
+    texts = container([f"{own[0]} word{row}" for row, own in enumerate(tags)])
     model = make_pipeline(TfidfVectorizer(), LOGISTIC)
     tuned = TunedThresholds(model).fit(texts, tags)
     assert tuned.thresholds_.label_names == ["rare", "usual"]

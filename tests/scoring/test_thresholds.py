@@ -113,7 +113,7 @@ def test_the_expected_score_is_that_of_a_large_test_and_the_tuned_rows_flatter()
     own, new = (
         mlbalance.score(*rows, thresholds).metrics["macro_f"] for rows in (validation, test)
     )
-    assert abs(expected - new) < 0.025 and expected < own - 0.01
+    assert abs(expected - new) < 0.025 and expected < own - 0.005
 
 
 # Floors

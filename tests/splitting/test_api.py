@@ -82,7 +82,8 @@ def test_a_lacking_label_is_a_warning_in_pythons_words():
 
 def test_python_and_the_command_give_the_same_parts(tmp_path):
     def assigned(*options):
-        cli("split", SAMPLES / "photos.arff", tmp_path, "--assignments", tmp_path / "a", *options)
+        parts = tmp_path / str(len(options))
+        cli("split", SAMPLES / "photos.arff", parts, "--assignments", tmp_path / "a", *options)
         return pd.read_csv(tmp_path / "a").groupby("part")["row"].agg(list)
 
     data = mlbalance.read(SAMPLES / "photos.arff")

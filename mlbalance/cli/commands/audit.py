@@ -10,17 +10,24 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import exports
 from mlbalance.cli.checks import Requirement, require_option
-from mlbalance.cli.duplicate_rows import batches_of, criterion_for, text_option
+from mlbalance.cli.grouping import text_option
 from mlbalance.cli.options import Command, option, ruled_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
+from mlbalance.columns.non_features import ID_NAME
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import ParameterError, counted, printable, quoted, with_flags
+from mlbalance.core.messages import ParameterError, printable, quoted
 from mlbalance.core.parameters import FEATURES
-from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, Audit, audited
-from mlbalance.duplicates.fingerprints import Prints
-from mlbalance.resamplers.warnings import identifier_notes
+from mlbalance.duplicates.auditing import (
+    COUNTS,
+    SIMILARITY,
+    Audit,
+    audited,
+    check_columns,
+    with_similar,
+)
+from mlbalance.duplicates.rule import DuplicateRule
 
 EXAMPLES = """\b
 Examples:
@@ -30,9 +37,8 @@ RULE = "leaked_rows==0"
 HEADERS = ["Rows", "Duplicate\ngroups", "Duplicate\nrows", "Conflicting\ngroups", "Leaked\nrows"]
 EXAMPLES_SHOWN, ROWS_SHOWN = 3, 4
 CAUTION = (
-    "Nothing was changed. Duplicates are not always errors: on coarse features, different things "
-    "can coincide. To keep them in one part, add --group-duplicates to split, evaluate or auto; "
-    "`convert --drop-duplicates` removes those whose labels agree."
+    "Nothing was changed. split, evaluate and auto keep duplicates in one part, and "
+    "`convert --drop-duplicates` removes rows that are equal in every cell."
 )
 
 
@@ -63,9 +69,9 @@ def audit(
 ) -> None:
     """Find duplicate rows, conflicting labels, and leaks between files.
 
-    Rows are duplicates if their features are equal. A group of them conflicts if their labels
-    differ. A row has leaked if it has a duplicate in an earlier file, so give the training file
-    first.
+    Rows are duplicates if their texts or file names are equal or, where there are none, their
+    features. A group of them conflicts if their labels differ. A row has leaked if it has a
+    duplicate in an earlier file, so give the training file first.
 
     A rule compares a number with one of rows, duplicate_groups, duplicate_rows (which leaves out
     each group's first row), conflicting_groups and leaked_rows. Each file must meet it.
@@ -79,18 +85,22 @@ def audit(
         files = [run.read(datasets[0], needed)]
         types = files[0].column_types(but=ignore)
         files += [run.read(path, needed, first_file_types=types) for path in datasets[1:]]
-        criterion = criterion_for(files[0], text, ignore)
-        criterion.check(files[0].data)
-        prints = [criterion.prints(batches_of(file)) for file in files]
         sets = [file.data for file in files]
-        found = audited(sets, criterion, prints, similarity)
+        rule = DuplicateRule.of(next(iter(files[0].in_batches())), text, ignore)
+        rule.check(sets[0])
+        check_columns(sets, rule)
+        duplicates = rule.find(lambda: (data for file in files for data in file.in_batches()))
+        groups = duplicates.groups
+        if similarity:
+            groups = with_similar(groups, sets, rule, list(text), similarity)
+        found = audited(sets, groups)
 
         described: list[dict[str, Any]] = [
             own | {"file": path} for own, path in zip(found.datasets, datasets, strict=True)
         ]
-        checks = [rule.check(own["file"], own) for own in described for rule in requirements]
+        checks = [each.check(own["file"], own) for own in described for each in requirements]
         warnings = list(dict.fromkeys(warning for file in files for warning in file.warnings))
-        parameters = {"text": criterion.text, "similarity": similarity, "ignore": ignore}
+        parameters = {"text": rule.text, "similarity": similarity, "ignore": ignore}
         document = {
             "parameters": parameters,
             "datasets": described,
@@ -108,26 +118,12 @@ def audit(
         ]
         yield from [table(console, ["File", *HEADERS[:shown]], rows), ""]
         near = f" A cosine of {similarity:g} counts as equal." if similarity else ""
-        yield from prose(console, with_flags(criterion.described()) + near)
-        for note in identifier_notes(criterion.applied(next(iter(batches_of(files[0]))))):
-            yield from prose(console, with_flags(note))
-        if criterion.text and not similarity:
-            yield from prose(console, _same_text_alone(np.hstack(prints)))
+        yield from prose(console, duplicates.note + near)
         if examples := list(_examples(sets, found)):
             yield from [*examples, ""]
             yield from prose(console, CAUTION + " --export lists them all." * (not export))
 
     run.report(document, tables, warnings, checks)
-
-
-def _same_text_alone(prints: Prints) -> str:
-    """A column such as the annotator's time can hide that two rows are one."""
-    if not (more := len(np.unique(prints.sum(axis=0))) - len(np.unique(prints[1]))):
-        return ""
-    return (
-        f"By the text alone there would be {counted(more, 'more duplicate')}; "
-        "--ignore the features that should not tell rows apart."
-    )
 
 
 def _examples(sets: list[Dataset], found: Audit) -> Iterator[str]:
@@ -164,8 +160,6 @@ def _places(data: Dataset, rows: Ints) -> str:
 
 
 def _ids(data: Dataset) -> Any:
-    from mlbalance.columns.inference import ID_NAME  # which loads Arrow
-
     named = (own for own in data.texts if ID_NAME.search(data.feature_names[own]))
     return None if (feature := next(named, None)) is None else data.texts[feature]
 

@@ -53,7 +53,7 @@ def _report(
 ) -> Iterator[RenderableType]:
     evaluation, scheme = (
         choice.evaluation,
-        evaluation_report.folding(auto.folds, auto.repeats, auto.group, auto.group_duplicates),
+        evaluation_report.folding(auto.folds, auto.repeats, auto.group),
     )
     if choice.judged_rows < len(choice.data.complete):
         scheme += f", on a sample of {choice.judged_rows:,} rows"

@@ -7,28 +7,21 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import stats_document
-from mlbalance.cli.duplicate_rows import batches_of, criterion_for, text_option
+from mlbalance.cli.grouping import text_option
 from mlbalance.cli.options import Command, flag_words, option, ruled_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import heading, prose
-from mlbalance.columns.text import text_samples
-from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.arrays import Bools
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.labels import Labelsets
 from mlbalance.core.messages import (
-    Message,
     ParameterError,
     counted,
     listed,
     printable,
-    quoted,
-    with_flags,
 )
 from mlbalance.core.parameters import whole
 from mlbalance.core.resampling import Resampling
-from mlbalance.duplicates.fingerprints import text_prints
-from mlbalance.duplicates.groups import first_rows, numbered
-from mlbalance.formats.data_file import DataFile
+from mlbalance.duplicates.repeats import distinct_rows
 from mlbalance.formats.label_choice import no_such_name
 from mlbalance.formats.writing import with_only_labels
 
@@ -46,7 +39,7 @@ Examples:
 @option(
     "--drop-duplicates",
     is_flag=True,
-    help="Of rows with equal features and labels, keep the first.",
+    help="Of rows that are equal in every cell but a row id, keep the first.",
 )
 @text_option
 @to_option
@@ -74,13 +67,12 @@ def convert(
         keep = _labels_to_keep(file.data, min_count or 0, drop_label)
         fewer = with_only_labels(file, keep)
         kept, note = (
-            _distinct_rows(fewer, text)
+            _without_repeats(fewer.data, text)
             if drop_duplicates
             else (Resampling.unchanged(fewer.data), "")
         )
         rows = outputs.row_writer(output, fewer, to)
-        warnings = [*file.warnings, *_emptied(file.data, fewer.data), *outputs.warnings]
-        warnings += [*kept.warnings, *rows.warnings(kept)]
+        warnings = [*file.warnings, *outputs.warnings]
         run.stop_if_strict(warnings)
         options = [("--min-count", str(min_count))] if min_count else []
         options += [("--drop-label", name) for name in drop_label]
@@ -94,6 +86,8 @@ def convert(
         yield from [heading(file), ""]
         if dropped:
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
+        if emptied := np.count_nonzero((before.labels.sizes > 0) & (after.labels.sizes == 0)):
+            yield f"That left {counted(int(emptied), 'row')} with no label, as negative examples."
         yield from [*prose(console, note), *map(printable, outputs.notes)]
         size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
         yield printable(f"Wrote {size} to {', '.join(output.title for output in outputs.outputs)}.")
@@ -115,42 +109,11 @@ def convert(
     run.report(document, tables, warnings)
 
 
-def _distinct_rows(file: DataFile, text: tuple[str, ...]) -> tuple[Resampling, str]:
-    """Texts count even if they are not named, as a row that differs in one must not be lost."""
-    data, criterion = file.data, criterion_for(file, text, every_text=True)
-    criterion.check(data)
-    groups = criterion.groups(batches_of(file))
-    labelsets = data.labelsets.of_row * len(data) + Labelsets.of(data.unknown).of_row
-    repeats = numbered(groups * len(data) + numbered(labelsets))
-    kept = first_rows(repeats)
-    conflicts = np.count_nonzero(np.bincount(groups[kept]) > 1)
-    note = f"Removed {counted(len(data) - len(kept), 'duplicate row')}. "
-    if conflicts:
-        note += (
-            f"{counted(int(conflicts), 'group')} with differing labels stayed; `audit` lists them. "
-        )
-    warnings = tuple(_other_differences(data, kept[repeats], criterion.text))
-    return Resampling(data, kept, warnings=warnings), note + with_flags(criterion.described())
-
-
-def _other_differences(data: Dataset, first: Ints, compared: list[str]) -> Iterator[Message]:
-    """`first` is the row that stays in each row's place. An id may differ between repeats."""
-    from mlbalance.columns.inference import ID_NAME  # which loads Arrow
-
-    removed = np.flatnonzero(first != np.arange(len(data)))
-    gone, kept = data.take(removed), data.take(first[removed])
-    if names := [
-        name
-        for name, _ in text_samples(data)
-        if name not in compared
-        and not ID_NAME.search(name)
-        and (text_prints(gone, [name]) != text_prints(kept, [name])).any()
-    ]:
-        template = (
-            "some removed rows differ from the kept ones in {names}, which was not compared; "
-            "if that tells rows apart, add {--text} {name}"
-        )
-        yield Message("removed_rows_differ", template, names=listed(names), name=quoted(names[0]))
+def _without_repeats(data: Dataset, text: tuple[str, ...]) -> tuple[Resampling, str]:
+    kept, ids = distinct_rows(data, list(text))
+    note = f"Removed {counted(len(data) - len(kept), 'row')} in which every cell"
+    note += f" but {listed(ids)}" if ids else ""
+    return Resampling(data, kept), note + " equals an earlier row's."
 
 
 def _labels_to_keep(data: Dataset, min_count: int, names: tuple[str, ...]) -> Bools:
@@ -166,12 +129,3 @@ def _labels_to_keep(data: Dataset, min_count: int, names: tuple[str, ...]) -> Bo
             "or give fewer --drop-label"
         )
     return keep
-
-
-def _emptied(before: Dataset, after: Dataset) -> Iterator[Message]:
-    if rows := np.count_nonzero((before.labels.sizes > 0) & (after.labels.sizes == 0)):
-        yield Message(
-            "rows_left_unlabelled",
-            "removing labels left {rows} with none, which stay in the output as negative examples",
-            rows=counted(int(rows), "row"),
-        )

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.documents import evaluation_document
-from mlbalance.cli.duplicate_rows import group_duplicates_option
+from mlbalance.cli.grouping import grouping_options
 from mlbalance.cli.options import (
     Command,
     export_option,
@@ -91,8 +91,7 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     help="Train on DATASET and score this file, instead of folds. Once for each DATASET.",
 )
 @ruled_option("--text", "text", TEXT_COLUMNS, "Learn from the text in this column. Repeatable.")
-@option("--group", metavar="COLUMN", help="Keep rows with the same value in one fold.")
-@group_duplicates_option
+@grouping_options
 @ruled_option("--folds", "folds", whole(2), "Number of folds.", 10)
 @ruled_option("--repeats", "repeats", whole(1), "Times to repeat, with other folds.", 1)
 @ruled_option(
@@ -176,6 +175,8 @@ def evaluate(
                 **options,
             )
         found = list(dict.fromkeys(warning for file in inputs for warning in file.warnings))
+        if options["group"] or options["no_group"]:  # which says what to make of such lines
+            found = [warning for warning in found if warning.code != "one_row_for_each_tag"]
         found += [*noted, *evaluation.notes]
         parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
         if tests:
@@ -254,6 +255,4 @@ def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:
 def _scheme(tests: Sequence[str], options: dict[str, Any]) -> str:
     if tests:
         return f"tested on {tests[0] if len(tests) == 1 else 'its test file'}"
-    return evaluation_report.folding(
-        options["folds"], options["repeats"], options["group"], options["group_duplicates"]
-    )
+    return evaluation_report.folding(options["folds"], options["repeats"], options["group"])

@@ -55,7 +55,7 @@ def predict(
         )
         rows = Resampling.unchanged(result.data)
         warnings += [*match.warnings_on_new_rows(), *_undecided(match)] if thresholds else []
-        warnings += [*file.warnings, *outputs.warnings, *writer.warnings(rows)]
+        warnings += [*file.warnings, *outputs.warnings]
         labels = [
             {"name": name, "count": count, "threshold": threshold}
             for name, count, threshold in zip(

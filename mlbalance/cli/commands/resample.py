@@ -26,12 +26,13 @@ from mlbalance.cli.tables import balance_report, heading
 from mlbalance.cli.terminal import notes
 from mlbalance.core.messages import Message, ParameterError, counted, printable, with_flags
 from mlbalance.core.resampling import Resampling, provenance_csv
+from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.writing import Outputs
 from mlbalance.resamplers.base import Resampler, cannot_make_text, makes_features
 
 NOT_WRITTEN = Message(
-    "dry_run",
+    "option_unused",
     "{--dry-run} writes no plot and no provenance; for those alone, give {nowhere} as OUT",
     nowhere=os.devnull,
 )
@@ -79,7 +80,8 @@ def resampler_command(
                 raise cannot_make_text(name)
 
         options.append(click.option("--text", hidden=True, expose_value=False, callback=refuse))
-    example = f"\b\nExample:\n  mlbalance {name} {method._example} in.arff out.arff"
+    words = filter(None, ["mlbalance", name, method._example, "in.arff out.arff"])
+    example = "\b\nExample:\n  " + " ".join(words)
     description = (method.__doc__ or "").partition("Parameters\n-")[0]
     return click.command(name, Command, help=description, epilog=example)(
         decorated(options)(command)
@@ -114,7 +116,6 @@ def resample(
             resampling = resampler.resample(file.data)
         states = [file.data.measures, resampling.measures]
         warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
-        warnings += writer.warnings(resampling) if writer else []
         warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
         more = addition(file, resampling) if addition else Addition({}, lambda console: [])
         document = resampling_document(name, resampler, resampling) | more.document
@@ -130,7 +131,9 @@ def resample(
             )
         if writer:
             command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
-            writer.write(resampling, command_line)
+            writer.write(
+                resampling, command_line + (ROWS_ADDED if resampling.added else NONE_ADDED)
+            )
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]

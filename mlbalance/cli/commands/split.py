@@ -1,5 +1,6 @@
 """`mlbalance split`"""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -11,31 +12,28 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import parts_document
-from mlbalance.cli.duplicate_rows import (
-    batches_of,
-    criterion_for,
-    group_duplicates_option,
-    text_option,
-)
+from mlbalance.cli.grouping import grouping_options, text_option
 from mlbalance.cli.options import Command, all_option, option, ruled_option, seed_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import heading, prose, shares_table
 from mlbalance.core.arrays import Ints, blocks
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import (
-    Message,
+    MLBalanceError,
     ParameterError,
     counted,
+    listed,
     printable,
     shell_word,
-    with_flags,
 )
 from mlbalance.core.resampling import Resampling
-from mlbalance.duplicates.groups import Criterion, in_earlier_part, with_duplicates
+from mlbalance.duplicates.groups import in_earlier_part, repeated_rows
+from mlbalance.duplicates.rule import DuplicateRule, Duplicates
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import STREAM, stem
+from mlbalance.formats.registry import FORMATS, suffix_of
 from mlbalance.formats.writing import output_suffix
-from mlbalance.splitting.groups import group_codes
+from mlbalance.splitting.groups import Grouping, may_be_group
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
     FOLDS,
@@ -65,6 +63,7 @@ class Request:
     cover: bool
     seed: int
     group_duplicates: bool
+    no_group: bool
     text: tuple[str, ...]
 
     def __post_init__(self) -> None:
@@ -79,16 +78,21 @@ class Request:
             sizes = fold_sizes(data, self.folds)
         else:
             sizes = held_out_sizes(data, self.test_size or 0, self.validation_size)
-        groups = None if self.group is None else group_codes(data, self.group)
-        if self.group_duplicates and duplicates is not None:
-            groups = with_duplicates(groups, duplicates)
+        grouping = Grouping(
+            group=self.group, no_group=self.no_group, group_duplicates=self.group_duplicates
+        )
+        groups = grouping.groups(data, duplicates)
         rng = np.random.default_rng(self.seed)
         return Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
 
     def __str__(self) -> str:
         words = ["split"]
         for name, value in asdict(self).items():
-            if value is not None and value is not False and (name, value) != ("stratify", "labels"):
+            if name == "group_duplicates":
+                words += [] if value else ["--no-group-duplicates"]
+            elif (
+                value is not None and value is not False and (name, value) != ("stratify", "labels")
+            ):
                 for item in value if isinstance(value, tuple) else [value]:
                     words.append("--" + name.replace("_", "-"))
                     words += [] if item is True else [shell_word(str(item))]
@@ -103,8 +107,7 @@ class Request:
 )
 @ruled_option("--validation-size", "validation_size", TYPED_SIZE, "Make a validation part too.")
 @ruled_option("--folds", "folds", FOLDS, "Make this many equal parts instead.")
-@option("--group", metavar="COLUMN", help="Keep rows with the same value in one part.")
-@group_duplicates_option
+@grouping_options
 @text_option
 @option("--cover", is_flag=True, help="Put every label with enough rows in every part.")
 @ruled_option(
@@ -127,17 +130,16 @@ def split(
     """Make train and test parts, or folds, with labels spread evenly.
 
     The parts are written to OUTDIR in the input's format, as NAME-train, NAME-validation and
-    NAME-test, or NAME-fold1 and so on. Split first, and balance the training part alone.
+    NAME-test, or NAME-fold1 and so on. Duplicates stay in one part. Split first, and
+    balance the training part alone.
     """
     request = Request(**options)
     with _folder(folder) as path, run.files(source) as outputs:
         listing = None if assignments is None else outputs.add(assignments)
-        file = run.read(source, only_features=[] if request.group is None else [request.group])
-        criterion, duplicates = _duplicates(file, request)
-        parts = request.parts_of(file.data, duplicates)
-        parted = (
-            None if duplicates is None else int(in_earlier_part(duplicates, parts.of_row).sum())
-        )
+        file = _read(run, source, request)
+        duplicates = _duplicates(file, request)
+        parts = request.parts_of(file.data, duplicates.groups if duplicates else None)
+        parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
         prefix = "data" if source == STREAM else stem(Path(source).absolute())
 
         def file_of(part: str) -> Path:
@@ -145,17 +147,13 @@ def split(
 
         targets = {name: outputs.add(str(file_of(name))) for name in parts.rows}
         writers = {name: outputs.row_writer(target, file, to) for name, target in targets.items()}
-        following = f"fold{request.folds + 1}" if request.folds else "validation"
+        _refuse_old_parts(path, prefix, [file_of(name) for name in parts.rows])
         warnings = [*file.warnings, *outputs.warnings, *parts.warnings()]
-        chosen = {name: Resampling(file.data, rows) for name, rows in parts.rows.items()}
-        warnings += [warning for name in chosen for warning in writers[name].warnings(chosen[name])]
-        if following not in targets and file_of(following).exists():
-            template = "{file} is not from this split, and may share rows with it; remove it"
-            template += " and any later folds" if request.folds else ""
-            warnings.append(Message("stale_part", template, file=file_of(following)))
+        if request.group or request.no_group:  # which says what to make of such lines
+            warnings = [warning for warning in warnings if warning.code != "one_row_for_each_tag"]
         run.stop_if_strict(warnings)
         for name, writer in writers.items():
-            writer.write(chosen[name], f"{request}, part {name}")
+            writer.write(Resampling(file.data, parts.rows[name]), f"{request}, part {name}")
         if listing:
             listing.write(_assignment_chunks(parts))
 
@@ -163,34 +161,57 @@ def split(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
-        yield from shares_table(console, parts, show_all)
+        yield from shares_table(console, parts, bool(request.group), show_all)
         written = paths if len(paths) <= 3 else [f"{paths[0]} to {paths[-1]}"]
         *others, last = [*written, *([listing.title] if listing else [])]
         yield from ["", *map(printable, outputs.notes)]
-        if criterion and (parted or request.group_duplicates):
-            note = (
-                f"{counted(parted, 'row')} with a duplicate in an earlier part may flatter scores; "
-                "--group-duplicates keeps duplicates together."
-                if parted
-                else "Duplicates stayed together."
-            )
-            yield from prose(console, f"{note} {with_flags(criterion.described())}")
+        if duplicates and parted:
+            note = f"{counted(parted, 'row')} with a duplicate in an earlier part flatter scores."
+            yield from prose(console, f"{note} {duplicates.note}")
+        elif duplicates and (repeats := repeated_rows(duplicates.groups)):
+            note = f"{counted(repeats, 'duplicate')} stayed with the rows that they repeat."
+            yield from prose(console, f"{note} {duplicates.note}")
         yield printable(f"Wrote {', '.join(others)}{' and ' if others else ''}{last}.")
 
-    described = parts_document(parts, paths) if run.as_json else []  # large, with many labels
+    described = []
+    if run.as_json:  # it is large, with many labels
+        described = parts_document(parts, paths, bool(request.group))
     document = {"method": "split", "parameters": asdict(request), "parts": described}
     run.report(document | {"leaked_rows": parted}, tables, warnings)
 
 
-def _duplicates(file: DataFile, request: Request) -> tuple[Criterion | None, Ints | None]:
-    """Each row's group of duplicates. Unasked, that is not worth reading features from disk."""
-    is_asked = request.group_duplicates or bool(request.text)
-    if file.batches and not is_asked:
-        return None, None
-    criterion = criterion_for(file, request.text, [request.group] if request.group else [])
-    if is_asked:
-        criterion.check(file.data)
-    return criterion, criterion.groups(batches_of(file)) if criterion else None
+def _read(run: Run, source: str, request: Request) -> DataFile:
+    """Of a file that stays on disk, only the columns that may be groups are loaded."""
+    file = run.read(source, only_features=[] if request.group is None else [request.group])
+    ids = list(filter(may_be_group, file.data.feature_names)) if file.batches else []
+    if ids and not (request.group or request.no_group):
+        return run.read(source, only_features=ids)
+    return file
+
+
+def _duplicates(file: DataFile, request: Request) -> Duplicates | None:
+    """To count those that are parted is not worth reading features from disk."""
+    if file.batches and not request.group_duplicates:
+        return None
+    ignore = [request.group] if request.group else []
+    return DuplicateRule.of(next(iter(file.in_batches())), request.text, ignore).find(
+        file.in_batches
+    )
+
+
+def _refuse_old_parts(folder: Path, prefix: str, new: list[Path]) -> None:
+    """A part of another split, in any format, would share rows with the new ones."""
+    part = re.compile(rf"{re.escape(prefix)}-(train|validation|test|fold[0-9]+)")
+    suffixes = {suffix for format in FORMATS.values() for suffix in format.suffixes}
+    if old := [
+        path.name
+        for path in sorted(folder.iterdir())
+        if part.fullmatch(stem(path)) and suffix_of(path.name) in suffixes and path not in new
+    ]:
+        raise MLBalanceError(
+            f"{folder} has {listed(old)} from another split, which would share rows with the new "
+            "parts; remove the old parts, or name another OUTDIR"
+        )
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from mlbalance.cli.tables import (
     heading,
     label_table,
     measure_rows,
+    prose,
     table,
 )
 from mlbalance.core.arrays import Floats, blocks
@@ -80,15 +81,13 @@ class FileComparison(NamedTuple):
     def common_labels(self) -> set[str]:
         return set.intersection(*(set(file.label_names) for file in self.files))
 
-    def warnings(self) -> Iterator[Message]:
+    def notes(self) -> Iterator[str]:
         common = self.common_labels()
         if odd := [name for name in self.label_names if name not in common]:
-            template = (
-                "some file lacks {labels} of another: {names}; "
-                "MeanIR and the other measures are of each file's own labels"
+            yield (
+                f"Some file lacks {counted(len(odd), 'label')} of another: {listed(odd)}. "
+                "MeanIR and the other measures are of each file's own labels."
             )
-            labels = counted(len(odd), "label")
-            yield Message("labels_differ", template, labels=labels, names=listed(odd))
 
     def titles(self) -> list[str]:
         """The shortest names that tell the files apart."""
@@ -110,6 +109,7 @@ class FileComparison(NamedTuple):
             rows = measure_rows([file.measures for file in self.files[some]])
             yield ""
             yield table(console, ["Measure", *titles[some]], rows)
+        yield from (line for note in self.notes() for line in ["", *prose(console, note)])
         if not self.common_labels():  # unrelated sets, whose shares say nothing side by side
             return
         shown = self.shares
@@ -167,7 +167,6 @@ def stats(
         comparison = FileComparison.of(summaries) if len(datasets) > 1 else None
         document: dict[str, Any] = documents[0]
         if comparison:
-            warnings += comparison.warnings()
             document = {"datasets": documents, "differences": comparison.differences()}
             document |= _checks_key(checks)
         if picture and kind:

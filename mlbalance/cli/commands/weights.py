@@ -1,7 +1,6 @@
 """`mlbalance weights`"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import click
 import numpy as np
@@ -11,20 +10,23 @@ from mlbalance.cli.documents import or_null
 from mlbalance.cli.options import Command, all_option, as_text, ruled_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import Cell, heading, label_table
-from mlbalance.core.messages import Message, counted, printable
+from mlbalance.core.messages import counted, printable
 from mlbalance.core.resampling import Resampling
-from mlbalance.core.weighting import DEFAULT_POWER, MAX_WEIGHT, POWER, weigh, weight_warnings
+from mlbalance.core.weighting import (
+    DEFAULT_POWER,
+    MAX_WEIGHT,
+    POWER,
+    weigh,
+    weight_warnings,
+    with_declared_classes,
+)
 
 EXAMPLES = """\b
 Examples:
   mlbalance weights --json train.arff
   mlbalance weights train.arff weighted.arff"""
 
-NAME_TAKEN = Message(
-    "weight_column_taken",
-    "the input has a column 'weight', which is kept and not multiplied in; the new weights are in "
-    "the last column, under a numbered name such as 'weight_2'",
-)
+NAME_TAKEN = "The input's 'weight' is a feature, so the new weights have a numbered name."
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
@@ -50,14 +52,14 @@ def weights(
 
     Prints each label's pos_weight, as PyTorch's BCEWithLogitsLoss takes it: known negatives over
     positives. With OUT, also writes the same rows with a weight each: as Weka reads them in ARFF,
-    and as a last column in a table. The rows' weights have mean 1, and include any that an ARFF
-    file had. Use the labels' weights or the rows', not both.
+    and as a last column in a table. The rows' weights have mean 1, and include any that the
+    input had. Use the labels' weights or the rows', not both.
     """
     with run.files(source) as outputs:
         output = None if target is None else outputs.add(target)
         file = run.read(source, only_features=())
-        data = file.data
-        found = weigh(data, power, max_weight, file.weights)
+        data = with_declared_classes(file.data)
+        found = weigh(data, power, max_weight, data.weights)
         warnings = [*file.warnings, *weight_warnings(data, found)]
         columns = data.label_names, data.labels.counts.tolist(), found.labels.tolist()
         low, high = float(found.rows.min()), float(found.rows.max())
@@ -70,15 +72,17 @@ def weights(
             "rows": {"min": low, "max": high},
         }
         if output:
-            # The file's own weights are part of the new ones, so no format loses them.
-            writer = outputs.row_writer(output, replace(file, weights=None), to)
+            writer = outputs.row_writer(output, file, to)
             warnings += outputs.warnings
-            if writer.file.format != "arff" and "weight" in data.feature_names + data.label_names:
-                warnings.append(NAME_TAKEN)
+            is_taken = "weight" in data.feature_names and not data.schema.has_weight_column
+            if is_taken and writer.file.format != "arff":
+                outputs.notes.append(NAME_TAKEN)
             run.stop_if_strict(warnings, document)
             cap = f" --max-weight {as_text(max_weight)}" if max_weight else ""
             writer.write(
-                Resampling.unchanged(data), f"weights --power {as_text(power)}{cap}", found.rows
+                Resampling.unchanged(file.data),
+                f"weights --power {as_text(power)}{cap}",
+                found.rows,
             )
 
     def tables(console: Console) -> Iterator[RenderableType]:
@@ -90,7 +94,7 @@ def weights(
         yield from [heading(file), ""]
         yield from label_table(console, ["Label", "Rows", "pos_weight"], lines, show_all)
         yield ""
-        own = "" if file.weights is None else ", which include the input's own,"
+        own = "" if data.weights is None else ", which include the input's own,"
         yield f"The rows' weights{own} run from {_shown(low)} to {_shown(high)}."
         files = ", ".join(output.title for output in outputs.outputs)
         wrote = f"Wrote {counted(len(data), 'weighted row')} to {files}."

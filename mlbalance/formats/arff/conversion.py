@@ -14,7 +14,7 @@ from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints, cells_per_row, consecutive_runs, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens
+from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens, weight_tokens
 from mlbalance.formats.arff.header import Attribute, Header
 from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.records import ArffRecords
@@ -42,7 +42,7 @@ def convert(file: DataFile, format: str) -> DataFile:
     originals = Originals(data, format)
     features = [declared for column in originals.columns for declared in _declare(data, column)]
     wanted = [feature.attribute.name for feature in features]
-    names, warnings = distinct_feature_names(data, wanted, data.label_names, _prefixed)
+    names, renamed = distinct_feature_names(data, wanted, data.label_names, _prefixed)
     attributes = [replace(f.attribute, name=name) for f, name in zip(features, names, strict=True)]
     attributes += [Attribute(name, "nominal", values=("0", "1")) for name in data.label_names]
     header = Header([], _relation(data), attributes)
@@ -65,9 +65,10 @@ def convert(file: DataFile, format: str) -> DataFile:
         )
 
     length = _text_length(data, originals.columns, sparse)
-    records = ArffRecords(header, layout, kinds, sparse, texts, length, weights=[])
-    warnings += originals.warnings
-    return file.converted(format, records, warnings, originals.notes, file.wants_label_xml)
+    weights = [] if data.weights is None else weight_tokens(data.weights)
+    records = ArffRecords(header, layout, kinds, sparse, texts, length, weights)
+    notes = [*renamed, *originals.notes]
+    return file.converted(format, records, originals.warnings, notes, file.wants_label_xml)
 
 
 def _prefixed(name: str) -> Iterator[str]:

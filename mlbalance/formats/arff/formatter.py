@@ -125,6 +125,8 @@ class Formatter:
 
     def _feature_cells(self, features: Matrix) -> Placed:
         stored = scipy.sparse.csr_array(features)
+        if stored.shape[1] > len(self.layout.features):  # a table's weights are no attribute
+            stored = stored[:, :-1]
         column = self.layout.features[stored.indices]
         is_nominal = self.kinds[column] == Kind.NOMINAL
         is_numeric = ~is_nominal & (self.kinds[column] != Kind.PASSTHROUGH)
@@ -157,6 +159,11 @@ class Formatter:
 
 def number_tokens(values: Floats) -> list[str]:
     return _number_rows(values[None])[0].split(",") if len(values) else []
+
+
+def weight_tokens(weights: Floats) -> list[str]:
+    """As they follow the rows."""
+    return [",{" + token + "}" for token in number_tokens(weights.astype(float))]
 
 
 def _number_rows(values: Floats) -> list[str]:

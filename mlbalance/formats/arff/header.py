@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from mlbalance import migrations
 from mlbalance.core.messages import Message, data_error, printable, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.tokens import QUOTED, LineError, quote, tokenize, unquote
@@ -16,6 +17,7 @@ from mlbalance.formats.registry import FORMAT
 from mlbalance.version import __version__
 
 SIGNATURE = "% Written by mlbalance"
+ROWS_ADDED, NONE_ADDED = ", with rows added", ", with no row added"  # how a signature may end
 KINDS = {
     "numeric": Kind.NUMERIC,
     "real": Kind.NUMERIC,
@@ -78,6 +80,16 @@ class Header:
     @property
     def is_ours(self) -> bool:
         return any(comment.startswith(SIGNATURE) for comment in self.comments)
+
+    @property
+    def is_oversampled(self) -> bool:
+        """Each run adds its signature, so an earlier step's still stands."""
+        signatures = [text.rstrip() for text in self.comments if text.startswith(SIGNATURE)]
+        return any(
+            text.endswith(ROWS_ADDED)
+            or (not text.endswith(NONE_ADDED) and migrations.added_rows(text))
+            for text in signatures
+        )
 
     def text(self, description: str) -> str:
         signature = printable(f"{SIGNATURE} {__version__}: {description}")

@@ -1,9 +1,8 @@
 """Which attributes are the labels, and how their cells are coded. docs/formats.md has the order."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,7 +13,7 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted, with_flags
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
 from mlbalance.formats.arff.header import Attribute, Header, label_count, rearranging_filters
-from mlbalance.formats.files import COMPRESSORS, STREAM, display_name
+from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, stem
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
 
@@ -27,7 +26,6 @@ class FoundAttributes(NamedTuple):
     parents: dict[str, str | None]  # every label, with its parent if it has one
     source: str  # for the report
     xml: Path | None = None
-    warnings: tuple[Message, ...] = ()
 
 
 def find_labels(header: Header, path: str, xml: Path | None, count: int | None) -> FoundAttributes:
@@ -40,9 +38,8 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     fitting = [] if path == STREAM else _fitting_xml(header, Path(path).parent)
     if count := label_count(header.relation):
         labels = _by_count(header, count, f"-C {count} in the relation's name", origin)
-        return labels._replace(
-            warnings=tuple(islice(_stale_count_warnings(header, labels, fitting), 1))
-        )
+        _refuse_stale_count(header, count, labels, fitting, origin)
+        return labels
     if len(fitting) == 1:
         return _by_xml(header, fitting[0], origin)
     tried = "there is no -C in the relation's name"
@@ -63,29 +60,40 @@ def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAt
     return FoundAttributes(dict.fromkeys(names[column] for column in columns), "--label-columns")
 
 
-def _stale_count_warnings(
-    header: Header, counted: FoundAttributes, fitting: list[LabelXml]
-) -> Iterator[Message]:
-    """Reasons to think that -C is out of date."""
+def _refuse_stale_count(
+    header: Header, count: int, counted: FoundAttributes, fitting: list[LabelXml], origin: str
+) -> None:
+    """Stop where -C may be out of date."""
+    names = counted.parents.keys()
+    remedy = Message("label_options", "if -C is right, add {--label-count} {count}", count=count)
     for other in fitting:
-        if other.parents.keys() != counted.parents.keys():
-            yield Message(
-                "stale_label_count",
-                "the labels come from {source}, but {xml} names others; "
-                "if -C is out of date, give that file with {--label-xml}",
-                source=counted.source,
-                xml=other.path,
+        # Another file's XML, as `convert --drop-label` writes it, may name only some of them.
+        is_another_files = other.parents.keys() < names and _has_own_data(other.path)
+        if other.parents.keys() != names and not is_another_files:
+            template = (
+                "{source} and {xml} name different labels; "
+                "{remedy}, and if the XML is, give it as {--label-xml}"
             )
-    if filters := rearranging_filters(header.relation):
-        yield Message(
-            "stale_label_count",
-            "the labels come from {source}, but Weka's filter {filter} has run since, and may "
-            "have moved them; if they are not {names}, {remedy}",
-            source=counted.source,
-            filter=filters[0],
-            names=listed(list(counted.parents)),
-            remedy=OPTIONS,
-        )
+            values = {"source": counted.source, "xml": other.path, "remedy": remedy}
+            raise data_error(origin, Message("stale_label_count", template, **values))
+    if (filters := rearranging_filters(header.relation)) and not fitting:
+        # They cannot have moved if they are declared alike, and no other attribute is so.
+        types = {own.name: (own.type, own.values) for own in header.attributes}
+        first = types[next(iter(names))]
+        if {name for name in types if types[name] == first} != names:
+            template = (
+                "Weka's filter {filter} has run since {source}, and may have moved the labels, "
+                "which would be {names}; {remedy}, and if not, {options}"
+            )
+            values = {"filter": filters[0], "source": counted.source, "names": listed(list(names))}
+            message = Message(
+                "stale_label_count", template, remedy=remedy, options=OPTIONS, **values
+            )
+            raise data_error(origin, message)
+
+
+def _has_own_data(xml: Path) -> bool:
+    return any(path != xml and stem(path) == xml.stem for path in xml.parent.iterdir())
 
 
 def _by_count(header: Header, count: int, source: str, origin: str) -> FoundAttributes:

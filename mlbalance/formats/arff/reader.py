@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from mlbalance.columns.non_features import identifiers, label_copies
 from mlbalance.core.arrays import (
     Bools,
     Floats,
@@ -24,7 +26,7 @@ from mlbalance.core.arrays import (
 )
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, ParameterError, counted, data_error, quoted
+from mlbalance.core.messages import Message, ParameterError, counted, data_error, listed, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
@@ -36,7 +38,7 @@ from mlbalance.formats.arff.rows import Row, RowParser, split_tidy
 from mlbalance.formats.arff.tokens import LineError, parse_number
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import display_name, open_lines
-from mlbalance.formats.label_choice import UNKNOWN
+from mlbalance.formats.label_choice import UNKNOWN, columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
 
 PARSING_THREADS = 3  # more would cost memory, and mostly queue for the interpreter's lock
@@ -81,10 +83,14 @@ def read(path: str, options: ReadOptions) -> DataFile:
         raise data_error(origin, "there are no rows below @data; add some", data_line)
 
     records = _records(header, layout, blocks)
+    if options.encoding and not codecs.lookup(options.encoding).name.startswith("utf-8"):
+        records = replace(records, encoding=options.encoding)
     data = _dataset(records, labels, blocks, origin)
     data = _with_meaning_of_missing(data, options)
     if data.label_names and (data.unknown.sizes == data.unknown.width).all():
         raise data_error(origin, "every label is missing (?); there is nothing to balance")
+    if options.scored_labels is None:
+        data = _with_types(data, options)
     return DataFile(
         data,
         "arff",
@@ -92,9 +98,8 @@ def read(path: str, options: ReadOptions) -> DataFile:
         label_source=labels.source,
         label_xml=labels.xml,
         label_order=tuple(labels.parents),
-        weights=_numbers(records.weights) if records.weights else None,
-        warnings=(*labels.warnings, *_orphan_warnings(data)),
-        rewriting_warnings=tuple(_encoding_warnings(header, options.encoding)),
+        notes=tuple(_notes(data, records)),
+        warnings=tuple(_orphan_warnings(data)),
     )
 
 
@@ -113,6 +118,30 @@ def _with_meaning_of_missing(data: Dataset, options: ReadOptions) -> Dataset:
         return data
     labels = data.labels | data.unknown if meaning else data.labels
     return data.with_parts(labels=labels, unknown=None)
+
+
+def _with_types(data: Dataset, options: ReadOptions) -> Dataset:
+    """Identifiers and copies of the labels are passed through. The user has the last word."""
+    declared, names = data.kinds, data.feature_names
+    data = data.treating([*identifiers(data), *label_copies(data)], Kind.PASSTHROUGH)
+    for spec, kind in options.column_types:
+        if not (features := columns_named(spec, names)):
+            raise data.error(no_such_name("feature", spec, names))
+        for feature in features:
+            is_number = declared[feature] in (Kind.NUMERIC, Kind.INTEGER)
+            if not is_number and kind not in (declared[feature], Kind.PASSTHROUGH):
+                template = "{--column-type} cannot give {name} that type; change its declaration"
+                raise data.error(Message("declared_type", template, name=quoted(names[feature])))
+        data = data.treating(features, kind)
+        if kind == Kind.NUMERIC:
+            data = data.treating([f for f in features if declared[f] == Kind.INTEGER], Kind.INTEGER)
+    return data
+
+
+def _notes(data: Dataset, records: ArffRecords) -> Iterator[str]:
+    features = np.flatnonzero((data.kinds == Kind.PASSTHROUGH) & (data.kinds != records.kinds))
+    if names := [data.feature_names[feature] for feature in features]:
+        yield f"Carried along, not compared: {listed(names)}"
 
 
 def _records(header: Header, layout: Layout, blocks: list[ParsedBlock]) -> ArffRecords:
@@ -157,6 +186,7 @@ def _dataset(
         categories={
             feature.name: feature.values for feature in features if feature.kind == Kind.NOMINAL
         },
+        oversampled=records.header.is_oversampled,
     )
     valueless = [index for index, feature in enumerate(features) if feature.has_no_values]
     lines = np.concatenate([block.lines for block in blocks])
@@ -169,6 +199,7 @@ def _dataset(
         origin=origin,
         lines=lines,
         originals=partial(long_numbers, records, len(lines)),
+        weights=_numbers(records.weights) if records.weights else None,
     )
 
 
@@ -199,24 +230,6 @@ def _orphan_warnings(data: Dataset) -> Iterator[Message]:
             rows=counted(len(orphans), "row"),
         )
         yield data.error(message, orphans[0]).args[0]
-
-
-def _encoding_warnings(header: Header, encoding: str | None) -> Iterator[Message]:
-    """Weka reads a training set and its test set in one encoding, and compares their headers."""
-    if encoding is None or codecs.lookup(encoding).name.startswith("utf-8"):
-        return
-    words = (
-        word for attribute in header.attributes for word in (attribute.name, *attribute.values)
-    )
-    if example := next((word for word in words if not word.isascii()), None):
-        yield Message(
-            "encoding_changed",
-            "the output is UTF-8, which spells {word} differently, so Weka refuses it beside a "
-            "test set that is still {encoding}; convert each such file too, with "
-            "`mlbalance convert --encoding {encoding} IN OUT`",
-            word=quoted(example),
-            encoding=encoding,
-        )
 
 
 def batches(lines: Iterable[tuple[int, str]]) -> Iterator[Batch]:

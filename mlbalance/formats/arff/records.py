@@ -30,6 +30,8 @@ class ArffRecords:
     texts: Callable[[Ints], list[str]]  # those of some rows: tidy, and without their weights
     text_length: int  # of a typical row, to size blocks by
     weights: list[str]  # as they follow each row, such as ",{2}"; empty if no row has one
+    # The input's, as Weka reads a training set and its test set in one, and compares their headers.
+    encoding: str = "utf-8"
 
 
 def string_features(records: ArffRecords, rows: int) -> LazyTexts:

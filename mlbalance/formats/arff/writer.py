@@ -1,16 +1,18 @@
 """Writes ARFF: kept rows pass through as text, and new rows are made a block at a time."""
 
+import codecs
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.formatter import Formatter, Values, number_tokens
+from mlbalance.formats.arff.formatter import Formatter, Values, weight_tokens
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.data_file import DataFile
@@ -26,8 +28,20 @@ def write(
 ) -> Iterator[bytes]:
     """The bytes of the resampled file, in pieces of bounded size."""
     records: ArffRecords = file.records
-    yield _encode(records.header.text(description))
+    encoder = codecs.getincrementalencoder(records.encoding)("surrogateescape")
+    try:
+        yield from map(encoder.encode, _texts(records, resampling, description, weights))
+    except UnicodeEncodeError as error:
+        raise DataError(
+            f"the input's encoding, {records.encoding}, has no {error.object[error.start]!r}; "
+            "save the input as UTF-8"
+        ) from None
 
+
+def _texts(
+    records: ArffRecords, resampling: Resampling, description: str, weights: Floats | None
+) -> Iterator[str]:
+    yield records.header.text(description)
     writer = RowWriter(records, resampling, weights)
     length = records.text_length + len(writer.formatter.never_omitted)
     jobs = [(writer.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]
@@ -37,9 +51,9 @@ def write(
         )
     jobs += [(writer.new, part) for part in blocks(resampling.added, length, NEW_CHARACTERS)]
 
-    def chunk(job: tuple[Callable[[slice], list[str]], slice]) -> bytes:
+    def chunk(job: tuple[Callable[[slice], list[str]], slice]) -> str:
         lines_of, part = job
-        return _encode("\n".join([*lines_of(part), ""]))
+        return "\n".join([*lines_of(part), ""])
 
     yield from track(in_threads(chunk, jobs, THREADS), "Writing", len(jobs))
 
@@ -53,11 +67,11 @@ class RowWriter:
         self.records, self.resampling = records, resampling
         # An ignored feature is copied from the source's text, as a string is.
         kinds = records.kinds.copy()
-        kinds[np.flatnonzero(resampling.data.kinds == Kind.PASSTHROUGH)] = Kind.PASSTHROUGH
+        kinds[np.flatnonzero(resampling.data.kinds[: len(kinds)] == Kind.PASSTHROUGH)] = (
+            Kind.PASSTHROUGH
+        )
         self.formatter = Formatter(records.header.attributes, records.layout, kinds, records.sparse)
-        self.weights = records.weights
-        if weights is not None:
-            self.weights = [",{" + token + "}" for token in number_tokens(weights.astype(float))]
+        self.weights = records.weights if weights is None else weight_tokens(weights)
 
     def kept(self, part: slice) -> list[str]:
         rows = self.resampling.kept[part]
@@ -121,7 +135,3 @@ class RowWriter:
         if not self.weights:
             return lines
         return [line + self.weights[row] for line, row in zip(lines, rows.tolist(), strict=True)]
-
-
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")

@@ -269,11 +269,6 @@ def convert(file: DataFile, format: str) -> DataFile:
         return _encode(dict(zip(LISTS, [images(), annotations, categories], strict=True)))
 
     converted = as_table(file, format, encode, tags_name=TAGS_OF_IMAGE)
-    warnings = tuple(
-        own for own in converted.warnings if own.code not in ("empty_labels_lost", "kind_changed")
-    )
     return replace(
-        converted,
-        warnings=warnings,
-        notes=("The annotations have no boxes, and the images have new ids.",),
+        converted, notes=("The annotations have no boxes, and the images have new ids.",)
     )

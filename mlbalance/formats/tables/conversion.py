@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.columns import number_text
 from mlbalance.columns.cells import (
     TEXT,
     Cells,
@@ -20,6 +19,7 @@ from mlbalance.columns.cells import (
     replaced,
 )
 from mlbalance.columns.column import Column
+from mlbalance.columns.non_features import are_whole
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, stored_values, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
@@ -30,7 +30,6 @@ from mlbalance.formats.losses import (
     distinct_feature_names,
     hierarchy_lost,
     labels_without_rows,
-    weights_lost,
 )
 from mlbalance.formats.originals import Originals
 from mlbalance.formats.registry import FORMATS, Holds
@@ -82,7 +81,7 @@ def as_table(
     are_tags |= source is not None and "named columns" not in source.traits
     are_tags |= data.labels.width > MOST_LABEL_COLUMNS and not data.unknown.sizes.any()
     originals = Originals(data, format)
-    originals.check_kinds(warn=records is None)
+    originals.note_changed_kinds()
     feature_names = [column.name for column in originals.columns]
     if are_tags:
         name = records.names[shape.column] if records and isinstance(shape, Tags) else None
@@ -96,7 +95,7 @@ def as_table(
             for label, name in enumerate(data.label_names)
         ]
 
-    names, warnings = distinct_feature_names(
+    names, renamed = distinct_feature_names(
         data,
         feature_names,
         [column.name for column in labels],
@@ -110,9 +109,11 @@ def as_table(
     placed += [(places[min(label, len(places) - 1)], column) for label, column in enumerate(labels)]
     columns = [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 
-    warnings[:0] = weights_lost(file, format)
-    warnings += hierarchy_lost(data, format, in_xml=not are_tags)
-    warnings += labels_without_rows(data, "a column of tags") if are_tags else []
+    warnings = list(originals.warnings)
+    if are_tags:
+        warnings += hierarchy_lost(data, format)
+    if are_tags and format != "coco":  # which lists its categories
+        warnings += labels_without_rows(data, "a column of tags")
     text_bytes = sum(
         column.cells.nbytes
         for column in originals.columns
@@ -122,12 +123,12 @@ def as_table(
     return file.converted(
         format,
         None,
-        [*warnings, *originals.warnings],
-        originals.notes,
+        warnings,
+        [*renamed, *originals.notes],
         wants_label_xml=not are_tags
         and (file.wants_label_xml or not isinstance(shape, LabelColumns)),
         writer=lambda _file, rows, _description, weights: encode(
-            _tables(columns, cells_per_row, rows, weights)
+            _tables(columns, cells_per_row, rows, data.weights if weights is None else weights)
         ),
     )
 
@@ -155,8 +156,8 @@ def _feature_cells(data: Dataset, column: Column) -> Callable[[BlockValues], Cel
         if type_ := _FLAG_TYPES.get(frozenset(column.categories)):
             categories = categories.cast(type_)
         return lambda block: categories.take(_numbers(block.X[:, feature], pa.int64()))
-    are_whole = column.kind != Kind.NUMERIC and _fit_integers(stored_values(data.X[:, [feature]]))
-    return lambda block: _numbers(block.X[:, feature], pa.int64() if are_whole else pa.float64())
+    is_integer = column.kind != Kind.NUMERIC and _fit_integers(stored_values(data.X[:, [feature]]))
+    return lambda block: _numbers(block.X[:, feature], pa.int64() if is_integer else pa.float64())
 
 
 def _original_cells(column: Column, originals: Cells, block: BlockValues) -> Cells:
@@ -171,7 +172,7 @@ def _numbers(values: Floats, type_: pa.DataType) -> Cells:
 
 
 def _fit_integers(values: Floats) -> bool:
-    return number_text.are_whole(values) and not (np.abs(values) >= EXACT_INTEGERS).any()
+    return are_whole(values) and not (np.abs(values) >= EXACT_INTEGERS).any()
 
 
 def _label_cells(label: int, block: BlockValues) -> Cells:

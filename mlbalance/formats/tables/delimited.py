@@ -24,16 +24,15 @@ from mlbalance.columns.cells import (
     to_texts,
 )
 from mlbalance.columns.column import Column
-from mlbalance.columns.inference import ID_NAME, ROW_NUMBER_NAME
+from mlbalance.columns.non_features import ID_NAME, ROW_NUMBER_NAME
 from mlbalance.columns.number_text import decimal_comma_columns
 from mlbalance.core.arrays import Floats, Ints, Texts, keep_freed_memory, uneven_blocks
-from mlbalance.core.messages import DataError, Message, counted, data_error, located, quoted
+from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.files import display_name, encoded, read_lines
-from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
@@ -47,7 +46,14 @@ from mlbalance.formats.tables.dialect import (
     records_of,
     settle_quoting,
 )
-from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
+from mlbalance.formats.tables.edits import (
+    Changes,
+    keep_labels,
+    refuse_misread_lists,
+    weight_name,
+    with_room_for_weights,
+)
+from mlbalance.formats.tables.label_lookup import with_declared_types
 from mlbalance.formats.tables.table import MOST_COLUMNS, Table, repeated_name
 from mlbalance.formats.tables.to_dataset import TableRecords, read_table
 
@@ -110,7 +116,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         if options.scored_labels is not None:
             options = _as_models_write(lines, options)
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"])
-        dialect, warnings = settle_quoting(lines, dialect, origin)
+        dialect = settle_quoting(lines, dialect, origin)
         records, numbers = records_of(lines, dialect, origin)
         not_utf8 = tuple(stray_bytes(origin, records, numbers))
         del lines
@@ -138,22 +144,14 @@ def read(path: str, options: ReadOptions) -> DataFile:
         origin, columns, len(records), partial(_column, cells), reload, line_numbers, header_line
     )
     table = replace(table, overflow=overflow)
-    warnings += [] if overflow else _shifted_header(table)
-    try:
-        file = read_table(table, store, path, options)
-    except DataError as error:
-        if not warnings or isinstance(error, LabelsUnnamed):
-            raise
-        template = "{error}. The cause may be: {cause}"
-        raise DataError(
-            Message("error", template, error=error.args[0], cause=warnings[0])
-        ) from None
+    if not overflow:
+        _refuse_shifted_header(with_declared_types(table, options))
+    file = read_table(table, store, path, options)
     return replace(
         file,
         records=replace(file.records, names=names),
-        warnings=(*warnings, *file.warnings),
         rewriting_warnings=not_utf8,
-        check_output=lists_misread,
+        check_output=refuse_misread_lists,
     )
 
 
@@ -222,20 +220,25 @@ def _reload(store: DelimitedRows, numbers: Ints, origin: str) -> Callable[[int],
         return partial(_column, _parse_all(store, numbers, origin, None, blanks_are_null=True))
 
 
-def _shifted_header(table: Table) -> Iterator[Message]:
+def _refuse_shifted_header(table: Table) -> None:
     """A header that ends in a delimiter has enough cells even if it leaves out the id's name."""
     first, last = table.names[0], table.names[-1]
     is_named_as_id = ID_NAME.search(first) or ROW_NUMBER_NAME.fullmatch(first)
     if not table.header_line or not last.startswith(UNNAMED) or is_named_as_id:
         return
+    if table.columns[-1].declared is not None:
+        return
     is_filled = matches(table.cells(len(table.names) - 1), r"\S").mean() > 0.5
     if is_filled and len(table.cells(0).unique()) == table.rows:
         template = (
             "the last column has values but no name, so every name may stand one column too far "
-            "left; name the first column if {first} is not its name, and else the last"
+            "left; name the first column if {first} is not its name; if it is, name the last, or "
+            "add {--column-type} {spec}"
         )
-        message = Message("header_shifted", template, first=quoted(first))
-        yield located(table.origin, message, table.header_line)
+        values = {"first": quoted(first), "spec": quoted(f"{last}=passthrough")}
+        raise data_error(
+            table.origin, Message("header_shifted", template, **values), table.header_line
+        )
 
 
 def _names(
@@ -346,6 +349,8 @@ def convert(file: DataFile, format: str) -> DataFile:
 def write(
     file: DataFile, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[bytes]:
+    if weights is not None:
+        file = with_room_for_weights(file)
     records: TableRecords = file.records
     store: DelimitedRows = records.store
     dialect = store.written_as
@@ -357,7 +362,7 @@ def write(
             if dialect != store.dialect or len(names) + store.overflow != len(records.columns):
                 header_line = _header([names[column] for column in records.columns], dialect)
             if weights is not None:
-                header_line += dialect.delimiter + weight_name(records.names)
+                header_line += dialect.delimiter + weight_name(records.output_names)
             yield encoded([header_line], dialect.line_end)
         rows = BLOCK_CHARACTERS * len(store.texts) // sum(map(len, store.texts)) + 1
         yield from in_threads(

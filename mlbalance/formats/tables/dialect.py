@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from mlbalance.core.messages import DataError, Message, data_error, located
+from mlbalance.core.messages import DataError, data_error
 from mlbalance.formats.files import LONGEST_LINE
 
 DELIMITERS = ",;\t|"
@@ -88,25 +88,23 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[bool, bool, int, 
     return fits, fits and delimiter == usual, widths[0], delimiter == usual
 
 
-def settle_quoting(
-    lines: list[str], dialect: Dialect, origin: str
-) -> tuple[Dialect, list[Message]]:
+def settle_quoting(lines: list[str], dialect: Dialect, origin: str) -> Dialect:
     """Many TSV files quote nothing, so that a tweet's opening quote mark would swallow rows."""
     if (
         dialect.delimiter != "\t"
         or len({line.count("\t") for line in lines if line.strip("\r\n ")}) > 1
     ):
-        return dialect, []
+        return dialect
     width = next(filter(str.strip, lines)).count("\t") + 1
     if all(_is_record([line], dialect, width) for line in lines if '"' in line):
-        return dialect, []
+        return dialect
     unquoted = replace(dialect, quoted=False, padded=False)
     try:
         records, numbers = records_of(lines.copy(), dialect, origin)
     except DataError:
-        return unquoted, []
+        return unquoted
     if not all(_is_record([record], dialect, width) for record in records if '"' in record):
-        return unquoted, []
+        return unquoted
     # Both readings fit. As rows of their own, the lines of a real text would have blank cells.
     long = [
         (text, line)
@@ -117,14 +115,15 @@ def settle_quoting(
         _ALL_IN_QUOTES.fullmatch(text) or re.search(r"[\r\n]\t|\t[\t\r\n]", text)
         for text, _ in long
     ):
-        return dialect, []
-    text = (
-        "the quote mark here is read as text, though it could open a cell of several lines; "
-        "if it does, put every cell of that row in quotes, or save the file as CSV"
-    )
-    return unquoted, [
-        located(origin, Message("quote_ambiguous", text), line) for _, line in long[:1]
-    ]
+        return dialect
+    if long:
+        message = (
+            "the quote mark here may open a cell of several lines, or be plain text; if it opens "
+            "one, put every cell of that row in quotes, or save the file as CSV; if not, put its "
+            'cell in quotes, with "" for the mark'
+        )
+        raise data_error(origin, message, long[0][1])
+    return unquoted
 
 
 def _is_record(lines: list[str], dialect: Dialect, width: int) -> bool:

@@ -86,7 +86,7 @@ def keep_labels(file: DataFile, keep: Bools) -> DataFile:
     return replace(file, records=records, rewriting_warnings=(*file.rewriting_warnings, *warnings))
 
 
-def lists_misread(file: DataFile, resampling: Resampling) -> Iterator[Message]:
+def refuse_misread_lists(file: DataFile, resampling: Resampling) -> None:
     """Rows that hold only [0, 1] and [1, 0] no longer show if those are tags or a 0 or 1 each."""
     shape = file.records.labels
     if not isinstance(shape, Tags) or shape.cells is None:
@@ -108,15 +108,28 @@ def lists_misread(file: DataFile, resampling: Resampling) -> Iterator[Message]:
         return  # reading the output will then say what it needs
     if isinstance(found, Tags) and found.is_vector != shape.is_vector:
         readings = ["tags", "a 0 or 1 for each label"]
-        yield Message(
+        template = (
+            "an output's lists in column {column} would be read back as {wrong}, though they are "
+            "{right}; write ARFF, or add {--column-type} {spec} now and whenever you read it"
+        )
+        message = Message(
             "lists_ambiguous",
-            "the lists in column {column} will be read back as {wrong}, though they are {right}; "
-            "read it with {--column-type} {spec}",
+            template,
             column=quoted(name),
             wrong=readings[found.is_vector],
             right=readings[shape.is_vector],
             spec=quoted(f"{name}={'number' if shape.is_vector else 'category'}"),
         )
+        raise file.data.error(message)
+
+
+def with_room_for_weights(file: DataFile) -> DataFile:
+    """New weights include a table's old ones, and so take their place."""
+    if not file.data.schema.has_weight_column:
+        return file
+    records: TableRecords = file.records
+    dropped = records.dropped | {records.features[-1].position}
+    return replace(file, records=replace(records, dropped=dropped))
 
 
 def weight_name(names: list[str]) -> str:

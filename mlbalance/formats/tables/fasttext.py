@@ -20,8 +20,8 @@ from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_without_rows,
     refuse_unknown,
+    refuse_weights,
     stray_bytes,
-    weights_lost,
 )
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import row_blocks
@@ -84,6 +84,7 @@ def write(
 def convert(file: DataFile, format: str) -> DataFile:
     data = file.data
     refuse_unknown(data, "fastText")
+    refuse_weights(data, "fastText")
     if not (columns := likely_texts(data) or [data.feature_names[own] for own in data.texts][-1:]):
         raise data.error("fastText needs a column of text, and there is none; write another format")
     texts = [" ".join(text.split()) for text in texts_of(data, columns)]
@@ -97,14 +98,14 @@ def convert(file: DataFile, format: str) -> DataFile:
     if (name := repeated_name(names)) is not None:
         raise data.error(f"without spaces, two labels would be named {quoted(name)}; rename one")
 
-    warnings = [*weights_lost(file, format), *hierarchy_lost(data, format, in_xml=False)]
+    warnings = list(hierarchy_lost(data, format))
     warnings += labels_without_rows(data, "fastText")
     if lost := [name for name in data.feature_names if name not in columns]:
         template = "fastText holds only a text, here {text}, so the output lacks {names}"
         warnings.append(Message("columns_lost", template, text=listed(columns), names=listed(lost)))
     if renamed := [new for new, old in zip(names, data.label_names, strict=True) if new != old]:
         template = "fastText's labels cannot hold spaces, so the output has {names}"
-        warnings.append(Message("label_renamed", template, names=listed(renamed)))
+        warnings.append(Message("names_lost", template, names=listed(renamed)))
 
     def write_texts(
         file: DataFile, resampling: Resampling, description: str, weights: Floats | None

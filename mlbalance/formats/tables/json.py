@@ -36,7 +36,13 @@ from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables.conversion import as_table
-from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
+from mlbalance.formats.tables.edits import (
+    Changes,
+    keep_labels,
+    refuse_misread_lists,
+    weight_name,
+    with_room_for_weights,
+)
 from mlbalance.formats.tables.json_text import (
     RawJson,
     Record,
@@ -76,7 +82,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     return replace(
         read_table(table, replace(store, is_array=is_array), path, options),
         rewriting_warnings=tuple(stray_bytes(origin, store.texts.tolist(), table.lines.tolist())),
-        check_output=lists_misread,
+        check_output=refuse_misread_lists,
     )
 
 
@@ -124,6 +130,8 @@ def convert(file: DataFile, format: str) -> DataFile:
 def write(
     file: DataFile, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[bytes]:
+    if weights is not None:
+        file = with_room_for_weights(file)
     store: JsonRows = file.records.store
     rows = BLOCK_CHARACTERS * len(store.texts) // sum(map(len, store.texts)) + 1
     blocks = (_own_records(file, part, weights) for part in row_blocks(resampling, rows))
@@ -295,7 +303,7 @@ def _own_records(file: DataFile, part: RowBlock, weights: Floats | None) -> list
         texts[rows] = [style.dump(record) for record in kept]
     if weights is None:
         return list(texts)
-    key = style.dump(weight_name(records.names)) + style.colon
+    key = style.dump(weight_name(records.output_names)) + style.colon
     comma = f",\n{style.margin}{style.indent}" if style.indent else style.comma
     found = []
     for text, weight in zip(texts, weights[part.origins].tolist(), strict=True):

@@ -75,9 +75,15 @@ class LabelColumns:
         return replace(self, columns=columns, notations=notations)  # type: ignore[arg-type]
 
 
-def read_label_columns(table: Table, columns: list[int], given: Mapping[str, int]) -> FoundLabels:
+def read_label_columns(
+    table: Table, columns: list[int], given: Mapping[str, int], has_xml: bool
+) -> FoundLabels:
+    """A table with a label XML is one that we converted, and there a blank is always unknown."""
     positive, unknown, notations = [], [], []
     unknown_texts: Counter[str] = Counter()
+    note = ""
+    if "" not in given and not has_xml and _marks_only_yes(table, columns, given):
+        given, note = {**given, "": 0}, "where a blank is 0"
     for column in columns:
         texts, of_row = distinct(table.cells(column))
         meanings = [meaning_of(text, given) for text in texts]
@@ -100,7 +106,18 @@ def read_label_columns(table: Table, columns: list[int], given: Mapping[str, int
         _by_column(positive, table.rows),
         _by_column(unknown, table.rows),
         max(unknown_texts, key=unknown_texts.__getitem__, default=""),
+        note,
     )
+
+
+def _marks_only_yes(table: Table, columns: list[int], given: Mapping[str, int]) -> bool:
+    """As people fill in a spreadsheet: a mark or a blank, and never a 0."""
+    texts: set[str] = set()
+    for column in columns:
+        texts |= set(map(str.strip, distinct(table.cells(column))[0]))
+        if any(meaning_of(text, given) == 0 for text in texts):
+            return False
+    return "" in texts and any(meaning_of(text, given) == 1 for text in texts)
 
 
 def not_a_label_value(label: str, text: str) -> Message:

@@ -104,7 +104,7 @@ def find_labels(
         return _tags(table, lists[0], options)
     else:
         raise labels_unnamed(table, options.merge_by is not None)
-    return read_label_columns(table, columns, options.label_meanings), source, xml
+    return read_label_columns(table, columns, options.label_meanings, bool(xml)), source, xml
 
 
 def column_named(table: Table, name: str) -> int:
@@ -279,11 +279,10 @@ def _label_columns(table: Table) -> Iterator[Guess]:
     runs = [run for run in runs if len(run) > 1] or runs
     if columns := [column for run in sorted(sorted(runs, key=len)[-MOST_RUNS:]) for column in run]:
         seen = set().union(*(values[column] for column in columns))
-        # Where there is no 0, its part is played by -1, or else by a blank.
+        # Where there is no 0, its part is played by -1.
         noes = {text for text in seen if meaning_of(text, _LIKELY) == 0}
         meanings = {text: str(to) for text, to in _LIKELY.items() if text in seen}
         meanings |= {"-1": "?"} if "-1" in noes and len(noes) > 1 else {}
-        meanings |= {"": "0"} if "" in seen and not noes else {}
         options = [("--label-value", f"{text}={to}") for text, to in meanings.items()]
         headless = (
             _are_label_values([table.names[column] for column in columns]) and len(columns) > 1

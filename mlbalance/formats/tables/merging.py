@@ -1,18 +1,18 @@
 """--merge-by: a file with one line for each tag is read as one row for each id."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlbalance.columns.cells import Cells, distinct, from_texts
-from mlbalance.columns.inference import ID_NAME
-from mlbalance.core.arrays import Floats, Ints
+from mlbalance.columns.non_features import KEY_NAME
+from mlbalance.core.arrays import Floats, Ints, take_columns, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, listed, located, quoted
 from mlbalance.core.resampling import Resampling
+from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.registry import FORMATS
 from mlbalance.formats.row_blocks import fresh_ids, row_blocks
@@ -22,8 +22,7 @@ from mlbalance.formats.tables.table import Table
 
 FEW_COLUMNS = 4
 DISTINCT = 0.6  # of the tags on the lines of one id
-
-_NO_KEY = re.compile(r"(?i)date|time|fold|zip|postcode|created|updated|_at$")
+FEWEST_THINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +104,9 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
         return []
     keys, is_narrow = [], len(table.names) <= FEW_COLUMNS
     for column, name in enumerate(table.names):
-        is_id = bool(ID_NAME.search(name)) and not _NO_KEY.search(name)
-        may_be_key = is_id or (is_narrow and column == 0)
-        if may_be_key and column not in found.shape.columns:
+        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0)
+        is_declared = table.columns[column].declared is not None
+        if may_be_key and not is_declared and column not in found.shape.columns:
             ids, row = _numbered(table.cells(column))
             lines = np.bincount(row)
             shape = len(ids), found.labels.width
@@ -125,7 +124,27 @@ def one_line_for_each_tag(table: Table, found: FoundLabels) -> Iterator[Message]
             "each row has one tag, and {key} comes back with others; if those are the tags of one "
             "thing, add {--merge-by} {key}"
         ) + ", or else {others}" * (len(keys) > 1)
+        template += "; if not, add {--column-type} {spec}"
+        spec = quoted(f"{keys[0]}=passthrough")
         message = Message(
-            "one_row_for_each_tag", template, key=quoted(keys[0]), others=listed(keys[1:])
+            "one_row_for_each_tag",
+            template,
+            key=quoted(keys[0]),
+            others=listed(keys[1:]),
+            spec=spec,
         )
         yield located(table.origin, message)
+
+
+def are_lines_of_things(table: Table, found: FoundLabels, data: Dataset) -> bool:
+    """Whether it is more than a guess: many ids, whose lines differ in no feature."""
+    key = likely_keys(table, found)[0]
+    ids, thing = _numbered(table.cells(table.names.index(key)))
+    is_number = data.kinds[data.columns_of(key)[0]] in (Kind.NUMERIC, Kind.INTEGER)
+    X = to_dense(take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH)))
+    of_first_line = X[np.unique(thing, return_index=True)[1][thing]]
+    return (
+        len(ids) >= FEWEST_THINGS
+        and not is_number
+        and np.array_equal(X, of_first_line, equal_nan=True)
+    )

@@ -27,7 +27,13 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables import parquet_metadata
 from mlbalance.formats.tables.conversion import as_table
-from mlbalance.formats.tables.edits import Changes, keep_labels, lists_misread, weight_name
+from mlbalance.formats.tables.edits import (
+    Changes,
+    keep_labels,
+    refuse_misread_lists,
+    weight_name,
+    with_room_for_weights,
+)
 from mlbalance.formats.tables.label_lookup import with_declared_types
 from mlbalance.formats.tables.parquet_stream import (
     OnDisk,
@@ -110,7 +116,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
             class_names=parquet_metadata.class_names(schema),
         )
         store = ParquetRows(rows, schema, codec if codec in CODECS else "NONE", row_bytes, indexes)
-        found = replace(read_table(table, store, path, options), check_output=lists_misread)
+        found = replace(read_table(table, store, path, options), check_output=refuse_misread_lists)
     if is_loaded:
         return found
     pa.default_memory_pool().release_unused()
@@ -146,6 +152,8 @@ def convert(file: DataFile, format: str) -> DataFile:
 def write(
     file: DataFile, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[bytes]:
+    if weights is not None:
+        file = with_room_for_weights(file)
     return _chunks(_own_tables(file, resampling, weights), file.records.store.compression)
 
 
@@ -229,7 +237,7 @@ def _own_tables(
             metadata = parquet_metadata.with_stored_indexes(store.schema, store.range_indexes)
             table = table.replace_schema_metadata(metadata)
         if weights is not None:
-            name = weight_name(store.schema.names)
+            name = weight_name(file.records.output_names)
             table = table.append_column(name, pa.array(weights[part.origins]))
         yield table
 

@@ -1,4 +1,4 @@
-"""Warnings of cells that were read as typed, but were probably meant otherwise."""
+"""Cells that would be read as typed, but were probably meant otherwise."""
 
 import re
 import unicodedata
@@ -7,13 +7,18 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mlbalance.columns.cells import matches
-from mlbalance.core.arrays import to_dense
+from mlbalance.core.arrays import take_columns, to_dense
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, listed, located, quoted
+from mlbalance.core.messages import Message, located, quoted
+from mlbalance.core.schema import Kind
 from mlbalance.formats.tables.table import Table
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")
 _CLOSES_ONLY = re.compile(r"^[^()\[\]{}]+[)\]}]")
+_TWO_LISTS = re.compile(r"^[^\[]+\].*\[[^\]]+$")
+_TOTAL = r"^ *((grand )?totals?|sum):? *$"
+FIRST_COLUMNS = 4  # in which that word may stand
+FEWEST_SUMMED = 8  # cells other than 0: among fewer, one is often the sum of the rest
 
 
 def similar_values(table: Table, name: str, values: Iterable[str]) -> Iterator[Message]:
@@ -33,8 +38,12 @@ def similar_values(table: Table, name: str, values: Iterable[str]) -> Iterator[M
             return
 
 
-def tags_split_wrongly(table: Table, name: str, tags: list[str]) -> Iterator[Message]:
-    """As where the comma in "Neoplasms (benign, malignant)" was taken for a separator."""
+def refuse_cut_tags(table: Table, name: str, tags: list[str], were_split: bool) -> None:
+    """As where the comma in "Neoplasms (benign, malignant)" was taken for a separator.
+
+    A list's tags are whole, unless "[Bug]|[UI]" was taken for a list.
+    """
+    tags = [tag for tag in tags if were_split or _TWO_LISTS.search(tag)]
     opened = next((tag for tag in tags if _OPENS_ONLY.search(tag)), None)
     if opened and any(map(_CLOSES_ONLY.search, tags)):
         template = (
@@ -42,31 +51,25 @@ def tags_split_wrongly(table: Table, name: str, tags: list[str]) -> Iterator[Mes
             "give the {--tag-separator}, or write each cell as a JSON list"
         )
         values = {"tag": quoted(opened, 40), "column": quoted(name)}
-        yield located(table.origin, Message("tag_cut", template, **values))
+        raise table.error(Message("tag_cut", template, **values))
 
 
-def labels_repeated(data: Dataset) -> Iterator[Message]:
-    """Some tables have their tags as 0/1 columns too."""
-    label_of = {name: label for label, name in enumerate(data.label_names)}
-    copies = [
-        name
-        for feature, name in enumerate(data.feature_names)
-        if name in label_of
-        and len(rows := np.flatnonzero(to_dense(data.X[:, [feature]])))
-        and np.array_equal(rows, data.labels.rows_with(label_of[name]))
-    ]
-    if copies:
-        template = (
-            "the features {names} repeat the labels of those names, which gives a classifier the "
-            "answer, and a new row's may not agree with its tags; remove those columns"
-        )
-        yield located(data.origin, Message("labels_repeated", template, names=listed(copies)))
+def refuse_totals(table: Table, data: Dataset) -> None:
+    """A spreadsheet's last row says that it holds totals, or has a column's sum.
 
-
-def row_of_totals(table: Table) -> Iterator[Message]:
-    """As a spreadsheet has below its rows."""
-    if table.header_line:
-        says_so = matches(table.cells(0), r"^ *((grand )?totals?|sum):? *$")
-        if says_so[-1] and says_so.sum() == 1:
-            text = "this looks like a row of totals, but counts as data; remove it"
-            yield table.at(table.rows - 1, Message("row_of_totals", text))
+    With a label that other rows have too, it is an example all the same.
+    """
+    last = table.rows - 1
+    if not table.header_line or (data.labels.counts[data.labels.labels_of(last)] > 1).any():
+        return
+    texts = (table.cells(column.position) for column in table.columns[:FIRST_COLUMNS])
+    says_so = any(
+        matches(cells[last:], _TOTAL)[0] and matches(cells, _TOTAL).sum() == 1 for cells in texts
+    )
+    numbers = np.flatnonzero(np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER)))
+    X = to_dense(take_columns(data.X, numbers))
+    # Only a column's largest cell can be the sum, which spares adding up most of them.
+    X = X[:, X[last] > np.fmax.reduce(X[:last], initial=0)]
+    is_sum = np.isclose(X[last], np.nansum(X[:last], axis=0), rtol=1e-9, atol=0)
+    if says_so or (is_sum & ((X[:last] > 0).sum(axis=0) >= FEWEST_SUMMED)).any():
+        raise table.error("this looks like a row of totals, which is no example; remove it", last)

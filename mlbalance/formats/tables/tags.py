@@ -197,7 +197,10 @@ def read_tags(
             else ()
         )
         found = found._replace(class_count=len(classes) or class_count(found.names), titles=titles)
-    if len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names)):
+    may_be_misread = (
+        len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names))
+    )
+    if may_be_misread and table.columns[column].declared is None:
         found = found._replace(shape=replace(shape, cells=cells))
     return found
 

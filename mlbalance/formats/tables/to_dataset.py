@@ -11,22 +11,22 @@ import scipy
 from mlbalance.columns.cells import Cells, is_text, matches, to_texts
 from mlbalance.columns.column import Column
 from mlbalance.columns.inference import Inferred, NotANumber, infer_type
-from mlbalance.columns.number_text import NUMBER
+from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, with_row_weights
 from mlbalance.core.arrays import Bools, Floats, Matrix, blocks
 from mlbalance.core.dataset import Dataset, LazyTexts
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, listed, quoted, with_flags
 from mlbalance.core.parallel import in_threads
-from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.core.schema import NO_PARENT, NUMBER, Kind, Schema
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.gathered_tags import GatheredTags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelLayout
 from mlbalance.formats.tables.label_lookup import column_named, find_labels, with_declared_types
-from mlbalance.formats.tables.merging import Merge, one_line_for_each_tag
+from mlbalance.formats.tables.merging import Merge, are_lines_of_things, one_line_for_each_tag
 from mlbalance.formats.tables.table import CellLoader, Table
-from mlbalance.formats.tables.tags import AS_IT_IS, Tags
+from mlbalance.formats.tables.tags import Tags
 
 THREADS = 3
 KIND_NAMES = {
@@ -51,6 +51,10 @@ class TableRecords:
     def columns(self) -> list[int]:
         """Those that an output has."""
         return [position for position in range(len(self.names)) if position not in self.dropped]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [self.names[position] for position in self.columns]
 
 
 def read_table(
@@ -88,18 +92,23 @@ def read_table(
     data = Dataset.of(
         X,
         found.labels,
-        _schema(features, found, parents),
+        _schema(table, features, found, parents),
         unknown=found.unknown,
         texts=texts,
         origin=table.origin,
         lines=table.lines,
         originals=partial(_with_cells, features, indexes, table.reload),
     )
-    warnings = [*unmerged, *_warnings(table, found, features), *slips.labels_repeated(data)]
-    notes = list(_notes(table, features))
-    if options.only_features is not None:  # then no result depends on what a column is taken as
-        notes += [with_flags(warning) for warning in warnings if warning.code == "ambiguous_column"]
-        warnings = [warning for warning in warnings if warning.code != "ambiguous_column"]
+    if found.names:
+        data = _without_answers(data, features, found, has_xml=xml is not None)
+    if unmerged and are_lines_of_things(table, found, data):
+        data = data.with_parts(schema=replace(data.schema, unmerged=unmerged[0]))
+    slips.refuse_totals(table, data)
+    if isinstance(found.shape, Tags) and not options.tag_separator:
+        name, notation = table.names[found.shape.column], found.shape.notation
+        slips.refuse_cut_tags(table, name, found.names, notation.splits)
+    warnings = [*unmerged, *_warnings(table, found, features)]
+    notes = [*_notes(table, features, data), *(with_flags(text) for _, text in data.schema.unclear)]
     return DataFile(
         data,
         options.format,
@@ -109,7 +118,6 @@ def read_table(
         label_order=tuple(parents),
         wants_label_xml=xml is not None,
         has_header=not options.no_header,
-        unknown_text=found.unknown_text,
         has_tags=isinstance(found.shape, GatheredTags)
         or (isinstance(found.shape, Tags) and found.shape.states is None),
         tag_types=_tag_types(table, found.shape),
@@ -119,11 +127,23 @@ def read_table(
     )
 
 
+def _without_answers(
+    data: Dataset, features: list[Column], found: FoundLabels, has_xml: bool
+) -> Dataset:
+    """Columns that were made from the labels are passed through, unless they are declared."""
+    declared = {column.first_feature for column in features if column.declared is not None}
+    data = data.treating(set(label_copies(data)) - declared, Kind.PASSTHROUGH)
+    last_label = max(found.shape.columns, default=-1)
+    after_labels = [column for column in features if column.position > last_label]
+    return with_row_weights(data, declared, len(after_labels) == 1 < len(features), has_xml)
+
+
 def _read_features(
     table: Table, columns: list[Column], options: ReadOptions
 ) -> tuple[list[Column], Matrix, LazyTexts]:
     def is_loaded(column: Column) -> bool:
-        return table.first_rows is None or column.name in (options.only_features or ())
+        is_needed = column.name in (options.only_features or ())
+        return table.first_rows is None or is_needed or bool(WEIGHT_NAME.fullmatch(column.name))
 
     def infer(column: Column) -> Inferred:
         cells = (table.cells if is_loaded(column) else table.sample)(column.position)
@@ -165,7 +185,7 @@ def _with_cells(columns: list[Column], indexes: list[Column], reload: CellLoader
 
 
 def _schema(
-    features: list[Column], found: FoundLabels, parents: Mapping[str, str | None]
+    table: Table, features: list[Column], found: FoundLabels, parents: Mapping[str, str | None]
 ) -> Schema:
     label_named: dict[str | None, int] = {name: label for label, name in enumerate(found.names)}
     return Schema(
@@ -181,6 +201,8 @@ def _schema(
         ),
         class_count=found.class_count,
         titles=found.titles,
+        unclear=tuple((col.name, table.at(*col.unclear)) for col in features if col.unclear),
+        unknown_text=found.unknown_text,
     )
 
 
@@ -213,17 +235,12 @@ def _warnings(table: Table, found: FoundLabels, features: list[Column]) -> Itera
     if isinstance(found.shape, Tags):
         name = table.names[found.shape.column]
         yield from slips.similar_values(table, name, found.names)
-        if found.shape.notation is not AS_IT_IS:
-            yield from slips.tags_split_wrongly(table, name, found.names)
     for column in features:
-        if column.warning:
-            yield table.at(*column.warning)
         if column.declared is None:
             yield from slips.similar_values(table, column.name, column.categories)
-    yield from slips.row_of_totals(table)
 
 
-def _notes(table: Table, features: list[Column]) -> Iterator[str]:
+def _notes(table: Table, features: list[Column], data: Dataset) -> Iterator[str]:
     if table.first_rows is not None:
         yield "The features stay on disk."
         return
@@ -231,10 +248,12 @@ def _notes(table: Table, features: list[Column]) -> Iterator[str]:
         names = [
             f"{column.name} ({column.length:,} numbers)" if column.length else column.name
             for column in features
-            if column.kind in kinds
+            if data.kinds[column.first_feature] in kinds
         ]
         if names:
             yield f"{title}: {listed(names)}"
+    if data.schema.has_weight_column:
+        yield f"The rows' weights: {quoted(data.feature_names[-1])}"
     if names := [column.name for column in features if _is_quoted_number(table, column)]:
         yield f"Stored as text, so not numbers unless --column-type says so: {listed(names)}"
 

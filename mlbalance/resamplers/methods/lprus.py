@@ -7,13 +7,13 @@ import numpy as np
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import PERCENT_LESS, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import Randomized, documented
+from mlbalance.resamplers.base import Randomized, Undersampler, documented
 from mlbalance.resamplers.shared.amounts import budget, level_shares, spread
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class LPRUS(Randomized):
+class LPRUS(Randomized, Undersampler):
     """Remove random rows of the commonest labelsets (LP-RUS).
 
     Each labelset with more rows than the mean loses some of them at random. None falls below
@@ -28,7 +28,6 @@ class LPRUS(Randomized):
     [0, 1, 2, 4, 5]
     """
 
-    _effect = "removes"
     _example = "--percentage 25"
 
     percentage: float = parameter(25.0, PERCENT_LESS, "Remove at most P% of the input's rows.")

@@ -8,13 +8,13 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import ComparesText, documented, neighbor_count
+from mlbalance.resamplers.base import ComparesText, Undersampler, documented, neighbor_count
 from mlbalance.resamplers.shared.labelset_distance import adjusted_hamming
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLeNN(ComparesText):
+class MLeNN(ComparesText, Undersampler):
     """Remove majority rows that disagree with their neighbours (MLeNN).
 
     A row goes when at least half of its nearest neighbours have a labelset that differs from its
@@ -29,7 +29,6 @@ class MLeNN(ComparesText):
     [[0.0], [0.1], [0.2], [0.8], [1.0]]
     """
 
-    _effect = "removes"
     _example = "-k 3 --threshold 0.75"
 
     k_neighbors: int = neighbor_count(3)

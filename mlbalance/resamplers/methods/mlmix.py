@@ -127,7 +127,7 @@ _SKILL = (
     "the blind predictor's is {blind_macro_f:.3f}."
 )
 _NO_TEACHER = Message(
-    "no_teacher",
+    "weak_teacher",
     "no label has two rows, so the teacher could learn nothing and new rows have only their "
     "parents' labels; {--teacher:none} asks for just that",
 )

@@ -72,5 +72,6 @@ class MLROS(Targeting):
                 counts[data.labels.labels_of(copied[-1])] += 1
                 turns.append((label, rows))
         reason = "mlros stops once no label's IRLbl is above the input's MeanIR; smote goes further"
-        warnings = shortfall_warnings(len(copied), allowed, reason)
+        asked = 0 if isinstance(self.percentage, _Default) else allowed
+        warnings = shortfall_warnings(len(copied), asked, reason)
         return replace(Resampling.copying(data, np.array(copied, np.int32)), warnings=warnings)

@@ -9,13 +9,13 @@ from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import ROUNDING
 from mlbalance.core.parameters import PERCENT_LESS, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import Randomized, documented
+from mlbalance.resamplers.base import Randomized, Undersampler, documented
 from mlbalance.resamplers.shared.amounts import budget
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLRUS(Randomized):
+class MLRUS(Randomized, Undersampler):
     """Remove random rows that have only majority labels (ML-RUS).
 
     The majority labels take turns, and each loses one of its rows at random until its IRLbl
@@ -30,7 +30,6 @@ class MLRUS(Randomized):
     [0, 1, 3, 4, 5]
     """
 
-    _effect = "removes"
     _example = "--percentage 25"
 
     percentage: float = parameter(25.0, PERCENT_LESS, "Remove at most P% of the input's rows.")

@@ -6,13 +6,13 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, one_of, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import ComparesText, documented
+from mlbalance.resamplers.base import ComparesText, Undersampler, documented
 from mlbalance.resamplers.shared.labelset_distance import jaccard
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLTL(ComparesText):
+class MLTL(ComparesText, Undersampler):
     """Remove rows whose nearest neighbour has other labels (MLTL).
 
     A row goes when its labelset differs from its nearest neighbour's by more than the threshold.
@@ -27,7 +27,6 @@ class MLTL(ComparesText):
     [[0.0], [0.1], [0.2], [0.8], [1.0]]
     """
 
-    _effect = "removes"
     _example = "--threshold 0.5"
 
     threshold: float | None = parameter(

@@ -8,14 +8,20 @@ from mlbalance.core.arrays import Floats
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import PERCENT_LESS, parameter
 from mlbalance.core.resampling import Resampling
-from mlbalance.resamplers.base import ComparesText, Randomized, documented, neighbor_count
+from mlbalance.resamplers.base import (
+    ComparesText,
+    Randomized,
+    Undersampler,
+    documented,
+    neighbor_count,
+)
 from mlbalance.resamplers.shared.amounts import budget
 from mlbalance.resamplers.shared.local_imbalance import LocalImbalance
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLUL(ComparesText, Randomized):
+class MLUL(ComparesText, Randomized, Undersampler):
     """Remove the rows that matter least to the rare labels nearby (MLUL).
 
     A row is important if its own rare labels are hard to learn, or if it supports those of the
@@ -30,7 +36,6 @@ class MLUL(ComparesText, Randomized):
     [[0.0], [0.1], [0.2], [0.9], [1.0]]
     """
 
-    _effect = "removes"
     _example = "--percentage 10"
 
     k_neighbors: int = neighbor_count(5)

@@ -9,7 +9,7 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.measures import ROUNDING, scumble_of_each
-from mlbalance.core.messages import Message, counted, listed
+from mlbalance.core.messages import Message, listed
 from mlbalance.core.parameters import one_of, parameter
 from mlbalance.core.resampling import Resampling
 from mlbalance.resamplers.base import Resampler, documented
@@ -31,12 +31,11 @@ class REMEDIAL(Resampler):
     """
 
     _effect = "splits"
-    _example = "--one-sided keep"
 
     one_sided: str = parameter(
-        "split",
-        one_of("split", "keep"),
-        "Whether to split a row even if one half would have no label.",
+        "keep",
+        one_of("keep", "split"),
+        "Keep a row whole if one half would have no label, or split it as published.",
     )
 
     def _choose(self, data: Dataset) -> Resampling:
@@ -57,23 +56,15 @@ class REMEDIAL(Resampler):
             labelset=np.arange(len(source)),
             labelsets=halves,
         )
-        return replace(resampling, warnings=tuple(_warnings(resampling, halves)))
+        return replace(resampling, facts=tuple(_notes(resampling, halves)))
 
 
-def _warnings(resampling: Resampling, halves: LabelMatrix) -> Iterator[Message]:
-    if empty := np.count_nonzero(halves.sizes == 0):
-        yield Message(
-            "empty_halves",
-            "splitting left {rows} with no label; to leave such rows whole, use {--one-sided:keep}",
-            rows=counted(int(empty), "new row"),
-        )
+def _notes(resampling: Resampling, halves: LabelMatrix) -> Iterator[Message]:
+    if empty := int(np.count_nonzero(halves.sizes == 0)):
+        yield Message("empty_halves", "New rows with no label: {rows:,}.", rows=empty)
     data = resampling.data
     raised = np.flatnonzero(data.schema.with_ancestors(halves).counts > halves.counts)
     if len(raised):
-        yield Message(
-            "ancestors_raised",
-            "both halves of a row keep their labels' ancestors, as a hierarchy demands, so the "
-            "counts of {labels} rose: {names}",
-            labels=counted(len(raised), "label"),
-            names=listed([data.label_names[label] for label in raised]),
-        )
+        template = "Both halves of a row keep their labels' ancestors, so these rose: {names}."
+        names = listed([data.label_names[label] for label in raised])
+        yield Message("ancestors_raised", template, names=names)

@@ -105,10 +105,10 @@ def test_nominal_values_without_names_are_declared_as_their_numbers(tmp_path, fo
 
 
 def test_an_ignored_column_keeps_its_type_and_its_values(tmp_path):
-    data = mlbalance.Dataset([[1, 10], [2, 20], [3, 30]], [[1, 0], [1, 0], [0, 1]], ["x", "id"])
-    resampling = mlbalance.SMOTE(ignore=["id"]).resample(data)
+    data = mlbalance.Dataset([[1, 10], [2, 20], [3, 30]], [[1, 0], [1, 0], [0, 1]], ["x", "n"])
+    resampling = mlbalance.SMOTE(ignore=["n"]).resample(data)
     out = written(tmp_path / "out.arff", adopted(data), resampling)
-    assert "@attribute id integer" in out.read_text() and data_lines(out)[3] == "3,30,0,1"
+    assert "@attribute n integer" in out.read_text() and data_lines(out)[3] == "3,30,0,1"
 
 
 def test_many_labels_make_the_rows_sparse(tmp_path):
@@ -117,12 +117,12 @@ def test_many_labels_make_the_rows_sparse(tmp_path):
     assert data_lines(out) == ["{0 0.5,1 1}", "{2 1}"]
 
 
-def test_a_feature_named_as_a_label_is_renamed_with_a_warning(tmp_path):
+def test_a_feature_named_as_a_label_is_renamed_with_a_note(tmp_path):
     data = mlbalance.Dataset([[1, 2, 3]], [[1, 0]], ["a", "feature_a", "x"], ["a", "b"])
     file = adopted(data)
     names = mlbalance.read(written(tmp_path / "out.arff", file)).feature_names
     assert names == ["feature_feature_a", "feature_a", "x"]
-    assert [each.code for each in file.warnings] == ["feature_renamed"]
+    assert "'feature_feature_a'" in file.notes[0] and not file.warnings
 
 
 def test_weights_replace_the_files_own_and_a_new_row_has_its_sources(tmp_path):

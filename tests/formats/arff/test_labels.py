@@ -24,11 +24,12 @@ def test_the_order_of_the_lookup(tmp_path):
     xml(tmp_path / "fit.xml", "ab")
     assert found(path) == "ab"
     arff_file(tmp_path, FLAGS, rows, "'meka: -C 2'", path.name)
+    (tmp_path / "fit.xml").rename(tmp_path / "fit.txt")
     assert found(path) == "cd"
     for name, labels in [("set.xml", "de"), ("set_a.xml", "ef"), ("set_a-train.xml", "fg")]:
         xml(tmp_path / name, labels)
         assert found(path) == labels
-    assert found(path, labels=tmp_path / "fit.xml") == "ab"
+    assert found(path, labels=tmp_path / "fit.txt") == "ab"
     assert (found(path, label_count=3), found(path, label_count=-3)) == ("cde", "gab")
 
 
@@ -52,10 +53,11 @@ def test_an_earlier_output_does_not_make_the_lookup_ambiguous(folder):
         assert "from tags.xml" in cli("lprus", "in.arff", "out.arff").out
 
 
-def test_a_meka_count_that_a_nearby_xml_contradicts_gets_a_warning(tmp_path):
+def test_a_meka_count_that_a_nearby_xml_contradicts_is_refused(tmp_path):
     path = arff_file(tmp_path, FLAGS, ["1,1,1,1,1,1,1"], "'stale: -C 2'")
     xml(tmp_path / "other.xml", "ab")
-    assert "other.xml names others" in cli("stats", path).err
+    cli("stats", path).refused("other.xml name different labels", "--label-count 2")
+    assert found(path, label_count=2) == "cd"
 
 
 def test_multi_target_data_is_refused_by_name(tmp_path):
@@ -98,10 +100,10 @@ def test_a_filters_suffix_does_not_hide_the_meka_count(tmp_path, relation, label
     assert "filter" not in cli("stats", path).err
 
 
-def test_a_filter_that_may_have_moved_the_labels_gets_a_warning(tmp_path):
+def test_a_filter_that_may_have_moved_the_labels_is_refused(tmp_path):
     relation = "'Music: -C 2-weka.filters.unsupervised.attribute.Remove-R1'"
     ran = cli("stats", arff_file(tmp_path, FLAGS, ["1,1,1,1,1,1,1"], relation))
-    assert ran.status == 0 and "filter Remove" in ran.err and "'c', 'd'" in ran.err
+    ran.refused("filter Remove", "'c', 'd'", "--label-count 2")
 
 
 @pytest.mark.parametrize(

@@ -68,16 +68,13 @@ def test_weka_reads_the_output_of_every_real_set(mulan, tmp_path):
 
 
 @needs_weka
-def test_the_remedy_for_a_changed_encoding_satisfies_weka(tmp_path, monkeypatch):
+def test_weka_takes_a_resampled_latin1_file_beside_its_test_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("train.arff", "test.arff"):
         path = arff_file(tmp_path, ["city {Genève}"], ["Genève,1,0", "Genève,0,1"], name=name)
         path.write_bytes(path.read_text("utf-8").encode("latin-1"))
-    remedy = cli("lpros", "--encoding", "latin-1", "train.arff", "out.arff").err.split("`")[1]
-    _, *words = remedy.replace("IN OUT", "test.arff converted.arff").split()
-    assert cli(*words).status == 0
-    verdicts = compare_in_weka(["test.arff", "out.arff", "converted.arff", "out.arff"])
-    assert [verdict.split()[-1] for verdict in verdicts] == ["false", "true"]
+    cli("lpros", "--encoding", "latin-1", "train.arff", "out.arff")
+    assert compare_in_weka(["test.arff", "out.arff"])[0].split()[-1] == "true"
 
 
 # liac-arff knows neither dates nor weights, cuts off fractions, and leaves escapes in names.

@@ -86,7 +86,8 @@ def test_line_ends_and_encodings_change_nothing(folder, encoding, newline, optio
     cli("smote", "in.arff", "plain.arff")
     (folder / "in.arff").write_text((SAMPLES / "photos.arff").read_text(), encoding, None, newline)
     assert cli("smote", "in.arff", "out.arff", *options).status == 0
-    assert (folder / "out.arff").read_bytes() == (folder / "plain.arff").read_bytes()
+    written = (folder / "out.arff").read_bytes().decode(encoding.removesuffix("-sig"))
+    assert written == (folder / "plain.arff").read_bytes().decode()
 
 
 def test_an_undeclared_utf16_file_is_refused_with_the_option_that_reads_it(folder):

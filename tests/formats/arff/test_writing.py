@@ -25,7 +25,7 @@ def test_the_whole_output_of_a_small_untidy_file(tmp_path):
         "% Credits\n"
         f"% Written by mlbalance {mlbalance.__version__}: smote --strategy UG -k 5 --ratio 1 "
         "--gap feature --plan paper --seed 0 --max-rows 10000000 --scale range "
-        "--search exact\n"
+        "--search exact, with rows added\n"
         "@relation 'tiny: -C -2'\n\n"
         "@attribute x real\n"
         "@attribute \"it's\" {'a b','?'}\n"
@@ -62,11 +62,11 @@ def test_mixed_rows_all_take_the_commoner_form(tmp_path):
     assert data_lines(resampled(mostly_sparse, "lprus")) == ["{0 1.0,1 1}", "{0 2,2 1}", "{2 1}"]
 
 
-def test_stray_latin1_bytes_pass_through_unless_the_encoding_is_given(tmp_path):
+def test_stray_latin1_bytes_pass_through_whether_or_not_the_encoding_is_given(tmp_path):
     source = arff_file(tmp_path, ["café real"], ["1,1,0", "2,0,1"])
     source.write_bytes(source.read_text("utf-8").encode("latin-1"))
     assert b"caf\xe9 real" in resampled(source).read_bytes()
-    assert "café real" in resampled(source, "smote", "--encoding", "latin-1").read_text("utf-8")
+    assert b"caf\xe9 real" in resampled(source, "smote", "--encoding", "latin-1").read_bytes()
 
 
 def test_the_xml_has_the_namespace_the_nesting_and_the_names_as_text(tmp_path):
@@ -97,18 +97,3 @@ def test_a_nominal_with_no_values_is_missing_where_a_sparse_row_omits_it(tmp_pat
     source = arff_file(tmp_path, ["x {}", "y real"], ["{1 1,2 1}", "{1 2,2 1}", "{1 3,3 1}"])
     assert np.isnan(mlbalance.read(source).X.toarray()[:, 0]).all()
     assert data_lines(resampled(source))[3:] == ["{0 ?,1 3,3 1}"]
-
-
-def test_leaving_the_inputs_encoding_gets_a_warning_if_the_header_changes_by_it(tmp_path):
-    def warnings(value, *command):
-        source = arff_file(tmp_path, [f"city {{{value}}}"], [f"{value},1,0", f"{value},0,1"])
-        source.write_bytes(source.read_text("utf-8").encode("latin-1"))
-        notices = cli(command[0], source, *command[1:], "--json").json["notices"]
-        return [each["text"] for each in notices if each["code"] == "encoding_changed"]
-
-    out = tmp_path / "out.arff"
-    (text,) = warnings("Genève", "lpros", out, "--encoding", "latin-1")
-    assert "'Genève'" in text and "mlbalance convert --encoding latin-1" in text
-    assert not warnings("Bern", "lpros", out, "--encoding", "latin-1")
-    assert not warnings("Genève", "lpros", out)
-    assert not warnings("Genève", "stats", "--encoding", "latin-1")

@@ -106,12 +106,9 @@ def test_a_new_row_is_spelt_as_the_others_and_only_its_features_change(tmp_path)
 
 def test_a_tsv_that_quotes_nothing_loses_no_row(tmp_path):
     texts = ['"Worry is a down payment', "plain", 'so he said"', '"a" and b']
-    for count in (3, 4):
-        lines = [f"{text}\t{at % 2}\n" for at, text in enumerate(texts[:count])]
-        data = mlbalance.read(
-            saved(tmp_path, "".join(["t\ta\n", *lines]), "in.tsv"), label_count=-1
-        )
-        assert list(data.texts[0]) == texts[:count]
+    lines = [f"{text}\t{at % 2}\n" for at, text in enumerate(texts)]
+    data = mlbalance.read(saved(tmp_path, "".join(["t\ta\n", *lines]), "in.tsv"), label_count=-1)
+    assert list(data.texts[0]) == texts
 
 
 def test_csv_becomes_tsv_with_the_same_cells(tmp_path):
@@ -174,11 +171,15 @@ def test_what_each_column_is_taken_as(tmp_path):
     ("odd", "remedy"),
     [("oops", "correct it"), ('"1,234"', "thousands"), ("\u22125", "-1234"), ("5-", "-1234")],
 )
-def test_a_stray_value_among_numbers_is_pointed_out(tmp_path, odd, remedy):
+def test_a_stray_value_among_numbers_stops_what_compares_rows(tmp_path, odd, remedy):
     path = saved(tmp_path, "x,tags\n" + "1.5,a\n" * 9 + f"{odd},b\n")
-    ran = cli("stats", path, "--tags", "tags", "--json")
-    assert ran.json["notices"][0]["code"] == "not_a_number"
-    assert "line 11" in ran.err and "column 'x'" in ran.err and remedy in ran.err
+    cli("smote", path, "--tags", "tags", "--dry-run").refused("line 11", "column 'x'", remedy)
+    assert "line 11" in cli("stats", path, "--tags", "tags", "--strict").out
+
+
+def test_a_row_of_totals_is_refused(tmp_path):
+    path = saved(tmp_path, "name,channel,tags\n" + "x,web,war\n" * 5 + "Total,,")
+    cli("stats", path, "--tags", "tags").refused("line 7", "totals")
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,6 @@ def test_a_stray_value_among_numbers_is_pointed_out(tmp_path, odd, remedy):
         ("x,web,War", "similar_values", "'War' and 'war'"),
         ("x,Web.,war", "similar_values", "'Web.' and 'web'"),
         ("x,web,café|cafe\u0301", "similar_values", "\\u0301"),
-        ("Total,,", "row_of_totals", "line 7"),
     ],
 )
 def test_a_likely_slip_is_read_as_typed_and_pointed_out(tmp_path, last, code, mention):
@@ -241,8 +241,7 @@ def test_a_tsv_that_fits_both_ways_of_quoting(tmp_path):
     path = saved(tmp_path, 't\ttext\na\t"if x:\n\treturn"\nb\tplain\n', "in.tsv")
     assert len(mlbalance.read(path, tags="t")) == 2  # as rows, its lines would have a blank cell
     path = saved(tmp_path, 't\ttext\na\t"one\nb\ttwo"\nb\tplain\n', "in.tsv")
-    report = cli("stats", path, "--tags", "t", "--json").json
-    assert (report["instances"], report["notices"][0]["code"]) == (3, "quote_ambiguous")
+    cli("stats", path, "--tags", "t").refused("line 2", "quote mark")
 
 
 def test_a_header_that_leaves_out_the_ids_name_is_pointed_out(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mlbalance
+from mlbalance.core.schema import Kind
 from tests.formats.tables.support import rewritten, saved, tags_of
 from tests.support import cli
 
@@ -153,17 +154,15 @@ def test_a_tag_that_looks_like_a_notation_survives_conversion(tmp_path, tag):
         ("[Bug]|[UI]", ["[Bug]", "[UI]"]),
     ],
 )
-def test_a_tag_that_was_cut_in_two_is_pointed_out(tmp_path, cell, tags):
+def test_a_tag_that_was_cut_in_two_is_refused(tmp_path, cell, tags):
     path = tagged(tmp_path, cell, "[Docs]")
-    report = cli("stats", path, "--tags", "t", "--json").json
-    assert [notice["code"] for notice in report["notices"]] == ["tag_cut"]
+    cli("stats", path, "--tags", "t").refused("--tag-separator")
     assert tags_of(mlbalance.read(path, tags="t", tag_separator="|")) == [tags, ["[Docs]"]]
 
 
-def test_columns_that_repeat_the_tags_are_pointed_out(tmp_path):
+def test_columns_that_repeat_the_tags_are_no_features(tmp_path):
     path = table(tmp_path, ["t", "a", "c"], ["a|b", 1, 0], ["b|c", 0, 1], ["a", 1, 1])
-    (notice,) = cli("stats", path, "--tags", "t", "--json").json["notices"]
-    assert notice["code"] == "labels_repeated" and "features 'a' repeat" in notice["text"]
+    assert mlbalance.read(path, tags="t").kinds.tolist() == [Kind.PASSTHROUGH, Kind.INTEGER]
 
 
 def test_brackets_around_one_tag_make_no_list(tmp_path):
@@ -352,18 +351,19 @@ def test_a_relabelled_row_keeps_the_digits_of_its_tags(tmp_path):
     [
         ([[0, 1, 2], [1, 0]], ["--drop-label", "2"], "t=category", [2, 2]),
         ([[0, 1], [1, 0], [1, 0]], None, "t=number", None),
-        ([[0, 1], [1, 0]] * 4 + [[2]], None, "t=category", None),
+        ([[0, 1], [1, 0]] * 12 + [[2]], None, "t=category", None),
     ],
 )
-def test_an_output_whose_lists_would_be_misread_says_how_to_read_it(
+def test_an_output_whose_lists_would_be_misread_is_refused_until_they_have_a_type(
     tmp_path, lists, options, advice, counts
 ):
     path = saved(tmp_path, json.dumps([{"x": 1, "t": each} for each in lists]), "in.json")
     if options:
-        ran, outputs = cli("convert", path, tmp_path / "out.json", *options), ["out.json"]
+        command, outputs = ["convert", path, tmp_path / "out.json", *options], ["out.json"]
     else:
-        ran, outputs = cli("split", path, tmp_path), ["in-train.json", "in-test.json"]
-    assert f"--column-type '{advice}'" in ran.err
+        command, outputs = ["split", path, tmp_path], ["in-train.json", "in-test.json"]
+    cli(*command).refused(f"--column-type '{advice}'")
+    assert cli(*command, "--column-type", advice).status == 0
     found = [mlbalance.read(tmp_path / name, column_type=advice) for name in outputs]
     expected = counts or mlbalance.read(path).Y.sum(axis=0)[:2].tolist()
     assert sum(data.Y.sum(axis=0)[:2] for data in found).tolist() == expected

@@ -282,7 +282,7 @@ RARE_TYPES = {
         pa.array([[1]] * 10, pa.list_(NANOSECONDS)),
         ["1970-01-01 00:00:00.000000001"],
     ),
-    "NaN in a list": (pa.array([[np.nan, np.inf], [1.5]] * 5), [None, None]),
+    "NaN in a list": (pa.array([[np.nan, 2.5], [1.5]] * 5), [None, 2.5]),
     "a small decimal": (pa.array([Decimal("1e-9")] * 10, pa.decimal128(12, 10)), 1e-9),
 }
 
@@ -306,11 +306,10 @@ def test_a_rare_type_is_kept_and_can_be_converted(tmp_path, on_disk, name, large
     assert orjson.loads(text.splitlines()[0])["c"] == in_json
 
 
-def test_an_infinity_that_json_cannot_hold_is_named(tmp_path):
+def test_an_infinity_that_json_cannot_hold_is_refused(tmp_path):
     pq.write_table(pa.table(with_tags(c=[np.inf, 1], gap=[np.nan, 1])), tmp_path / "in.parquet")
-    ran = cli("convert", tmp_path / "in.parquet", tmp_path / "out.json")
-    assert "those in 'c' became null" in ran.err
-    assert orjson.loads((tmp_path / "out.json").read_bytes())[0]["c"] is None
+    cli("convert", tmp_path / "in.parquet", tmp_path / "out.json").refused("infinity", "'c'")
+    assert not (tmp_path / "out.json").exists()
 
 
 @pytest.mark.parametrize("large", [False, True])

@@ -1,0 +1,68 @@
+"""The rows that `convert --drop-duplicates` deletes: every cell equals an earlier row's."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME
+from mlbalance.columns.text import columns_holding
+from mlbalance.core.arrays import EXACT_INTEGERS, Ints, stored_values
+from mlbalance.core.dataset import Dataset, values_of
+from mlbalance.core.labels import Labelsets
+from mlbalance.core.schema import Kind
+from mlbalance.duplicates.fingerprints import comparing, fingerprints, text_prints
+from mlbalance.duplicates.groups import first_rows, numbered
+from mlbalance.duplicates.rule import DuplicateRule
+
+_CODE = re.compile(r"[A-Za-z]+[-_]?[0-9][A-Za-z0-9]*")
+
+
+def distinct_rows(data: Dataset, text: list[str]) -> tuple[Ints, list[str]]:
+    """The rows to keep, and the identifiers that were overlooked.
+
+    The columns in `text` are equal whatever their case and spacing.
+    """
+    ids = [name for name in _row_ids(data) if name not in text]
+    kept = _first_of_each(data, text, but=ids)
+    if ids and 2 * len(kept) < len(data):
+        # If the other cells are equal only by chance, the ids are all that tells the rows apart.
+        duplicates = DuplicateRule.of(data, text).find(lambda: [data]).groups
+        if duplicates.max() + 1 == len(data):
+            return np.arange(len(data)), []
+    return kept, ids
+
+
+def _row_ids(data: Dataset) -> Iterator[str]:
+    """Those that differ in every row. A postcode or a date may do so too, but says something."""
+    for feature in np.flatnonzero(data.kinds == Kind.PASSTHROUGH).tolist():
+        name = data.feature_names[feature]
+        is_id = KEY_NAME.search(name) or INDEX_NAME.fullmatch(name) or _is_code(data, name)
+        if is_id and len(set(values_of(data, feature).tolist())) == len(data):
+            yield name
+
+
+def _is_code(data: Dataset, name: str) -> bool:
+    """As ARFF declares genbase's proteins: O00060, P11274 and so on."""
+    values = data.categories.get(name, ())
+    return bool(values) and not ID_NAME.search(name) and all(map(_CODE.fullmatch, values))
+
+
+def _first_of_each(data: Dataset, text: list[str], but: list[str]) -> Ints:
+    names = set(data.feature_names) - {*but, *columns_holding(data, text)}
+    keys: list[Any] = [
+        fingerprints(comparing(data, names)) + text_prints(data, text),
+        data.labelsets.of_row,
+        Labelsets.of(data.unknown).of_row,
+    ]
+    if data.weights is not None:
+        keys.append(data.weights)
+    if (np.abs(stored_values(data.X)) >= EXACT_INTEGERS).any():  # X has rounded such numbers
+        for column in data.originals():
+            if column.name in names and column.cells is not None:
+                keys.append(np.array(list(map(str, column.cells.to_pylist()))))
+    groups = np.zeros(len(data), np.int64)
+    for key in keys:
+        groups = numbered(groups * len(data) + numbered(key))
+    return first_rows(groups)
