@@ -33,7 +33,8 @@ TEXT_COLUMNS = Rule(
     repeatable=True,
 )
 
-_WORDS = re.compile(r"[^\W\d]{2}\W* \W*[^\W\d]|[^\W\d\0-\x7f]{4}")  # or a script with no spaces
+# Two words, of which the first may be a token such as w12, or a script with no spaces.
+_WORDS = re.compile(r"([^\W\d]{2}|\b[^\W\d]\d+)\W* \W*[^\W\d]|[^\W\d\0-\x7f]{4}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,9 @@ NO_GROUP = -1
 FEWEST_GROUPS = 20  # an id with fewer values is more likely a category
 
 _PERSON = re.compile(
-    r"(?i)(patient|participant|customer|user|speaker|subject(?=.))[ _]?(no\.?|nr|number|code|key)?"
+    r"(?i)(patient|participant|customer|user|speaker|subject)[ _]?(no\.?|nr|number|code|key)?"
 )
+_CODE = re.compile(r"\S*\d")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -117,6 +118,8 @@ def repeating_ids(sets: Sequence[Dataset], duplicates: Ints | None) -> Iterator[
         if not all(name in data.feature_names for data in sets):
             continue
         values = _values(sets, name)
+        if name.lower() == "subject" and not all(map(_CODE.fullmatch, map(str, values))):
+            continue  # that of an email or a lesson, and not of a study
         # A count of the word "id" is mostly 0, and a measurement has fractions.
         if values.dtype == object or (
             are_whole(values) and 2 * np.count_nonzero(values) > len(values)

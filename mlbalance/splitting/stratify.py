@@ -84,6 +84,9 @@ def place_largest_first(tallies: Tallies, sizes: Ints, rng: np.random.Generator)
         column, count = counts.indices[cells], counts.data[cells]
         excess = held[:, column] - due[:, column]
         cost = (weight[:, column] * count * (2 * excess + count)).sum(axis=1)
+        overflows = held[:, ROWS] + rows[group] > sizes
+        if rows[group] > SIZE_SLACK * sizes.min() and not overflows.all():
+            cost[overflows] = np.inf  # no trade of single groups would make up for it
         if len(largest) - done == np.count_nonzero(held[:, ROWS] == 0):
             cost[held[:, ROWS] > 0] = np.inf  # the last groups are needed for the empty parts
         part[group] = cost.argmin()

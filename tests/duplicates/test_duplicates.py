@@ -55,6 +55,14 @@ def test_a_blank_text_is_nobodys_duplicate(folder):
     assert counts("t.csv", "--tags=tags") == [[24, 1, 1, 0, 0]]
 
 
+def test_a_text_of_tokens_decides_though_a_feature_differs(folder):
+    texts = [f"w{row % 40} w{row % 40 + 1} w7" for row in range(60)]
+    pd.DataFrame({"body": texts, "x": np.arange(60) / 2, "tags": "a|b"}).to_csv(
+        "t.csv", index=False
+    )
+    assert counts("t.csv", "--tags=tags") == [[60, 20, 20, 0, 0]]
+
+
 def test_file_names_decide_though_the_features_are_equal(folder):
     images = [f"scan{row % 95}.png" for row in range(100)]
     table = pd.DataFrame({"image": images, "age": np.arange(100) // 50, "view": 1, "tags": "a|b"})

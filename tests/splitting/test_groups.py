@@ -71,6 +71,13 @@ def test_groups_and_duplicates_both_stay_whole(folder):
         assert shared(train, test) == 0
 
 
+def test_a_large_group_goes_where_there_is_room_for_it():
+    groups = np.r_[[0] * 200, [1] * 200, 2 + np.arange(200) // 4]
+    Y = np.random.default_rng(0).random((600, 3)) < 0.3
+    for seed in range(5):
+        assert abs(len(mlbalance.split(Y, groups=groups, random_state=seed)[1]) - 150) <= 2
+
+
 def test_three_yes_or_no_features_split_evenly():
     rng = np.random.default_rng(0)
     data = Dataset(1.0 * (rng.random((400, 3)) < 0.5), rng.random((400, 3)) < 0.3)
@@ -85,7 +92,7 @@ def test_no_classifier_learns_from_twins_unless_they_are_parted(folder, command)
     assert "Nothing here learns" not in cli(*usual, "--no-group-duplicates").out
 
 
-@pytest.mark.parametrize("name", ["patient_id", "userId", "customer"])
+@pytest.mark.parametrize("name", ["patient_id", "userId", "customer", "subject"])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_repeated_id_stops_a_command_until_it_is_told(folder, command, name):
     mlbalance.write(Dataset(*visits(name)), "t.csv")
@@ -123,6 +130,13 @@ def test_tuned_thresholds_name_the_splitter_that_goes_on():
 def test_an_id_with_few_values_or_no_repeat_is_no_group(folder, patients, stops):
     mlbalance.write(Dataset(*visits(patients=patients)), "t.arff")
     assert cli("split", "t.arff", "parts").status == stops
+
+
+def test_the_subject_of_an_email_is_no_group():
+    X, Y = visits()
+    assert mlbalance.split(
+        Dataset(X[["x", "y"]].assign(subject=X.patient_id.map("{} left".format)), Y)
+    )
 
 
 @pytest.mark.parametrize("command", COMMANDS)
