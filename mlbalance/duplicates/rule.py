@@ -1,7 +1,7 @@
 """Which rows are duplicates. docs/duplicates.md states the rule."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,10 +87,11 @@ def _compared_by(what: str) -> Message:
     return Message("compared_by", "Rows were compared by {what}.", what=what)
 
 
-def _deciding_texts(data: Dataset, but: set[str]) -> Iterator[str]:
+def _deciding_texts(data: Dataset, but: set[str]) -> list[str]:
     """Sentences and file names that tell rows apart, unlike a town's name or a licence's.
 
-    Where no feature varies there is nothing else to go by, so any such text counts.
+    Where no feature varies there is nothing else to go by. Then any sentence or file name counts
+    or, failing those, any other text that tells rows apart, such as a molecule's formula.
     """
     samples = {
         name: sample
@@ -98,21 +99,26 @@ def _deciding_texts(data: Dataset, but: set[str]) -> Iterator[str]:
         if columns_holding(data, [name])[0] not in but and not ID_NAME.search(name)
     }
     if not samples:
-        return
+        return []
     sentences = likely_texts(data)
     is_alone = not np.not_equal(*column_bounds(data.X))[data.kinds != Kind.PASSTHROUGH].any()
+    deciding, others = [], []
     for name, sample in samples.items():
         is_file = mostly(_FILE_NAME, sample)  # which stands for an image or a sound
-        if not (is_file or name in sentences or is_alone):
+        is_content = is_file or name in sentences
+        if not (is_content or is_alone):
             continue
         filled = list(filter(str.strip, texts_of(data, [name], may_be_empty=True)))
         if len(filled) < FEWEST_FILLED * len(data):
             continue
-        different = len(set(filled))
-        is_long = is_file or sum(map(len, filled)) > LONGEST_CATEGORY * len(filled)
-        if (
-            ROWS_PER_VALUE * different >= len(filled)
-            or (is_long and different >= FEWEST_TEXTS)
-            or (is_alone and (is_file or name in sentences))
-        ):
-            yield name
+        if is_content and (is_alone or _tells_rows_apart(filled, is_file)):
+            deciding.append(name)
+        elif not is_content and _tells_rows_apart(filled, is_file):
+            others.append(name)
+    return deciding or others
+
+
+def _tells_rows_apart(texts: list[str], is_file: bool) -> bool:
+    different = len(set(texts))
+    is_long = is_file or sum(map(len, texts)) > LONGEST_CATEGORY * len(texts)
+    return ROWS_PER_VALUE * different >= len(texts) or (is_long and different >= FEWEST_TEXTS)

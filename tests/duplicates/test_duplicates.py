@@ -63,6 +63,12 @@ def test_a_text_of_tokens_decides_though_a_feature_differs(folder):
     assert counts("t.csv", "--tags=tags") == [[60, 20, 20, 0, 0]]
 
 
+def test_an_id_with_no_name_hides_no_equal_texts(folder):
+    lines = [f"the words of row {row % 30}\t{row % 3}\ted{row}x\n" for row in range(36)]
+    Path("t.tsv").write_text("".join(lines))
+    assert counts("t.tsv", "--no-header", "--tags=2") == [[36, 6, 6, 0, 0]]
+
+
 def test_file_names_decide_though_the_features_are_equal(folder):
     images = [f"scan{row % 95}.png" for row in range(100)]
     table = pd.DataFrame({"image": images, "age": np.arange(100) // 50, "view": 1, "tags": "a|b"})

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mlbalance.columns.cells import matches
+from mlbalance.columns.column import Column
 from mlbalance.core.arrays import take_columns, to_dense
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, located, quoted
@@ -54,13 +55,23 @@ def refuse_cut_tags(table: Table, name: str, tags: list[str], were_split: bool) 
         raise table.error(Message("tag_cut", template, **values))
 
 
-def refuse_totals(table: Table, data: Dataset) -> None:
-    """A spreadsheet's last row says that it holds totals, or has a column's sum.
+def _is_example(data: Dataset, row: int) -> bool:
+    """It has a label that other rows have too."""
+    return bool((data.labels.counts[data.labels.labels_of(row)] > 1).any())
 
-    With a label that other rows have too, it is an example all the same.
-    """
+
+def refuse_units(table: Table, data: Dataset, features: list[Column]) -> None:
+    """A spreadsheet's first row has a word, such as kg, above a column's numbers."""
+    suspects = [column for column in features if column.unclear and column.unclear[0] == 0]
+    has_word = any(matches(table.cells(column.position)[:1], r"^\D+$")[0] for column in suspects)
+    if table.header_line and has_word and not _is_example(data, 0):
+        raise table.error("this looks like a row of units, which is no example; remove it", 0)
+
+
+def refuse_totals(table: Table, data: Dataset) -> None:
+    """A spreadsheet's last row says that it holds totals, or has a column's sum."""
     last = table.rows - 1
-    if not table.header_line or (data.labels.counts[data.labels.labels_of(last)] > 1).any():
+    if not table.header_line or _is_example(data, last):
         return
     texts = (table.cells(column.position) for column in table.columns[:FIRST_COLUMNS])
     says_so = any(

@@ -103,6 +103,7 @@ def read_table(
         data = _without_answers(data, features, found, has_xml=xml is not None)
     if unmerged and are_lines_of_things(table, found, data):
         data = data.with_parts(schema=replace(data.schema, unmerged=unmerged[0]))
+    slips.refuse_units(table, data, features)
     slips.refuse_totals(table, data)
     if isinstance(found.shape, Tags) and not options.tag_separator:
         name, notation = table.names[found.shape.column], found.shape.notation

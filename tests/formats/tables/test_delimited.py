@@ -177,6 +177,12 @@ def test_a_stray_value_among_numbers_stops_what_compares_rows(tmp_path, odd, rem
     assert "line 11" in cli("stats", path, "--tags", "tags", "--strict").out
 
 
+def test_a_row_of_units_is_refused_but_not_an_example_with_a_slip(tmp_path):
+    rows = "1.5,a\n" * 9
+    cli("stats", saved(tmp_path, f"x,t\nkg,\n{rows}"), "--tags=t").refused("line 2", "units")
+    assert cli("stats", saved(tmp_path, f"x,t\nkg,a\n{rows}"), "--tags=t").status == 0
+
+
 def test_a_row_of_totals_is_refused(tmp_path):
     path = saved(tmp_path, "name,channel,tags\n" + "x,web,war\n" * 5 + "Total,,")
     cli("stats", path, "--tags", "tags").refused("line 7", "totals")
