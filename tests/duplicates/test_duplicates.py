@@ -79,7 +79,8 @@ def test_file_names_decide_though_the_features_are_equal(folder):
 @pytest.mark.parametrize("container", [np.array, scipy.sparse.csr_array])
 def test_rows_that_coincide_by_chance_are_no_duplicates(container):
     rng = np.random.default_rng(0)
-    flags, one_hot = rng.random((500, 3)) < 0.5, np.eye(12)[rng.integers(12, size=500)]
+    flags = rng.random((500, 3)) < 0.5
+    one_hot = np.eye(8)[rng.integers(8, size=(500, 3))].reshape(500, -1)
     for X in flags, one_hot, np.c_[flags, one_hot]:
         (found,) = mlbalance.audit(Dataset(container(X * 1.0), np.ones((500, 1)))).datasets
         assert found["duplicate_rows"] == 0
