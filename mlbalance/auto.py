@@ -12,7 +12,7 @@ from mlbalance.core.messages import Message
 from mlbalance.core.parameters import ANYTHING, PERCENT_MORE, Rule, parameter, whole
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
@@ -119,11 +119,11 @@ class Auto(ComparesText, Randomized, Grouping):
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         if not len(data.complete):
             raise data.error("every row has a missing label, so no method can be scored")
+        self._groups = None if self.group is None else group_codes(data, self.group)
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
-        rule = DuplicateRule.of(data, text_names(self.text), self.ignore)
-        self.groups(data, rule.find(lambda: [data]).groups)  # which stops if folds might leak
-        self._groups = None if self.group is None else group_codes(data, self.group)
+        elif not self.no_group:  # stop at a repeated id, which a sample of the rows might hide
+            self.groups(data, duplicates_in(data, text_names(self.text), self.ignore))
         data = data.with_parts(schema=replace(data.schema, unmerged="", oversampled=False))
         return super()._prepare_and_choose(data)
 

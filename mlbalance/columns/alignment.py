@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlbalance.core.arrays import Floats, Matrix, side_by_side, to_dense
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.arrays import Floats, Matrix, side_by_side
+from mlbalance.core.dataset import Dataset, numbers_of
 from mlbalance.core.messages import counted, listed, quoted
 from mlbalance.core.schema import Kind, in_one_notation
 
@@ -65,7 +65,7 @@ def compared_names(data: Dataset) -> list[str]:
 def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None") -> Matrix:
     """A column as the training set's type. A category that it lacks gets a code of its own."""
     feature, is_nominal = test.column_of(name), name in train.categories
-    values, own = to_dense(test.X[:, [feature]]).ravel(), test.categories.get(name)
+    values, own = numbers_of(test, feature), test.categories.get(name)
     texts = test.texts[feature].tolist() if feature in test.texts else None
     if original is not None and not (is_nominal and own):
         from mlbalance.columns.inference import NotANumber, infer_type

@@ -214,7 +214,8 @@ class Dataset:
 
     def check_features(self) -> None:
         """For whatever compares rows or learns from them, and must not lack a feature."""
-        for _, error in self.schema.unclear:
+        if self.schema.unclear:
+            _, error = self.schema.unclear[0]
             raise DataError(error)
 
     def check_rows(self) -> None:

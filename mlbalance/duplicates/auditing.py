@@ -1,14 +1,14 @@
 """`audit`: duplicate rows, those whose labels conflict, and those that leak from another set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mlbalance.columns.alignment import compared_names
 from mlbalance.columns.text import TEXT_COLUMNS, text_names
-from mlbalance.core.arrays import Bools, Ints, column_bounds
+from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
@@ -21,7 +21,7 @@ from mlbalance.duplicates.groups import (
     numbered,
     with_duplicates,
 )
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates, has_varying_feature
 from mlbalance.duplicates.similar import similar_pairs
 
 SIMILARITY = number("above 0 and at most 1", lambda value: 0 < value <= 1, "S")
@@ -81,15 +81,27 @@ def audit(
     if similarity is not None:
         SIMILARITY.check("similarity", similarity)
     rule = DuplicateRule.of(datasets[0], text_names(text), ignore)
-    rule.check(datasets[0])
-    check_columns(datasets, rule)
-    groups = rule.find(lambda: datasets).groups
-    if similarity is not None:
-        groups = with_similar(groups, datasets, rule, text_names(text), similarity)
+    groups = find_duplicates(datasets, lambda: datasets, rule, text_names(text), similarity).groups
     return audited(datasets, groups)
 
 
-def with_similar(
+def find_duplicates(
+    sets: Sequence[Dataset],
+    batches: Batches,
+    rule: DuplicateRule,
+    text: list[str],
+    similarity: float | None,
+) -> Duplicates:
+    """Across all the sets. `batches` has their features, even if those were left on disk."""
+    rule.check(sets[0])
+    _check_columns(sets, rule)
+    found = rule.find(batches)
+    if similarity is None:
+        return found
+    return replace(found, groups=_with_similar(found.groups, sets, rule, text, similarity))
+
+
+def _with_similar(
     groups: Ints, sets: Sequence[Dataset], rule: DuplicateRule, text: list[str], least: float
 ) -> Ints:
     """The cosine is of the features and of a text that the user named, or else of any text."""
@@ -98,7 +110,7 @@ def with_similar(
         [name for name in first.feature_names if name not in compared], Kind.PASSTHROUGH
     )
     first.check_features()
-    if not np.not_equal(*column_bounds(first.X))[first.kinds != Kind.PASSTHROUGH].any():
+    if not has_varying_feature(first):
         text = rule.text
     prints = [fingerprints(rule.compared(data)) + text_prints(data, text) for data in sets]
     equal = numbered(np.concatenate(prints))  # only one of these is searched
@@ -139,7 +151,7 @@ def _conflicts(data: Dataset, groups: Ints) -> Bools:
     return conflicts
 
 
-def check_columns(sets: Sequence[Dataset], rule: DuplicateRule) -> None:
+def _check_columns(sets: Sequence[Dataset], rule: DuplicateRule) -> None:
     first, *others = sets
     for other in others:
         if first.schema.numbered_features and other.schema.numbered_features:

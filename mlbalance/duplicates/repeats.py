@@ -13,8 +13,8 @@ from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.labels import Labelsets
 from mlbalance.core.schema import Kind
 from mlbalance.duplicates.fingerprints import comparing, fingerprints, text_prints
-from mlbalance.duplicates.groups import first_rows, numbered
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.duplicates.groups import first_rows, numbered, repeated_rows
+from mlbalance.duplicates.rule import duplicates_in
 
 _CODE = re.compile(r"[A-Za-z]+[-_]?[0-9][A-Za-z0-9]*")
 
@@ -26,11 +26,9 @@ def distinct_rows(data: Dataset, text: list[str]) -> tuple[Ints, list[str]]:
     """
     ids = [name for name in _row_ids(data) if name not in text]
     kept = _first_of_each(data, text, but=ids)
-    if ids and 2 * len(kept) < len(data):
-        # If the other cells are equal only by chance, the ids are all that tells the rows apart.
-        duplicates = DuplicateRule.of(data, text).find(lambda: [data]).groups
-        if duplicates.max() + 1 == len(data):
-            return np.arange(len(data)), []
+    # If the other cells are equal only by chance, the ids are all that tells the rows apart.
+    if ids and 2 * len(kept) < len(data) and not repeated_rows(duplicates_in(data, text)):
+        return np.arange(len(data)), []
     return kept, ids
 
 

@@ -83,6 +83,17 @@ class DuplicateRule:
         return Duplicates(numbered(prints), _compared_by(what))
 
 
+def duplicates_in(
+    data: Dataset, text: Sequence[str] = (), ignore: Sequence[str | int] = ()
+) -> Ints:
+    """Each row's group of duplicates, in one set that is all in memory."""
+    return DuplicateRule.of(data, text, ignore).find(lambda: [data]).groups
+
+
+def has_varying_feature(data: Dataset) -> bool:
+    return bool(np.not_equal(*column_bounds(data.X))[data.kinds != Kind.PASSTHROUGH].any())
+
+
 def _compared_by(what: str) -> Message:
     return Message("compared_by", "Rows were compared by {what}.", what=what)
 
@@ -101,7 +112,7 @@ def _deciding_texts(data: Dataset, but: set[str]) -> list[str]:
     if not samples:
         return []
     sentences = likely_texts(data)
-    is_alone = not np.not_equal(*column_bounds(data.X))[data.kinds != Kind.PASSTHROUGH].any()
+    is_alone = not has_varying_feature(data)
     deciding, others = [], []
     for name, sample in samples.items():
         is_file = mostly(_FILE_NAME, sample)  # which stands for an image or a sound

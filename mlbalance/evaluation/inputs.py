@@ -21,7 +21,7 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, listed, located, quoted, warn
 from mlbalance.core.schema import Kind
 from mlbalance.duplicates.groups import repeated_rows
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.duplicates.rule import DuplicateRule, duplicates_in
 from mlbalance.neighbors import Metric
 from mlbalance.neighbors.deep import DeepLists
 from mlbalance.splitting.groups import Grouping
@@ -65,8 +65,7 @@ class Columns(NamedTuple):
 
 def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
     data = _usable(data, columns)
-    rule = DuplicateRule.of(data, columns.text, columns.unused(data))
-    duplicates = rule.find(lambda: [data]).groups
+    duplicates = duplicates_in(data, columns.text, columns.unused(data))
     groups = columns.grouping.groups(data, duplicates)
     if len(data) < folds:
         raise data.error(f"{counted(len(data), 'row')} cannot fill {folds} folds; ask for fewer")

@@ -14,7 +14,7 @@ from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.splitting.groups import Grouping, given_codes
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
@@ -159,21 +159,21 @@ def _groups(
     name = groups if isinstance(groups, str) and data.feature_names else None
     grouping = _SplitterGrouping(group=name, no_group=no_group, group_duplicates=group_duplicates)
     grouping.check_params()
-    rule = DuplicateRule.of(data, ignore=[] if name is None else [name])
+    duplicates = duplicates_in(data, ignore=[] if name is None else [name])
     given = None if name else given_codes(groups, len(data))
-    return grouping.groups(data, rule.find(lambda: [data]).groups, given)
+    return grouping.groups(data, duplicates, given)
 
 
 def _with_features(labels: Dataset, X: Any) -> Dataset:
     """A splitter's X is whatever the model takes. What cannot be compared has no duplicates."""
     with suppress(DataError, ValueError):
-        if not (tables.is_table(X) or matrices.is_sparse(X)):
-            are_texts = all(isinstance(cell, str) for cell in X)
-            X = np.array(X, object) if are_texts else np.asarray(X).reshape(len(labels), -1)
-            if are_texts:
-                kinds = np.array([Kind.PASSTHROUGH])
-                schema = replace(labels.schema, feature_names=["text"], kinds=kinds)
-                return labels.with_parts(X=np.zeros((len(X), 1)), schema=schema, texts={0: X})
+        is_plain = not (tables.is_table(X) or matrices.is_sparse(X))
+        if is_plain and all(isinstance(cell, str) for cell in X):
+            kinds, texts = np.array([Kind.PASSTHROUGH]), {0: np.array(X, object)}
+            schema = replace(labels.schema, feature_names=["text"], kinds=kinds)
+            return labels.with_parts(X=np.zeros((len(X), 1)), schema=schema, texts=texts)
+        if is_plain:
+            X = np.asarray(X).reshape(len(labels), -1)
         return Dataset(X, labels.labels.tocsr(), label_names=labels.label_names)
     return labels
 

@@ -19,14 +19,7 @@ from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import ParameterError, printable, quoted
 from mlbalance.core.parameters import FEATURES
-from mlbalance.duplicates.auditing import (
-    COUNTS,
-    SIMILARITY,
-    Audit,
-    audited,
-    check_columns,
-    with_similar,
-)
+from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, Audit, audited, find_duplicates
 from mlbalance.duplicates.rule import DuplicateRule
 
 EXAMPLES = """\b
@@ -87,13 +80,14 @@ def audit(
         files += [run.read(path, needed, first_file_types=types) for path in datasets[1:]]
         sets = [file.data for file in files]
         rule = DuplicateRule.of(next(iter(files[0].in_batches())), text, ignore)
-        rule.check(sets[0])
-        check_columns(sets, rule)
-        duplicates = rule.find(lambda: (data for file in files for data in file.in_batches()))
-        groups = duplicates.groups
-        if similarity:
-            groups = with_similar(groups, sets, rule, list(text), similarity)
-        found = audited(sets, groups)
+        duplicates = find_duplicates(
+            sets,
+            lambda: (data for file in files for data in file.in_batches()),
+            rule,
+            list(text),
+            similarity,
+        )
+        found = audited(sets, duplicates.groups)
 
         described: list[dict[str, Any]] = [
             own | {"file": path} for own, path in zip(found.datasets, datasets, strict=True)

@@ -137,7 +137,8 @@ def _named_tags(
         except DataError as error:
             if getattr(error.args[0], "code", "") != "tag_separator":
                 raise
-            lines = one_line_for_each_tag(table, gather_tags(table, sources, "|"))
+            keys = likely_keys(table, gather_tags(table, sources, "|"))
+            lines = one_line_for_each_tag(table, keys)
             raise DataError(next(lines, error.args[0])) from None
     # Where other cells hold the other tags, only | is sure to part two and not to be within one.
     separator = options.tag_separator or ("|" if others else None)

@@ -118,8 +118,8 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
     return [name for _, name in sorted(keys)]
 
 
-def one_line_for_each_tag(table: Table, found: FoundLabels) -> Iterator[Message]:
-    if keys := likely_keys(table, found):
+def one_line_for_each_tag(table: Table, keys: list[str]) -> Iterator[Message]:
+    if keys:
         template = (
             "each row has one tag, and {key} comes back with others; if those are the tags of one "
             "thing, add {--merge-by} {key}"
@@ -136,9 +136,8 @@ def one_line_for_each_tag(table: Table, found: FoundLabels) -> Iterator[Message]
         yield located(table.origin, message)
 
 
-def are_lines_of_things(table: Table, found: FoundLabels, data: Dataset) -> bool:
+def are_lines_of_things(table: Table, key: str, data: Dataset) -> bool:
     """Whether it is more than a guess: many ids, whose lines differ in no feature."""
-    key = likely_keys(table, found)[0]
     ids, thing = _numbered(table.cells(table.names.index(key)))
     is_number = data.kinds[data.columns_of(key)[0]] in (Kind.NUMERIC, Kind.INTEGER)
     X = to_dense(take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH)))

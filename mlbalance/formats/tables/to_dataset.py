@@ -24,7 +24,12 @@ from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.gathered_tags import GatheredTags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelLayout
 from mlbalance.formats.tables.label_lookup import column_named, find_labels, with_declared_types
-from mlbalance.formats.tables.merging import Merge, are_lines_of_things, one_line_for_each_tag
+from mlbalance.formats.tables.merging import (
+    Merge,
+    are_lines_of_things,
+    likely_keys,
+    one_line_for_each_tag,
+)
 from mlbalance.formats.tables.table import CellLoader, Table
 from mlbalance.formats.tables.tags import Tags
 
@@ -73,13 +78,13 @@ def read_table(
         raise table.error("there are no rows; add some")
     table = with_declared_types(table, options)
     found, source, xml = (*known, None) if known else find_labels(table, path, options)
-    merge, unmerged = None, []
+    merge, keys = None, []
     if options.merge_by and not known:
         merge = Merge.of(table, column_named(table, options.merge_by))
         table, found = merge.table(table), merge.labels(found)
         table = table.declaring({merge.column: Kind.PASSTHROUGH})
     elif isinstance(found.shape, Tags):
-        unmerged = list(one_line_for_each_tag(table, found))
+        keys = likely_keys(table, found)
     if found.names and (found.unknown.sizes == found.unknown.width).all():
         raise table.error("every label is blank; there is nothing to balance")
     label_columns = set(found.shape.columns)
@@ -101,7 +106,8 @@ def read_table(
     )
     if found.names:
         data = _without_answers(data, features, found, has_xml=xml is not None)
-    if unmerged and are_lines_of_things(table, found, data):
+    unmerged = list(one_line_for_each_tag(table, keys))
+    if keys and are_lines_of_things(table, keys[0], data):
         data = data.with_parts(schema=replace(data.schema, unmerged=unmerged[0]))
     slips.refuse_units(table, data, features)
     slips.refuse_totals(table, data)
