@@ -22,7 +22,7 @@ METRICS = ["macro_f", "micro_f", "macro_ap"]
 
 def means(evaluation, method, sets):
     cases = [case for (name, _), case in evaluation.cases().items() if name in sets]
-    scores = [[case[method].metrics[metric].mean for metric in METRICS] for case in cases]
+    scores = [[case[method].value(metric) for metric in METRICS] for case in cases]
     return " / ".join(f"{mean:.3f}" for mean in np.mean(scores, axis=0))
 
 
@@ -33,12 +33,12 @@ def nested(evaluation):
     header("Set", *shown, "auto's growth")
     for name, case in cases.items():
         cells = [
-            f"{case[each].metrics['macro_f'].mean:.3f}{' +-'[effect(case, each, 'macro_f')]}"
+            f"{case[each].value('macro_f'):.3f}{' +-'[effect(case, each, 'macro_f')]}"
             for each in shown
         ]
         row(name, *cells, f"{case['auto'].growth:.2f}")
     methods = [each for each in evaluation.friedman[0].average_ranks if each not in BASELINES]
-    scores = [[case[each].metrics["macro_f"].mean for each in methods] for case in cases.values()]
+    scores = [[case[each].value("macro_f") for each in methods] for case in cases.values()]
     header("Method", "Average macro-F rank")
     for rank, method in sorted(zip(average_ranks(np.array(scores)), methods, strict=True)):
         row(method, f"{rank:.2f}")

@@ -23,18 +23,18 @@ LEVEL = 0.05
 
 
 def macro_f(case):
-    return {name: own.metrics["macro_f"] for name, own in case.items() if not own.error}
+    return {name: result.metrics["macro_f"] for name, result in case.items() if not result.error}
 
 
 def advised(verdict, case):
     """Under each rule, the options that are advised."""
     scores = macro_f(case)
     none, blind = scores.pop("none"), scores.pop("blind")
-    better = {name: score for name, score in scores.items() if score.mean > none.mean}
+    better = {name: score for name, score in scores.items() if score.pooled > none.pooled}
     strict = {
         name
         for name, score in better.items()
-        if score.mean > blind.mean and max(score.p_corrected, score.p_blind) < LEVEL
+        if score.pooled > blind.pooled and max(score.p_corrected, score.p_blind) < LEVEL
     }
     return [set(verdict.advised), strict, {n for n, s in better.items() if s.p_value < LEVEL}]
 
@@ -68,8 +68,10 @@ def on_real_labels(name):
     for case in mlbalance.evaluate(train, classifiers=CLASSIFIERS, test=test).cases().values():
         scores = macro_f(case)
         none, blind = scores.pop("none"), scores.pop("blind")
-        better = {name for name, score in scores.items() if score.mean > none.mean}
-        clear = {n for n in better if scores[n].p_corrected < LEVEL and scores[n].mean > blind.mean}
+        better = {name for name, score in scores.items() if score.pooled > none.pooled}
+        clear = {
+            n for n in better if scores[n].p_corrected < LEVEL and scores[n].pooled > blind.pooled
+        }
         outcomes.append((better, clear))
     return {
         folds: list(zip(cross_validated(train, folds, 0), outcomes, strict=True)) for folds in FOLDS

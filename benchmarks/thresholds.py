@@ -15,8 +15,9 @@ import mlbalance
 from benchmarks.benefit import CLASSIFIERS, FOLDS, best_cut, cell, logistic, out_of_fold, prepared
 from benchmarks.markdown import header, row
 from benchmarks.mulan import real
+from mlbalance.containers.scores import read as read_scores
+from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.report import Scorer
-from mlbalance.scoring.scored import Scored
 from mlbalance.scoring.thresholds import Goal
 
 GROUPS = {
@@ -132,9 +133,10 @@ def expected():
             (data.Y[rest][part], scores[part]) for part in (slice(1500), slice(1500, None))
         )
         thresholds = mlbalance.tune_thresholds(*tuning)
+        paired = Pairing().pair(mlbalance.Dataset(None, tuning[0]), read_scores(tuning[1]))
         reports = [
             mlbalance.score(*tuning, thresholds),
-            Scorer(Scored.from_python(*tuning)).expected(Goal()),
+            Scorer(paired.scored).expected(Goal()),
             mlbalance.score(*test, thresholds),
         ]
         row(seed, *(cell([report.metrics["macro_f"]]) for report in reports))

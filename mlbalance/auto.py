@@ -72,6 +72,7 @@ class Auto(ComparesText, Randomized, Grouping):
     """
 
     _effect = "adds"
+    _needs_complete_rows = False  # thresholds and weights can be judged without any
     _example = "--classifier br:base=logistic"
 
     classifier: Any = parameter(
@@ -117,8 +118,6 @@ class Auto(ComparesText, Randomized, Grouping):
         self.check_original(data, is_told=self.group is not None)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
-        if not len(data.complete):
-            raise data.error("every row has a missing label, so no method can be scored")
         self._groups = None if self.group is None else group_codes(data, self.group)
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
@@ -176,14 +175,11 @@ class Auto(ComparesText, Randomized, Grouping):
         }
 
     def _sample(self, data: Dataset, seed: int) -> Dataset:
-        """Rows that can be scored, in whole groups, with a fair share of every label."""
-        rows = data.complete
-        groups = (
-            None if self._groups is None else np.unique(self._groups[rows], return_inverse=True)[1]
-        )
+        """Whole groups, with a fair share of every label."""
+        rows, groups = np.arange(len(data)), self._groups
         if len(rows) > MOST_ROWS:
             sizes, rng = [MOST_ROWS, len(rows) - MOST_ROWS], np.random.default_rng(seed)
-            inside = stratify(data.labels[rows], sizes, rng, groups) == 0
+            inside = stratify(data.labels, sizes, rng, groups) == 0
             if groups is None or len(np.unique(groups[inside])) >= self.folds:
                 rows = rows[inside]
         sample = data.take(rows)

@@ -53,6 +53,16 @@ def added_rows(signature: str) -> bool:
     return command in ("smote", "mlsmote", "mlsol", "mlmix", "lpros", "mlros", "remedial", "auto")
 
 
+def with_range_of_scores(about: dict[str, Any], thresholds: Any) -> dict[str, Any]:
+    """0.3.0's thresholds kept no range, and called any scores logits if one was negative."""
+    if "range" in about or "scores" not in about:
+        return about
+    ends = [0, 1, *(value for value in thresholds.tolist() if abs(value) < float("inf"))]
+    if about["scores"] == "logits":
+        return about | {"scores": "other scores", "range": [min(*ends, -0.1), max(ends)]}
+    return about | {"range": [0, max(ends)]}
+
+
 # Classes that are gone or have changed, under the names that pickles hold.
 
 Figures = dict

@@ -28,7 +28,7 @@ ONLY_ON_A_TERMINAL = {"--all"}
 # These need files of their own, or change only the tables. Their features' tests have them.
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--group-duplicates", "group_duplicates", "--drop-duplicates"}
-TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group"}
+TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
 
 
 @cache

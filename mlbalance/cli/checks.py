@@ -71,6 +71,7 @@ class Requirement(NamedTuple):
     def check(self, file: str, values: Mapping[str, float | None]) -> Check:
         """An undefined measure meets no requirement."""
         value = values[self.measure]
+        value = None if value is None or math.isnan(value) else value
         # Values that are equal on paper can differ in their last bits.
         equal = value is not None and math.isclose(value, self.limit, rel_tol=ROUNDING)
         compare = COMPARISONS[self.comparison]

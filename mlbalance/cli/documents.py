@@ -1,6 +1,5 @@
 """The JSON reports. Users' programs read the keys that docs/scripting.md lists."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -25,19 +24,19 @@ def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
         "labelsets": measures.labelsets,
         "cardinality": measures.cardinality,
         "density": measures.density,
-        "mean_ir": or_null(measures.mean_ir),
-        "max_ir": or_null(measures.max_ir),
-        "cvir": or_null(measures.cvir),
+        "mean_ir": measures.mean_ir,
+        "max_ir": measures.max_ir,
+        "cvir": measures.cvir,
         "scumble": measures.scumble,
         "missing_labels": sum(missing),
         "labels": [
             {
                 "name": name,
                 "count": count,
-                "irlbl": or_null(irlbl),
+                "irlbl": irlbl,
                 "minority": minority,
                 "missing": unknown,
-                "scumble": or_null(scumble),
+                "scumble": scumble,
             }
             | ({"class_name": titles[name]} if titles else {})
             for name, count, irlbl, minority, unknown, scumble in zip(
@@ -91,10 +90,6 @@ def shared_keys(warnings: Sequence[Message]) -> dict[str, Any]:
     }
 
 
-def or_null(value: float | None) -> float | None:
-    return None if value is None or math.isnan(value) else value
-
-
 def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]) -> dict[str, Any]:
     """`recipes` has those of each verdict."""
     return {
@@ -121,4 +116,4 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
 def _entry(result: Result) -> dict[str, Any]:
     error = result.error and with_flags(result.error)
     figures = asdict(replace(result, labels=()))  # copying 30,000 labels would be slow
-    return figures | {"mean_ir": or_null(result.mean_ir), "error": error, "labels": result.labels}
+    return figures | {"error": error, "labels": result.labels}

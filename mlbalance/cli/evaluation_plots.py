@@ -13,7 +13,7 @@ from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import printable
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.findings import Evaluation, Friedman
-from mlbalance.scoring.metrics import METRICS
+from mlbalance.scoring.metrics import METRICS, mean_of_defined
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,7 +78,7 @@ def _styles(methods: list[str]) -> Iterator[dict[str, Any]]:
 def _bands(axes: "Axes", f: Floats, style: dict[str, Any]) -> Any:
     axes.plot(f, ".", color=style["color"], markersize=3, alpha=0.25, rasterized=True)
     bands = np.array_split(np.arange(len(f)), BANDS)
-    middles, means = [band.mean() for band in bands], [f[band].mean() for band in bands]
+    middles, means = [band.mean() for band in bands], [mean_of_defined(f[band]) for band in bands]
     return axes.plot(middles, means, markersize=5, zorder=3, **style)[0]
 
 

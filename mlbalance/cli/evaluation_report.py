@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.label_report import labels_table
+from mlbalance.cli.label_report import figure, labels_table
 from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.messages import printable, with_flags
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
@@ -18,6 +18,7 @@ from mlbalance.scoring.metrics import METRICS
 
 COLUMNS = (DECIDING_METRIC, "micro_f", "macro_ap")
 MARKS = {1: ("+", "green"), -1: ("-", "red"), 0: (" ", "")}
+POOLED_KEY = "Each value is that of all held-out rows at once; AUC is the mean of the folds"
 BASELINE_KEY = (
     "blind ignores the features; thresholds and weights leave the rows as they are "
     "and change the classifier"
@@ -31,7 +32,7 @@ def score_tables(
         yield Text(printable(f"{dataset} under {classifier}, {scheme}"), "bold")
         rows = [_score_row(console, case, method, metrics) for method in case]
         yield from _fitted(console, ["Method", "Rows", "MeanIR", *_titles(metrics)], rows)
-    keys = [f"+ better, - worse than none ({test}, Holm's p < {LEVEL})"]
+    keys = [POOLED_KEY, f"+ better, - worse than none ({test}, Holm's p < {LEVEL})"]
     keys += [BASELINE_KEY] if evaluation.baselines else []
     if evaluation.recall is not None:
         keys.append(f"The lowest recall of a neighbour search was {evaluation.recall:.3f}")
@@ -103,9 +104,11 @@ def _score_row(console: Console, case: Case, method: str, metrics: Sequence[str]
     if method not in BASELINES:
         row[1:] = f"{result.growth:.2f}x", f"{result.mean_ir:.2f}".replace("nan", "-")
     for metric in metrics:
-        score, (mark, style) = result.metrics[metric], MARKS[effect(case, method, metric)]
-        spread = f"{'+/-' if console.options.ascii_only else '±'}{score.sd:.3f}"
-        row.append(Text(f"{score.mean:.3f}{spread if metric == metrics[0] else ''}{mark}", style))
+        text, (mark, style) = figure(result.value(metric)), MARKS[effect(case, method, metric)]
+        if metric == metrics[0]:
+            text += "+/-" if console.options.ascii_only else "±"
+            text += figure(result.metrics[metric].sd)
+        row.append(Text(text + mark, style))
     return row
 
 

@@ -2,21 +2,24 @@
 
 import csv
 import io
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from mlbalance.cli.documents import or_null
+import numpy as np
+
 from mlbalance.cli.evaluation_report import friedman_sentence
-from mlbalance.cli.label_report import TITLES, Label, shown
+from mlbalance.cli.label_report import TITLES, Label, figure, shown
+from mlbalance.cli.terminal import with_nulls
+from mlbalance.core.files import stem
 from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
 from mlbalance.evaluation.baselines import BASELINES
 from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.evaluation.verdict import Case, effect
-from mlbalance.formats.files import stem
 from mlbalance.scoring.metrics import METRICS, sign
 
 NAME_COLUMNS = ["dataset", "classifier", "method", "metric"]
@@ -59,7 +62,10 @@ def of_evaluation(
 
 def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
-    cells = ([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    cells = (
+        [_as_text(cell) if isinstance(cell, str) else with_nulls(cell) for cell in row]
+        for row in rows
+    )
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue().encode()
 
@@ -68,10 +74,7 @@ def _tidy(evaluation: Evaluation, per_label: bool) -> Iterator[dict[str, Any]]:
     """A line for each result and metric. A method that could not run has only its error."""
     for case in evaluation.cases().values():
         for result in case.values():
-            shared = vars(result) | {
-                "mean_ir": or_null(result.mean_ir),
-                "error": with_flags(result.error or ""),
-            }
+            shared = vars(result) | {"error": with_flags(result.error or "")}
             for metric in METRICS:
                 score = result.metrics.get(metric)
                 yield shared | {"metric": metric} | (vars(score) if score else {})
@@ -142,13 +145,14 @@ def _sets_by_methods(
 
 
 def _cell(case: Case, method: str, metric: str, with_sd: bool) -> str:
-    if case[method].error:
+    result = case[method]
+    if result.error or math.isnan(result.value(metric)):
         return "--"
-    score, mark = case[method].metrics[metric], LATEX_MARKS[effect(case, method, metric)]
-    rivals = [other.metrics[metric].mean for other in case.values() if not other.error]
-    mean, best = f"{score.mean:.3f}", max(rivals) if sign(metric) > 0 else min(rivals)
-    spread = rf" \pm {score.sd:.3f}" if with_sd else ""
-    return f"${_bold_if(mean, mean == f'{best:.3f}')}{spread}{mark}$"
+    rivals = [other.value(metric) for other in case.values() if not other.error]
+    best = np.nanmax(rivals) if sign(metric) > 0 else np.nanmin(rivals)
+    value, mark = figure(result.value(metric)), LATEX_MARKS[effect(case, method, metric)]
+    spread = rf" \pm {figure(result.metrics[metric].sd)}" if with_sd else ""
+    return f"${_bold_if(value, value == figure(best))}{spread}{mark}$"
 
 
 def _bold_if(number: str, is_best: bool) -> str:

@@ -11,7 +11,7 @@ from mlbalance.cli.plots import COLOURS, drawing, saved, shortened
 from mlbalance.cli.tables import Cell, label_table, table
 from mlbalance.core.arrays import Floats, Ints
 from mlbalance.core.messages import printable
-from mlbalance.scoring.metrics import METRICS
+from mlbalance.scoring.metrics import METRICS, mean_of_defined
 from mlbalance.scoring.thresholds import json_value
 
 if TYPE_CHECKING:
@@ -29,12 +29,16 @@ TITLES = {
     "ap": "AP",
 }
 ORDERS: dict[str, Callable[[Label], Any]] = {
-    "worst": lambda label: (label["f"], -label["count"]),
-    "rarest": lambda label: (label["count"], label["f"]),
+    "worst": lambda label: (_f_or_last(label), -label["count"]),
+    "rarest": lambda label: (label["count"], _f_or_last(label)),
     "commonest": lambda label: -label["count"],
 }
 MOST_NAMED = 30
 BANDS = 12  # of labels that are about as common
+
+
+def _f_or_last(label: Label) -> float:
+    return math.inf if math.isnan(label["f"]) else float(label["f"])
 
 
 def as_json(labels: Sequence[Label]) -> list[dict[str, Any]]:
@@ -47,7 +51,11 @@ def as_json(labels: Sequence[Label]) -> list[dict[str, Any]]:
 def shown(key: str, value: Any) -> str:
     if key == "threshold":
         return f"{value:.4g}" if math.isfinite(value) else "never" if value > 0 else "always"
-    return format(value, {"name": "", "count": ","}.get(key, ".3f"))
+    return value if key == "name" else f"{value:,}" if key == "count" else figure(value)
+
+
+def figure(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
 
 
 def metrics_table(console: Console, columns: Mapping[str, Mapping[str, float]]) -> RenderableType:
@@ -61,7 +69,7 @@ def metrics_table(console: Console, columns: Mapping[str, Mapping[str, float]]) 
         "subset_accuracy",
         "macro_ap",
     ]
-    rows = [[METRICS[name], *(f"{own[name]:.3f}" for own in columns.values())] for name in first]
+    rows = [[METRICS[name], *(figure(own[name]) for own in columns.values())] for name in first]
     return table(console, ["Metric", *columns], rows)
 
 
@@ -107,7 +115,8 @@ def draw(kind: str, title: str, labels: Sequence[Label], series: Mapping[str, Fl
 def _by_count(axes: "Axes", counts: Ints, values: Floats, colour: str) -> None:
     axes.plot(counts, values, ".", color=colour, markersize=4, alpha=0.35)
     bands = np.array_split(np.argsort(counts, kind="stable"), BANDS)
-    middles, means = ([own[band].mean() for band in bands] for own in (counts, values))
+    middles = [counts[band].mean() for band in bands]
+    means = [mean_of_defined(values[band]) for band in bands]
     axes.plot(middles, means, color=colour, linewidth=2, zorder=3)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, but with a place for 0
     axes.xaxis.set_major_formatter("{x:,.0f}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mlbalance.cli.options import command_words
 from mlbalance.cli.run import Run
+from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import printable, shell_word
 from mlbalance.evaluation.baselines import BLIND, NONE, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier
@@ -15,7 +16,6 @@ from mlbalance.evaluation.findings import Verdict
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.verdict import TOO_FEW_ROWS
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM, stem
 from mlbalance.formats.writing import output_suffix
 from mlbalance.resamplers.base import UsesFeatures
 from mlbalance.resamplers.registry import RESAMPLERS

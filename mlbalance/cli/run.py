@@ -16,14 +16,14 @@ from mlbalance.cli.checks import Check, CheckFailed
 from mlbalance.cli.documents import shared_keys
 from mlbalance.cli.options import decorated, flag_words, option, parameter_option, ruled_option
 from mlbalance.cli.terminal import console_for, notes, progress_bar, say, show, show_json
+from mlbalance.core.files import STREAM
 from mlbalance.core.messages import Message, ParameterError, counted, printable
+from mlbalance.core.output_file import Output, same_file
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import JOBS
 from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.output_file import Output, same_file
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.writing import Outputs
 

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import math
 import os
 import sys
 import time
@@ -47,8 +48,17 @@ def show(console: Console, parts: Iterable[RenderableType]) -> None:
 
 def show_json(stream: TextIO, document: dict[str, Any]) -> None:
     text = io.StringIO()  # json.dumps would hold a million small strings for 30,000 labels
-    json.dump(document, text, indent=2, allow_nan=False)
+    json.dump(with_nulls(document), text, indent=2, allow_nan=False)
     print(text.getvalue(), file=stream, flush=True)
+
+
+def with_nulls(value: Any) -> Any:
+    """What is undefined is NaN in Python, null in JSON, and blank in CSV."""
+    if isinstance(value, dict):
+        return {key: with_nulls(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(with_nulls, value))
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def say(level: str, message: str) -> None:

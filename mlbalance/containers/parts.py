@@ -33,6 +33,7 @@ class Labels(NamedTuple):
     unknown: LabelMatrix
     names: list[str]
     class_count: int | None = None
+    are_tags: bool = False
 
 
 class SyntheticRows(NamedTuple):

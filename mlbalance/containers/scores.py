@@ -1,45 +1,58 @@
 """A model's scores, in the shapes that libraries return them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy
 
 from mlbalance.containers import matrices, tables
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import DataError, quoted
-from mlbalance.core.scores import ABSENT, Scores
+from mlbalance.core.scores import Scores, ScoreTable
 
 SHAPES = (
     "scores must be a matrix with a column for each label, a DataFrame, what predict_proba "
     "returns, or for each row a dict or a list of {'label': ..., 'score': ...}"
 )
-SAMPLE_ROWS = 1_000
 FEW_ROWS = 10
 
 
-def read(given: Any) -> Scores:
+def read(given: Any) -> ScoreTable:
+    index = tables.index_of(given)
     if tables.is_table(given):
         names, values = tables.numeric_columns(given)
-        return Scores(values, names, likely_columns(values))
+        return ScoreTable(
+            [Scores(values, names, are_columns=True)], index | tables.arrays_of(given)
+        )
+    if matrices.is_sparse(given):
+        return ScoreTable([Scores(scipy.sparse.csr_array(given, dtype=float))])
     rows = tables.cells_of(given) if tables.is_column(given) else given
-    if isinstance(rows, list | tuple) and any(map(names_labels, rows[:SAMPLE_ROWS])):
+    if isinstance(rows, list | tuple) and any(map(names_labels, rows)):
         rows = [rows] if all(map(_is_scored_label, rows)) else rows  # a pipeline's, for one text
-        return from_named_rows(rows, Scores(np.empty((0, 0))))
-    return Scores(as_matrix(rows))
+        return ScoreTable([from_named_rows(rows, ScoreTable([]).error)], index)
+    return ScoreTable([Scores(as_matrix(rows))], index)
 
 
-def as_matrix(given: Any) -> Floats:
-    """32-bit floats stay so, as the matrix may be most of the memory."""
-    if isinstance(given, list | tuple) and given and getattr(given[0], "ndim", 0) == 2:
-        # scikit-learn's matrix for each label has one column if no training row had the label.
-        if not all(_are_classes(np.asarray(classes), len(given[0])) for classes in given):
+def is_for_each_label(given: Any) -> bool:
+    """Whether it is a list of matrices, as from the `predict_proba` of a forest."""
+    return isinstance(given, list | tuple) and bool(given) and getattr(given[0], "ndim", 0) == 2
+
+
+def as_matrix(given: Any, only_class: Sequence[float] = ()) -> Floats:
+    """A label's matrix has one column if all training rows had one class: `only_class`, or 0."""
+    if is_for_each_label(given):
+        parts = list(map(np.asarray, given))
+        if not all(_are_classes(part, len(parts[0])) for part in parts):
             raise DataError(f"{SHAPES}; if these are batches, concatenate them")
-        return np.column_stack([np.asarray(classes)[:, 1:].sum(axis=1) for classes in given])
+        matrix = np.column_stack([part[:, -1] for part in parts]).astype(float)
+        for label in (label for label, part in enumerate(parts) if part.shape[1] == 1):
+            matrix[:, label] = only_class[label] if label < len(only_class) else 0
+        return matrix
     try:
         matrix = np.asarray(given.toarray() if matrices.is_sparse(given) else given)
+        # 32-bit floats stay so, as the matrix may be most of the memory.
         matrix = matrix if matrix.dtype == np.float32 else matrix.astype(float, copy=False)
     except (ValueError, TypeError):
         raise DataError(SHAPES) from None
@@ -53,13 +66,6 @@ def _are_classes(matrix: Floats, rows: int) -> bool:
     return has_shape and not (np.abs(matrix.sum(axis=1) - 1) > 0.01).any()
 
 
-def likely_columns(values: Floats) -> list[int]:
-    """Whole numbers other than 0 and 1 are ids or counts, unless the table has nothing else."""
-    sample = np.nan_to_num(values[:SAMPLE_ROWS], posinf=0, neginf=0)
-    is_id = (sample % 1 == 0).all(axis=0) & (sample > 1).any(axis=0)
-    return np.flatnonzero(~is_id | is_id.all()).tolist()
-
-
 def names_labels(row: Any) -> bool:
     return isinstance(row, Mapping) or (
         isinstance(row, list | tuple)
@@ -67,32 +73,26 @@ def names_labels(row: Any) -> bool:
     )
 
 
-def from_named_rows(rows: Sequence[Any], place: Scores) -> Scores:
-    """Rows that name their labels. `place` says where they come from."""
+def from_named_rows(rows: Sequence[Any], error: Callable[[str, int], DataError]) -> Scores:
     column_of: dict[str, int] = {}
-    cells: list[tuple[int, int, float]] = []
+    starts, columns, scores = [0], list[int](), list[float]()
     for number, row in enumerate(rows):
         try:
             pairs = [(str(name).strip(), score) for name, score in _pairs(row)]
         except (KeyError, TypeError, ValueError):
-            raise place.error("expected labels with their scores", number) from None
-        if len(dict(pairs)) < len(pairs):
-            names = [name for name, _ in pairs]
+            raise error("expected labels with their scores", number) from None
+        names = [name for name, _ in pairs]
+        if len(set(names)) < len(names):
             twice = quoted(max(names, key=names.count))
-            raise place.error(f"{twice} has two scores; list each label once for each row", number)
-        for name, score in pairs:
-            column = column_of.setdefault(name, len(column_of))
-            cells.append((number, column, float(score) if isinstance(score, Real) else np.nan))
-    values = np.full((len(rows), len(column_of)), ABSENT)
-    listed = np.array(cells, float).reshape(-1, 3)
-    values[listed[:, 0].astype(int), listed[:, 1].astype(int)] = listed[:, 2]
+            raise error(f"{twice} has two scores; list each label once for each row", number)
+        columns += [column_of.setdefault(name, len(column_of)) for name in names]
+        scores += [float(score) if isinstance(score, Real) else np.nan for _, score in pairs]
+        starts.append(len(columns))
+    listed = scipy.sparse.csr_array((scores, columns, starts), (len(rows), len(column_of)), float)
     # A few rows can have the same best labels by chance.
-    is_partial = len(cells) < values.size or (
-        len(rows) < FEW_ROWS and not isinstance(rows[0], Mapping)
-    )
-    return replace(
-        place, values=values, names=list(column_of), is_ordered=False, is_partial=is_partial
-    )
+    may_be_best = len(rows) < FEW_ROWS and not isinstance(rows[0], Mapping)
+    is_whole = len(scores) == len(rows) * len(column_of) and not may_be_best
+    return Scores(listed.toarray() if is_whole else listed, list(column_of), is_ordered=False)
 
 
 def _pairs(row: Any) -> Any:

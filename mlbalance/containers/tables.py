@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlbalance.containers import matrices
 from mlbalance.containers.parts import Features, SyntheticRows
@@ -56,8 +57,17 @@ def numeric_columns(table: Any) -> tuple[list[str], Floats]:
     return names, values.T
 
 
-def cells_at(table: Any, position: int) -> list[Any]:
-    return cells_of(_wrapped(table)[:, position].to_native())
+def arrays_of(table: Any) -> dict[str, NDArray[Any]]:
+    columns = zip(column_names(table), _wrapped(table).iter_columns(), strict=True)
+    return {str(name): series.to_numpy() for name, series in columns}
+
+
+def index_of(container: Any) -> dict[str, NDArray[Any]]:
+    """A pandas index under its name. Other containers have none."""
+    if not is_pandas(container):
+        return {}
+    index = container.index
+    return {"index" if index.name is None else str(index.name): index.to_numpy()}
 
 
 def read_features(X: Any) -> Features:

@@ -56,7 +56,7 @@ def read_labels(rows: list[Collection[Any]], given_names: Sequence[str] | None) 
     labels = np.array([label_of[tag] for tags in rows for tag in tags], int)
     known = LabelMatrix.from_tags(np.array(list(map(len, rows))), labels, len(names))
     classes = class_count(names) if given_names is None else None
-    return Labels(known, LabelMatrix.empty(known.shape), names, classes)
+    return Labels(known, LabelMatrix.empty(known.shape), names, classes, are_tags=True)
 
 
 def new_rows(rows: list[Collection[Any]], resampling: Resampling) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,6 +81,7 @@ class Dataset:
     lines: Ints | None
     weights: Floats | None = None  # of the rows, if the file has any
     given: tuple[Any, Any] | None = None  # the caller's X and Y, whose kinds a result takes
+    index: Mapping[str, NDArray[Any]] = MappingProxyType({})  # pandas', by name; it is no column
     # Loads the columns of the source, whose cells X may not hold whole, for a writer to copy.
     originals: Callable[[], list["Column"]] = list
 
@@ -99,6 +101,7 @@ class Dataset:
             labels = containers.read_labels(Y, label_names)
             features = containers.read_features(X, len(labels.known), feature_names)
             self.given = X, Y
+            self.index = containers.tables.index_of(Y) or containers.tables.index_of(X)
         self.X, self.texts = features.values, features.texts
         self.labels, self.unknown = labels.known, labels.unknown
         self.origin, self.lines, self.originals = "", None, features.originals.copy
@@ -111,6 +114,7 @@ class Dataset:
             features.integer_names,
             features.embeddings,
             labels.class_count,
+            has_tags=labels.are_tags,
         )
         if features.has_names:
             self.schema = containers.with_only_features(self, features.declared).schema
@@ -128,13 +132,14 @@ class Dataset:
         lines: Ints | None = None,
         originals: Callable[[], list["Column"]] = list,
         weights: Floats | None = None,
+        index: Mapping[str, NDArray[Any]] | None = None,
     ) -> "Dataset":
         """The package's own way to make one, from parts that need no check or conversion."""
         data = cls.__new__(cls)
         data.X, data.labels, data.schema = X, labels, schema
         data.unknown = LabelMatrix.empty(labels.shape) if unknown is None else unknown
         data.texts, data.origin, data.lines = {} if texts is None else texts, origin, lines
-        data.originals, data.weights = originals, weights
+        data.originals, data.weights, data.index = originals, weights, dict(index or {})
         return data
 
     def __getstate__(self) -> dict[str, Any]:
@@ -212,6 +217,21 @@ class Dataset:
         unclear = tuple(pair for pair in self.schema.unclear if pair[0] not in settled)
         return self.with_parts(schema=replace(self.schema, kinds=kinds, unclear=unclear))
 
+    def with_label_names(self, names: list[str]) -> "Dataset":
+        """The same labels in another order, perhaps among more. No row has the new ones."""
+        if names == self.label_names:
+            return self
+        place = {name: label for label, name in enumerate(names)}
+        new = np.array([place[name] for name in self.label_names], int)
+        labels, unknown = (
+            LabelMatrix.from_pairs(cells.row, new[cells.label], (len(self), len(names)))
+            for cells in (self.labels, self.unknown)
+        )
+        parents = np.full(len(names), NO_PARENT)
+        parents[new] = np.where(self.parents == NO_PARENT, NO_PARENT, new[self.parents])
+        schema = replace(self.schema, label_names=names, parents=parents, titles=())
+        return self.with_parts(labels=labels, unknown=unknown, schema=schema)
+
     def check_features(self) -> None:
         """For whatever compares rows or learns from them, and must not lack a feature."""
         if self.schema.unclear:
@@ -262,6 +282,7 @@ class Dataset:
             texts={column: values[rows] for column, values in self.texts.items()},
             lines=None if self.lines is None else self.lines[rows],
             weights=None if self.weights is None else self.weights[rows],
+            index={name: values[rows] for name, values in self.index.items()},
         )
 
     def with_parts(self, **changes: Any) -> "Dataset":
@@ -270,6 +291,8 @@ class Dataset:
         parts = {name: getattr(self, name) for name in names}
         if "X" not in changes:
             parts["originals"] = self.originals
+        if "labels" not in changes or len(changes["labels"]) == len(self):
+            parts["index"] = self.index
         return self.of(**parts | changes)
 
     def error(self, message: str, row: int | None = None) -> DataError:
@@ -289,6 +312,25 @@ def values_of(data: Dataset, feature: int) -> NDArray[Any]:
     if categories := data.categories.get(data.feature_names[feature]):
         return np.array([*categories, None], object).take(np.nan_to_num(values, nan=-1).astype(int))
     return values
+
+
+def columns_by_name(data: Dataset) -> dict[str, NDArray[Any]]:
+    """The index, and the features that may tell rows apart: not a word's count, nor a yes or no."""
+    X, names = data.X, data.feature_names
+    is_wanted = np.full(len(names), True)
+    if not isinstance(X, np.ndarray):
+        is_wanted = 2 * np.bincount(X.indices, minlength=len(names)) >= len(data)
+    for _, features in data.schema.embeddings:
+        is_wanted[features] = False
+    columns = dict(data.index)
+    for feature, name in enumerate(names):
+        categories = data.categories.get(name, ())
+        if feature in data.texts or len(categories) > min(2, len(data) - 1):
+            columns[name] = values_of(data, feature)
+        elif is_wanted[feature] and not categories:
+            is_dense = isinstance(X, np.ndarray)  # then a view, as there may be thousands
+            columns[name] = X[:, feature] if is_dense else numbers_of(data, feature)
+    return columns
 
 
 def as_dataset(Y: Any) -> Dataset:

@@ -15,6 +15,11 @@ _KEYWORDS = {
     "--no-group": "no_group=True",
     "--no-group-duplicates": "group_duplicates=False",
 }
+# Not `str.isprintable`, which would take the spaces and joiners of many scripts too. These are the
+# control characters, line breaks, overrides of direction, surrogates, and what XML cannot hold.
+_CONTROLS = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 
 
 class Message(str):
@@ -103,12 +108,7 @@ def counted(count: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Text with its control characters and stray bytes spelled out, so that they do nothing."""
-    if text.isprintable():
-        return text
-    return "".join(
-        character if character.isprintable() else repr(character)[1:-1].replace("udc", "x")
-        for character in text
-    )
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1].replace("udc", "x"), text)
 
 
 def with_flags(text: str) -> str:

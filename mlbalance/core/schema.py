@@ -65,6 +65,7 @@ class Schema:
     # As in LIBSVM, where a file has features only up to the last that is not zero.
     numbered_features: bool = False
     titles: tuple[str, ...] = ()  # where labels are class ids, the names that the file gives them
+    has_tags: bool = False  # if so, the labels are only those that some row has
     unknown_text: str = "?"  # how the file most often writes an unknown label
     has_weight_column: bool = False  # whether the last feature is the rows' weights
     # By name, the columns that may be features but cannot be compared, each with its error.

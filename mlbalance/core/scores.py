@@ -1,10 +1,12 @@
-"""A model's scores as they were given, before their columns are matched to labels."""
+"""A model's scores as they were given, before they are paired with rows and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mlbalance.core.arrays import Floats, Ints
+from mlbalance.core.arrays import Ints, Matrix
 from mlbalance.core.messages import DataError, row_error
 
 ABSENT = -np.inf  # the score of a label that a row does not list
@@ -12,18 +14,24 @@ ABSENT = -np.inf  # the score of a label that a row does not list
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    values: Floats  # a line for each row. NaN stands for anything that is no number.
+    """Columns that may be the scores. NaN stands for anything that is no number."""
+
+    values: Matrix  # sparse where rows list only some labels; a cell that is not stored is ABSENT
     names: list[str] | None = None
-    likely: list[int] | None = None  # the columns that look like scores, unless all do
     is_ordered: bool = True  # the keys of an object are not
-    is_partial: bool = False  # whether rows list only some labels, such as their best five
+    are_columns: bool = False  # of a table, among which may be ids, texts and other numbers
     source: tuple[str, ...] = ()  # the columns of a table that hold them as lists or objects
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    candidates: list[Scores]  # its plain columns, and each column of lists or objects
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)  # in which to look for ids
     origin: str = ""
     lines: Ints | None = None
 
-    @property
-    def columns(self) -> list[int]:
-        return list(range(self.values.shape[1])) if self.likely is None else self.likely
+    def __len__(self) -> int:
+        return int(self.candidates[0].values.shape[0])
 
     def error(self, message: str, row: int | None = None) -> DataError:
         return row_error(self.origin, self.lines, message, row)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mlbalance.core.arrays import Bools, Floats, Ints, positions_within
+from mlbalance.core.arrays import Floats, Ints, positions_within
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.scoring.metrics import (
     CHANCE,
@@ -14,10 +14,11 @@ from mlbalance.scoring.metrics import (
     Curves,
     Judges,
     Ranking,
+    Truth,
     rare_labels,
 )
 from mlbalance.scoring.predictions import Prediction
-from mlbalance.scoring.scored import scale_of
+from mlbalance.scoring.scale import Scale
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.thresholds import Goal
 
@@ -26,32 +27,31 @@ BASELINES = (BLIND, THRESHOLDS, WEIGHTS)
 INNER_FOLDS = 3
 
 
-def blind(train: LabelMatrix, truth: LabelMatrix, minority: Bools) -> Judges:
+def blind(train: Truth, test: Truth) -> Judges:
     """Gives every row the commonest labels: for each metric, as many as did best in training."""
-    shares = train.counts / len(train)
-    place = np.argsort(np.argsort(-train.counts, kind="stable"))
+    shares = train.labels.counts / np.maximum(len(train) - train.unknown.counts, 1)
+    place = np.argsort(np.argsort(-shares, kind="stable"))
 
     def commonest(how_many: int) -> Prediction:
-        return Prediction.same_for_all(len(truth), shares, place < how_many)
+        return Prediction.same_for_all(len(test), shares, place < how_many)
 
     found: Judges = {
-        (metric,): Choices(truth, commonest(int(values.argmax())), minority).tally
-        for metric, values in _merits(train, place, minority).items()
+        (metric,): Choices(test, commonest(int(values.argmax()))).tally
+        for metric, values in _merits(train, place).items()
     }
-    return found | {OF_SCORES: Ranking(truth, commonest(0)).tally, ("g_mean",): _Coin}
+    return found | {OF_SCORES: Ranking(test, commonest(0)).tally, ("g_mean",): _Coin}
 
 
 def tuned_thresholds(held_out: Sequence[Curves]) -> Floats:
     """What `mlbalance thresholds` makes of these held-out scores."""
     curves = Curves.merged(held_out)
     parts = np.split(np.arange(len(curves.label)), np.flatnonzero(np.diff(curves.label)) + 1)
-    labels = (
-        SortedScores(
-            *(np.repeat(curves.score[own], n[own])[::-1] for n in (curves.rows, curves.true))
-        )
-        for own in parts
-    )
-    return Goal().values(labels, scale_of(curves.score[:, None]))
+
+    def rising(steps: Ints, counts: Ints) -> Floats:
+        return np.repeat(curves.score[steps], counts[steps])[::-1]
+
+    labels = (SortedScores(rising(part, curves.rows), rising(part, curves.true)) for part in parts)
+    return Goal().values(labels, Scale.of(curves.score))
 
 
 class _Coin:
@@ -67,12 +67,15 @@ class _Coin:
         return {"g_mean": CHANCE}
 
 
-def _merits(train: LabelMatrix, place: Ints, minority: Bools) -> dict[str, Floats]:
+def _merits(truth: Truth, place: Ints) -> dict[str, Floats]:
     """For each metric, what rises with it when the 0, 1, 2... commonest labels are predicted."""
-    rows, how_many = len(train), np.arange(train.width + 1)
-    counts = np.append(0.0, np.sort(train.counts)[::-1])
-    hits = np.cumsum(counts)
-    is_rare = np.append(False, rare_labels(minority)[np.argsort(place)])
+    train, order = truth.labels, np.argsort(place)
+    how_many = np.arange(train.width + 1)
+    counts = np.append(0.0, train.counts[order])
+    known = np.append(0, len(train) - truth.unknown.counts[order])
+    hits, predicted = np.cumsum(counts), np.cumsum(known)
+    half_f = counts / np.maximum(counts + known, 1)
+    is_rare = np.append(False, rare_labels(truth.minority)[order])
 
     # With labels numbered by their place, a row gains its nth hit on reaching its nth label.
     ordered = LabelMatrix.from_pairs(train.row, place[train.label], train.shape)
@@ -91,11 +94,11 @@ def _merits(train: LabelMatrix, place: Ints, minority: Bools) -> dict[str, Float
     exact = np.bincount(since[(missed == 0) & (since == nth)], minlength=len(how_many))
 
     return {
-        "hamming_loss": 2 * hits - rows * how_many,
-        "macro_f": np.cumsum(counts / (counts + rows)),
-        "micro_f": hits / np.maximum(hits[-1] + rows * how_many, 1),
+        "hamming_loss": 2 * hits - predicted,
+        "macro_f": np.cumsum(half_f),
+        "micro_f": hits / np.maximum(hits[-1] + predicted, 1),
         "recall": how_many.astype(float),
         "accuracy": overlap,
         "subset_accuracy": exact + unlabelled,
-        "rare_f": np.cumsum(is_rare * counts / (counts + rows)),
+        "rare_f": np.cumsum(is_rare * half_f),
     }

@@ -14,6 +14,7 @@ from mlbalance.evaluation.significance import (
     average_ranks,
     bootstrap_test,
     critical_difference,
+    deviation,
     friedman,
     holm,
     paired_t_test,
@@ -21,7 +22,16 @@ from mlbalance.evaluation.significance import (
     wilcoxon,
 )
 from mlbalance.evaluation.verdict import Case
-from mlbalance.scoring.metrics import METRICS, ChoiceTally, RankingTally, Tally, read_off, sign
+from mlbalance.scoring.metrics import (
+    METRICS,
+    ChoiceTally,
+    RankingTally,
+    Tally,
+    mean_of_defined,
+    read_off,
+    sign,
+    with_one_nan,
+)
 
 
 class Series:
@@ -51,7 +61,7 @@ class Series:
             assert isinstance(choices, ChoiceTally) and isinstance(ranking, RankingTally)
             self.label_f, self.labels = (
                 choices.label_f,
-                choices.by_name(label_names, ranking.by_label[1]),
+                choices.by_name(label_names, ranking.areas[1]),
             )
         self._tallies = {}
 
@@ -67,7 +77,7 @@ class Series:
         )
 
     def folds(self, metric: str) -> list[float]:
-        return [outcome.metrics[metric] for outcome in self.outcomes]
+        return with_one_nan(outcome.metrics[metric] for outcome in self.outcomes)
 
     def resampled(self, metric: str) -> Floats:
         return np.array([sample[metric] for sample in self.outcomes[0].resampled])
@@ -127,8 +137,8 @@ class Comparison:
                 own = self.series[name]
                 values = own.folds(metric)
                 scores[name] = Score(
-                    mean=float(np.mean(values)),
-                    sd=float(np.std(values if self.folds else own.resampled(metric), ddof=1)),
+                    mean=mean_of_defined(values),
+                    sd=deviation(values if self.folds else own.resampled(metric)),
                     folds=values,
                     p_value=paired_t_test(values, plain) if self.folds and name != NONE else None,
                     pooled=own.pooled[metric],
@@ -164,5 +174,5 @@ def _ran_everywhere(cases: Sequence[Case]) -> list[str]:
 
 def _merits_of(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
     """A line for each case and a column for each method, in which more is better."""
-    means = [[case[method].metrics[metric].mean for method in methods] for case in cases]
-    return np.multiply(sign(metric), means, dtype=float)
+    values = [[case[method].value(metric) for method in methods] for case in cases]
+    return np.multiply(sign(metric), values, dtype=float)

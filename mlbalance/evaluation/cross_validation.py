@@ -1,5 +1,6 @@
 """`evaluate`: every method and baseline on the same folds, and what follows from their scores."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -166,6 +167,9 @@ def evaluate(
             None if setup.bootstrap else folds,
             had_leaks=sets[name].leaked > 0,
         )
+        if math.isnan(case.results[NONE].value(metrics[0])):
+            template = "no held-out row has a label that {title} counts; give another {--metric}"
+            raise given[name].error(Message("no_value", template, title=METRICS[metrics[0]]))
         shown = [*steps, *BASELINES] if baselines else list(steps)
         evaluation += [case.results[method] for method in steps]
         evaluation.baselines += [case.results[method] for method in shown[len(steps) :]]

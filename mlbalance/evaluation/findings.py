@@ -60,6 +60,15 @@ class Result:
     labels: Sequence[dict[str, Any]] = field(default=(), repr=False)
     without_leaks: dict[str, float] | None = None
 
+    def value(self, metric: str) -> float:
+        """What the tables show and the verdict compares: the pooled value, or for AUC the mean.
+
+        A rare label's scores are lowest in the very fold that holds out its rows, so its pooled
+        AUC would be too low.
+        """
+        score = self.metrics[metric]
+        return score.mean if metric == "macro_auc" else score.pooled
+
 
 @dataclass(frozen=True)
 class Verdict:

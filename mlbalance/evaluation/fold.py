@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,12 @@ from mlbalance.neighbors.deep import using
 from mlbalance.scoring.metrics import (
     OF_CHOICES,
     Choices,
+    ChoiceTally,
     Curves,
     Judges,
     Ranking,
     Tally,
+    Truth,
     judges,
     read_off,
 )
@@ -83,10 +85,10 @@ def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> 
 class _Fold:
     def __init__(self, rows: Rows, test: Ints, method: Method, setup: Setup) -> None:
         train = np.delete(np.arange(len(rows.data)), test)
-        self.setup, self.truth = setup, rows.data.labels[test]
+        truth = Truth(rows.data.labels, rows.data.unknown, rows.minority)
+        self.setup, self.truth, self.train_truth = setup, truth[test], truth[train]
         self.train, self.facts = apply(method, rows.data.take(train), setup.seed % 2**32)
         self.task = setup.task(self.train, rows.data.X[test])
-        self.minority = rows.minority
         self.growth = len(self.train) / len(train)
         groups = np.arange(len(rows.data)) if rows.groups is None else rows.groups
         self.train_groups, self.test_groups = (
@@ -97,18 +99,18 @@ class _Fold:
         found: Outcomes = {}
         for key, classifier in self.setup.classifiers.items():
             try:
-                found[key, name] = self._judged(self._judges(classifier.predict(self.task)))
+                found[key, name] = self._outcome_of(classifier.predict(self.task))
             except DataError as error:
                 found[key, name] = error.args[0]
         return found
 
     def plain(self, name: str) -> Outcomes:
         found: Outcomes = {}
-        blind = self._judged(baselines.blind(self.train.labels, self.truth, self.minority))
+        blind = self._judged(baselines.blind(self.train_truth, self.truth))
         thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
-            own = self._judges(prediction)
+            own = judges(self.truth, prediction)
             signal = Ranking(self.truth, prediction).agreement_by_row()
             outcome = self._judged(own)._replace(signal=signal)
             found[key, name], found[key, BLIND] = outcome, blind
@@ -117,19 +119,18 @@ class _Fold:
             if isinstance(threshold := thresholds[key], str):
                 found[key, THRESHOLDS] = threshold
             else:
-                tuned = Choices(self.truth, prediction.thresholded(threshold), self.minority)
+                tuned = Choices(self.truth, prediction.thresholded(threshold))
                 found[key, THRESHOLDS] = self._judged(own | {OF_CHOICES: tuned.tally})
             try:
                 weighted = classifier.predict_balanced(self.task)
-                found[key, WEIGHTS] = (
-                    self._judged(self._judges(weighted)) if weighted else NO_WEIGHTS
-                )
+                found[key, WEIGHTS] = self._outcome_of(weighted) if weighted else NO_WEIGHTS
             except DataError as error:
                 found[key, WEIGHTS] = error.args[0]
         return found
 
     def _tuned_thresholds(self) -> dict[str, Floats | str]:
-        train, groups, classifiers = self.train, self.train_groups, self.setup.classifiers
+        train, truth = self.train, self.train_truth
+        groups, classifiers = self.train_groups, self.setup.classifiers
         if groups.max() + 1 < INNER_FOLDS:
             return dict.fromkeys(classifiers, "the training rows are too few for inner folds")
         curves: dict[str, list[Curves]] = {key: [] for key in classifiers}
@@ -137,7 +138,7 @@ class _Fold:
         if groups.max() + 1 == len(train):  # else a row that is left out leaves its group in
             for key, classifier in classifiers.items():
                 if left_out := classifier.predict_left_out(self.task):
-                    curves[key].append(Ranking(train.labels, left_out).curves(np.ones(len(train))))
+                    curves[key].append(Ranking(truth, left_out).curves(np.ones(len(train))))
         others = {key: classifiers[key] for key in classifiers if not curves[key]}
         inner_folds = held_out_rows(train.labels, INNER_FOLDS, 1, self.setup.seed, groups)
         for held in inner_folds if others else ():
@@ -145,7 +146,7 @@ class _Fold:
             task = self.setup.task(rest, train.X[held])
             for key, classifier in others.items():
                 try:
-                    ranking = Ranking(train.labels[held], classifier.predict(task))
+                    ranking = Ranking(truth[held], classifier.predict(task))
                     curves[key].append(ranking.curves(np.ones(len(held))))
                 except DataError as error:
                     failed[key] = error.args[0]
@@ -153,8 +154,8 @@ class _Fold:
             key: failed.get(key) or baselines.tuned_thresholds(curves[key]) for key in classifiers
         }
 
-    def _judges(self, prediction: Prediction) -> Judges:
-        return judges(self.truth, prediction, self.minority)
+    def _outcome_of(self, prediction: Prediction) -> Outcome:
+        return self._judged(judges(self.truth, prediction))
 
     def _judged(self, panel: Judges) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:
@@ -165,7 +166,12 @@ class _Fold:
         facts = [*self.facts, *self.task.search_facts()]
         recall = min((fact.values["recall"] for fact in facts if fact.code == "search"), default=1)
         mean_ir = self.train.measures.mean_ir
-        return Outcome(read_off(whole), whole, resampled, self.growth, mean_ir, recall)
+        as_fold = {
+            names: replace(tally, is_fold=True)
+            for names, tally in whole.items()
+            if isinstance(tally, ChoiceTally) and not self.setup.bootstrap
+        }
+        return Outcome(read_off(whole | as_fold), whole, resampled, self.growth, mean_ir, recall)
 
     def _bootstrap_samples(self) -> Iterator[Floats]:
         """How often each test row is drawn. A group is drawn whole, and all methods draw alike."""

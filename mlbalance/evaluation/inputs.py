@@ -18,7 +18,7 @@ from mlbalance.columns.text import (
 from mlbalance.core.arrays import Bools, Ints, stack_rows
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import DataError, Message, counted, listed, located, quoted, warn
+from mlbalance.core.messages import DataError, Message, counted, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.duplicates.groups import repeated_rows
 from mlbalance.duplicates.rule import DuplicateRule, duplicates_in
@@ -81,15 +81,17 @@ def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: in
 def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     """Test rows that belong with a training row are left out."""
     train = _usable(train, columns)
-    test = _scorable(test).treating(
+    train, test = _with_same_labels(train, test)
+    test = test.treating(
         [*columns.unused(test), *columns_holding(test, columns.text)], Kind.PASSTHROUGH
     )
     features = features_like(train, test)
     _check_values(test.with_parts(X=features, schema=train.schema))
     both = Dataset.of(
         stack_rows([train.X, features]),
-        LabelMatrix.stack([train.labels, _labels_like(train, test)]),
+        LabelMatrix.stack([train.labels, test.labels]),
         train.schema,
+        unknown=LabelMatrix.stack([train.unknown, test.unknown]),
         origin=train.origin,
     )
     if columns.text:
@@ -119,27 +121,27 @@ def _settled(data: Dataset) -> Dataset:
     return data.with_parts(texts={}, weights=None, schema=replace(data.schema, unmerged=""))
 
 
-def _labels_like(train: Dataset, test: Dataset) -> LabelMatrix:
-    if test.label_names == train.label_names:
-        return test.labels
-    place = {name: index for index, name in enumerate(train.label_names)}
-    label = np.array([place.get(name, -1) for name in test.label_names])[test.labels.label]
-    known = label >= 0
-    # Files that list each row's tags know only the labels that they hold.
-    if different := sorted(set(test.label_names) ^ set(train.label_names)):
-        if 2 * known.sum() <= len(known):
-            raise test.error(
-                f"the test rows' labels are not those of the training rows: {listed(different)} "
-                "are in only one of them; give parts of the same data set"
-            )
-        template = "only the training set's labels are scored; just one of the sets has {names}"
-        _warn(test, Message("labels_differ", template, names=listed(different)))
-    return LabelMatrix.from_pairs(test.labels.row[known], label[known], (len(test), len(place)))
+def _with_same_labels(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    """A file of tags names only the labels that its rows have, so it has no row of the others."""
+    names = list(dict.fromkeys([*train.label_names, *test.label_names]))
+    is_shared = np.isin(test.label_names, train.label_names)
+    are_unrelated = 2 * test.labels.counts[is_shared].sum() < test.labels.counts.sum()
+    lacks_column = any(
+        len(data.label_names) < len(names) and not data.schema.has_tags for data in (train, test)
+    )
+    if are_unrelated or lacks_column:
+        different = sorted(set(test.label_names) ^ set(train.label_names))
+        raise test.error(
+            f"the test rows' labels are not those of the training rows: {listed(different)} "
+            "are in only one of them; give parts of the same data set"
+        )
+    return train.with_label_names(names), test.with_label_names(names)
 
 
 def _usable(data: Dataset, columns: Columns) -> Dataset:
     not_features = [*columns_holding(data, columns.text), *columns.unused(data)]
-    data = _scorable(data).treating(not_features, Kind.PASSTHROUGH)
+    _refuse_only_ones(data)
+    data = data.treating(not_features, Kind.PASSTHROUGH)
     data.check_features()
     _check_values(data)
     if (data.kinds == Kind.PASSTHROUGH).all() and not columns.text:
@@ -160,27 +162,14 @@ def _check_values(data: Dataset) -> None:
         Metric(data, "none")
 
 
-def _scorable(data: Dataset) -> Dataset:
-    """The rows with no unknown label."""
-    if not (unusable := len(data) - len(data.complete)):
-        return data
-    if unusable == len(data):
-        raise data.error("every row has a missing label, so none can be scored")
-    unknown = data.unknown.counts
-    if (is_one_sided := (unknown > 0) & (unknown + data.labels.counts == len(data))).any():
+def _refuse_only_ones(data: Dataset) -> None:
+    """Giving such a label to every row would score perfectly."""
+    unknown, true = data.unknown.counts, data.labels.counts
+    if (is_one_sided := (unknown > 0) & (true > 0) & (unknown + true == len(data))).any():
         template = (
             "no row is known to lack {name}, so only rows that have it could be scored; "
             "if its unknown cells mean no, add {--label-value} {value}"
         )
-        name, value = (
-            data.label_names[is_one_sided.argmax()],
-            f"{data.schema.unknown_text.strip()}=0",
-        )
+        name = data.label_names[is_one_sided.argmax()]
+        value = f"{data.schema.unknown_text.strip()}=0"
         raise data.error(Message("only_ones", template, name=quoted(name), value=quoted(value)))
-    template = "left out {rows} with missing labels, which cannot be scored"
-    _warn(data, Message("rows_not_scored", template, rows=counted(unusable, "row")))
-    return data.take(data.complete)
-
-
-def _warn(data: Dataset, message: Message) -> None:
-    warn([located(data.origin, message)], depth=0)

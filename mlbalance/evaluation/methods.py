@@ -139,6 +139,8 @@ def _matched(step: Any, data: Dataset, seed: int) -> Resampling:
 
     A row that is new has the nearest input row as its source and partner.
     """
+    if not len(data.complete):
+        return Resampling.unchanged(data)
     made = apply_foreign(step, data.take(data.complete), seed)
     if len(blended := np.flatnonzero(made.kinds != data.kinds)):
         names = listed([data.feature_names[feature] for feature in blended])

@@ -8,7 +8,7 @@ import numpy as np
 from mlbalance.columns.text import columns_holding, likely_texts
 from mlbalance.core.arrays import Bools, column_bounds, stored_values, take_columns
 from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, counted, listed, located, quoted
+from mlbalance.core.messages import Message, counted, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import NO_WEIGHTS
@@ -34,6 +34,9 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
         yield Message(
             "leaked_rows", template, leaked=rows.leaked, rows=rows.leaked + len(rows.tests[0])
         )
+    if cells := int(data.unknown.sizes.sum()):
+        template = "Unknown: {cells} of labels. None is scored, and the classifier takes them as 0."
+        yield Message("unknown_cells", template, cells=counted(cells, "cell"))
     is_number = np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))
     low, high = column_bounds(data.X)
     if scale == "range" and (scaled := _columns(data, is_number & ~np.isin(high - low, (0, 1)))):
@@ -49,8 +52,8 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     sizes = [len(test) for test in rows.tests]
     if rows.groups is not None and max(sizes) > UNEVEN * min(sizes):
         template = (
-            "Uneven folds: the groups leave from {least:,} to {most:,} rows in one. The means "
-            "weigh all folds alike, so see the pooled values too."
+            "Uneven folds: the groups leave from {least:,} to {most:,} rows in one. The tests "
+            "weigh all folds alike."
         )
         yield Message("uneven_folds", template, least=min(sizes), most=max(sizes))
 
@@ -71,33 +74,12 @@ def _columns(data: Dataset, marked: Bools) -> list[str]:
 
 def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
     yield from _train_and_test(list(sets))
-    for name, rows in sets.items():
-        yield from (located(name, message) for message in _rare_labels(rows))
     template = "{method} could not run: {error}"
     yield from dict.fromkeys(
         Message("method_failed", template, method=result.method, error=result.error)
         for result in [*evaluation, *evaluation.baselines]
         if result.error and result.error != NO_WEIGHTS
     )
-
-
-def _rare_labels(rows: Rows) -> Iterator[Message]:
-    labels = rows.data.labels
-    absent = np.any([labels[test].counts == 0 for test in rows.tests], axis=0)
-    if absent.any():
-        folds = len(rows.tests) > 1
-        yield Message(
-            "rare_labels",
-            "{rare:,} of {labels} {are} too rare to score {where}. With no row there, a label "
-            "counts as 0 in F and average precision, and is left out of AUC{remedy}",
-            rare=int(absent.sum()),
-            labels=counted(labels.width, "label"),
-            are="is" if absent.sum() == 1 else "are",
-            where="in every fold" if folds else "in the test set",
-            remedy="; see the pooled values in the JSON or CSV, or use fewer folds"
-            if folds
-            else "",
-        )
 
 
 def _train_and_test(names: list[str]) -> Iterator[Message]:

@@ -19,15 +19,26 @@ def paired_t_test(
     """The plain test or, given the ratio of test rows to training rows, Nadeau and Bengio's.
 
     Folds share training rows, so their scores vary together. The correction multiplies the
-    variance by 1/n + that ratio, where the plain test has 1/n.
+    variance by 1/n + that ratio, where the plain test has 1/n. A fold in which either score is
+    undefined is left out.
     """
-    differences = np.subtract(scores, baseline)
-    if not differences.round(DECIMALS).any():
+    differences = _defined(np.subtract(scores, baseline))
+    if len(differences) < 2 or not differences.round(DECIMALS).any():
         return 1.0
     if not np.ptp(differences):
         return 0.0
     error = differences.std(ddof=1) * math.sqrt(1 / len(differences) + test_per_train)
     return 2 * _t_tail(abs(differences.mean()) / error, len(differences) - 1)
+
+
+def deviation(values: Floats | Sequence[float]) -> float:
+    """The sample standard deviation of those that are defined."""
+    defined = _defined(values)
+    return float(defined.std(ddof=1)) if len(defined) > 1 else math.nan
+
+
+def _defined(values: Floats | Sequence[float]) -> Floats:
+    return np.compress(~np.isnan(values), values)
 
 
 def _t_tail(statistic: float, degrees: float) -> float:
@@ -37,9 +48,9 @@ def _t_tail(statistic: float, degrees: float) -> float:
 
 def bootstrap_test(difference: float, resampled: Floats) -> float:
     """Compares a difference with its standard error over bootstrap samples of the test rows."""
-    if not round(difference, DECIMALS):
+    error = deviation(resampled)
+    if math.isnan(difference + error) or not round(difference, DECIMALS):
         return 1.0
-    error = resampled.std(ddof=1)
     return float(2 * scipy.special.ndtr(-abs(difference) / error)) if error else 0.0
 
 

@@ -36,7 +36,16 @@ def effect(case: Case, method: str, metric: str) -> int:
     score = case[method].metrics[metric]
     if score.p_corrected is None or score.p_corrected >= LEVEL:
         return 0
-    return sign(metric) * (1 if score.mean > case[NONE].metrics[metric].mean else -1)
+    return sign(metric) * _direction(case, method, metric)
+
+
+def _direction(case: Case, method: str, metric: str) -> int:
+    """Whether it is higher or lower than none. The tested folds and the shown value must agree."""
+    shown = case[method].value(metric) - case[NONE].value(metric)
+    tested = case[method].metrics[metric].mean - case[NONE].metrics[metric].mean
+    if min(shown, tested) > 0:
+        return 1
+    return -1 if max(shown, tested) < 0 else 0
 
 
 def verdict(case: Case, metric: str, evidence: Evidence) -> Verdict:
@@ -68,10 +77,10 @@ class _Judge:
         self.winner = max(self.options, key=self.merit)
 
     def merit(self, name: str) -> float:
-        return sign(self.metric) * self.case[name].metrics[self.metric].mean
+        return sign(self.metric) * self.case[name].value(self.metric)
 
     def figure(self, name: str) -> str:
-        return f"{self.case[name].metrics[self.metric].mean:.3f}"
+        return f"{self.case[name].value(self.metric):.3f}"
 
     def change(self, name: str) -> str:
         verb = "raised" if sign(self.metric) > 0 else "lowered"
@@ -86,10 +95,10 @@ class _Judge:
 
     def helps(self, name: str) -> bool:
         """A remedy changes no row and risks little, so for it the plain t-test is enough."""
-        p_value = self.case[name].metrics[self.metric].p_value
-        is_clear = effect(self.case, name, self.metric) > 0 or (
-            name in REMEDIES and p_value is not None and p_value < LEVEL
-        )
+        score = self.case[name].metrics[self.metric]
+        p_values = [score.p_corrected, score.p_value] if name in REMEDIES else [score.p_corrected]
+        is_clear = any(p_value is not None and p_value < LEVEL for p_value in p_values)
+        is_clear &= _direction(self.case, name, self.metric) == sign(self.metric)
         rivals = [rival for rival in (NONE, BLIND) if rival in self.options]
         return is_clear and self.merit(name) > max(map(self.merit, rivals))
 
@@ -153,7 +162,7 @@ class _Judge:
         ]
 
     def without_signal(self) -> tuple[str, list[str]]:
-        auc = self.case[NONE].metrics["macro_auc"].mean
+        auc = self.case[NONE].value("macro_auc")
         if auc >= PLAIN_SIGNAL:
             return TOO_FEW_ROWS, [
                 "Too few rows to tell whether the features say anything: "

@@ -1,7 +1,7 @@
 """Files in and out.
 
 reading     a path and its `options` become a `DataFile`, through the format that `registry` names
-writing     a DataFile and a Resampling become an `output_file`, and its `label_xml`
+writing     a DataFile and a Resampling become a file, and its `label_xml`
 arff, tables, libsvm    the formats
 originals, losses       what a conversion copies from its source, and what it cannot keep
 """

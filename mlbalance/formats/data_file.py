@@ -27,7 +27,6 @@ class DataFile:
     label_xml: Path | None = None  # the one that was read
     label_order: tuple[str, ...] = ()  # as that file lists them
     wants_label_xml: bool = False  # whether an output needs one, though its format may not
-    has_tags: bool = False  # if so, it names only the labels that some row has
     has_header: bool = True  # if not, its columns are only numbered
     # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.
     tag_types: Mapping[str, Kind] = field(default_factory=dict)

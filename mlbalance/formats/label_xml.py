@@ -7,8 +7,8 @@ from typing import NamedTuple, NoReturn
 from xml.etree import ElementTree
 from xml.parsers import expat
 
+from mlbalance.core.files import open_bytes, stem, xml_beside
 from mlbalance.core.messages import DataError, Message, data_error, quoted
-from mlbalance.formats.files import open_bytes, stem, xml_beside
 
 NAMESPACE = "http://mulan.sourceforge.net/labels"
 DEEPEST = 100

@@ -28,13 +28,13 @@ from mlbalance.core.arrays import (
     uneven_blocks,
 )
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, encoded, read_lines
 from mlbalance.formats.label_choice import meaning_of
 from mlbalance.formats.losses import (
     hierarchy_lost,
@@ -106,6 +106,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         np.full(len(names), NO_PARENT),
         class_count=classes,
         numbered_features=True,
+        has_tags=True,
     )
     data = Dataset.of(X, labels, schema, origin=origin, lines=rows.numbers)
     records = LibsvmRecords(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import STREAM, display_name, open_bytes
 from mlbalance.core.messages import (
     DataError,
     Message,
@@ -19,7 +20,6 @@ from mlbalance.core.messages import (
 )
 from mlbalance.core.parameters import document_parameters
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM, display_name, open_bytes
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.options import PATH, ReadOptions
 from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
@@ -84,14 +84,15 @@ def read_file(path: str, options: ReadOptions) -> DataFile:
             raise
         problem = f"{path}: this looks like {named}"
         raise LabelsUnnamed.with_options(problem, [("--format", named.lower())]) from None
-    unused = [
-        Message("option_unused", f"{{{flag}}} means nothing for {{file}}", file=file.data.origin)
-        for flag in options.unsupported_by(format)
-    ]
+    unused = [option_unused(flag, file.data.origin) for flag in options.unsupported_by(format)]
     notes = file.notes
     if options.label_value and "--label-value" not in options.unsupported_by(format):
         notes += (f"Rows kept in {format.name} stay as typed, and need the same --label-value.",)
     return replace(file, notes=notes, warnings=(*file.warnings, *unused))
+
+
+def option_unused(flag: str, origin: str) -> Message:
+    return Message("option_unused", f"{{{flag}}} means nothing for {{file}}", file=origin)
 
 
 def _input_format(path: str, options: ReadOptions) -> Format:

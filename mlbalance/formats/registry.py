@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from mlbalance.core.files import COMPRESSORS
 from mlbalance.core.parameters import one_of
-from mlbalance.formats.files import COMPRESSORS
 
 if TYPE_CHECKING:
     from mlbalance.formats.data_file import Codec

@@ -8,54 +8,52 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlbalance.columns.paths import parsed
-from mlbalance.containers.scores import as_matrix, from_named_rows, likely_columns, names_labels
-from mlbalance.core.arrays import Floats, take_columns, to_dense
-from mlbalance.core.dataset import Dataset, values_of
+from mlbalance.containers.scores import as_matrix, from_named_rows, names_labels
+from mlbalance.core.arrays import Floats, Ints, take_columns, to_dense
+from mlbalance.core.dataset import Dataset, columns_by_name, values_of
+from mlbalance.core.files import display_name, open_bytes
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, data_error
+from mlbalance.core.messages import DataError, Message, data_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
-from mlbalance.core.scores import ABSENT, Scores
+from mlbalance.core.scores import Scores, ScoreTable
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.reading import read_file
+from mlbalance.formats.reading import option_unused, read_file
 from mlbalance.formats.registry import FORMATS, format_of, suffix_of
-from mlbalance.formats.tables.delimited import UNNAMED
-from mlbalance.formats.tables.json import absent_keys
 
 NUMBERS = (Kind.NUMERIC, Kind.INTEGER)
 
 
 class ScoreFile(NamedTuple):
-    data: Dataset  # its columns, for their ids
+    data: Dataset
     format: str
-    candidates: list[Scores]  # its plain columns, and each column of lists or objects
+    table: ScoreTable
     warnings: tuple[Message, ...] = ()
 
     def with_labels(
-        self, scores: Scores, columns: Collection[int], names: list[str], labels: LabelMatrix
+        self, scores: Scores, columns: list[int], names: list[str], labels: LabelMatrix
     ) -> DataFile:
         """The file with labels in place of these scores. Its other columns stay as they are."""
         data = self.data
         used = [feature for name in scores.source for feature in data.columns_of(name)]
-        kept = np.setdiff1d(np.arange(len(data.kinds)), used or list(columns))
-        new_place = dict(zip(kept.tolist(), range(len(kept)), strict=True))
+        used += _plain_features(data)[columns].tolist() if scores.are_columns else []
+        kept = np.setdiff1d(np.arange(len(data.kinds)), used)
+        # An index that a Parquet file holds in its metadata follows the features.
+        sources = [*kept.tolist(), *range(len(data.kinds), len(data.kinds) + len(data.index))]
+        new_place = {old: new for new, old in enumerate(sources)}
         originals = [
             replace(column, first_feature=new_place[column.first_feature])
-            for column in (data.originals() if len(kept) else [])
+            for column in (data.originals() if sources else [])
             if column.first_feature in new_place
         ]
         features = [data.feature_names[feature] for feature in kept]
         parents = np.full(len(names), NO_PARENT)
-        schema = Schema(features, data.kinds[kept], names, parents, data.categories)
-        texts = {new: data.texts[old] for old, new in new_place.items() if old in data.texts}
-        X = take_columns(data.X, kept)
         result = data.with_parts(
-            X=X,
+            X=take_columns(data.X, kept),
             labels=labels,
             unknown=None,
-            schema=schema,
-            texts=texts,
+            schema=Schema(features, data.kinds[kept], names, parents, data.categories),
+            texts={new: data.texts[old] for old, new in new_place.items() if old in data.texts},
             originals=originals.copy,
         )
         return DataFile(result, "", None)
@@ -64,93 +62,81 @@ class ScoreFile(NamedTuple):
 def read_scores(path: str, options: ReadOptions, labels: Collection[str]) -> ScoreFile:
     """Knowing the `labels` tells a header such as 401.9,428.0 from a row of scores."""
     if suffix_of(path) == ".npy":
-        return _matrix_file(path)
+        values, origin = _matrix_in(path), display_name(path)
+        data = Dataset(None, np.zeros((len(values), 1))).with_parts(origin=origin)
+        return ScoreFile(data, "csv", ScoreTable([Scores(values)], origin=origin))
     if not options.format and not format_of(path):
         options = replace(options, format="csv")
     file = read_file(path, replace(options, scored_labels=labels))
+    data = file.data
     if "named columns" not in FORMATS[file.format].traits:
-        raise file.data.error(
-            f"{file.format} cannot hold scores; save them as CSV, Parquet or .npy"
-        )
+        raise data.error(f"{file.format} cannot hold scores; save them as CSV, Parquet or .npy")
+    candidates = [_plain_columns(file), *_nested_columns(data)]
+    table = ScoreTable(candidates, columns_by_name(data), data.origin, data.lines)
     # What a column is taken as decides nothing here, so the warnings about that are left out.
     warnings = tuple(warning for warning in file.warnings if warning.code == "option_unused")
-    candidates = [_plain_columns(file), *_nested_columns(file.data)]
-    return ScoreFile(file.data, file.format, candidates, warnings)
+    return ScoreFile(data, file.format, table, warnings)
 
 
-def _matrix_file(path: str) -> ScoreFile:
-    origin = display_name(path)
+def read_truth_matrix(path: str, options: ReadOptions) -> DataFile:
+    values = _matrix_in(path)
+    try:
+        data = Dataset(None, values).with_parts(origin=display_name(path))
+    except DataError:
+        remedy = "give the truth first, and the scores second"
+        raise data_error(path, f"the truth must hold only 0, 1 and NaN; {remedy}") from None
+    unused = tuple(option_unused(flag, data.origin) for flag in options.given())
+    return DataFile(data, "npy", None, label_source="its columns", warnings=unused)
+
+
+def _matrix_in(path: str) -> Floats:
     with open_bytes(path) as file:
         try:
             values = np.lib.format.read_array(file if file.seekable() else io.BytesIO(file.read()))
-            # What numpy.save makes of scikit-learn's list of matrices.
-            values = as_matrix(
-                list(values) if values.ndim == 3 else values.reshape(len(values), -1)
-            )
+            # Three dimensions are what numpy.save makes of scikit-learn's list of matrices.
+            return as_matrix(list(values) if values.ndim == 3 else values.reshape(len(values), -1))
         except (ValueError, TypeError):
             remedy = "save one with numpy.save, with a column for each label"
-            raise data_error(origin, f"is not a whole matrix of numbers; {remedy}") from None
-    nothing = np.empty(0, int)
-    schema = Schema([], nothing, [], np.full(0, NO_PARENT))
-    rows = len(values)
-    data = Dataset.of(np.empty((rows, 0)), LabelMatrix.empty((rows, 0)), schema, origin=origin)
-    return ScoreFile(data, "csv", [Scores(values, origin=origin)])
+            raise data_error(path, f"is not a whole matrix of numbers; {remedy}") from None
+
+
+def _plain_features(data: Dataset) -> Ints:
+    embedded = [feature for _, features in data.schema.embeddings for feature in features]
+    return np.delete(np.arange(len(data.kinds)), embedded)
 
 
 def _plain_columns(file: DataFile) -> Scores:
-    data = file.data
-    is_number = np.isin(data.kinds, NUMBERS)
-    values = to_dense(data.X)
-    if not is_number.all():
-        values = values.copy()
+    data, plain = file.data, _plain_features(file.data)
+    values = to_dense(take_columns(data.X, plain))
     # One bad cell makes a column text. It is reported by its line if the column is a label's.
-    for feature in np.flatnonzero(~is_number):
-        values[:, feature] = list(map(_number, values_of(data, int(feature))))
-    absent = absent_keys(file) if np.isnan(values[:, is_number]).any() else None
-    if absent is not None:
-        values = np.where(absent, ABSENT, values)
-    for _, features in data.schema.embeddings:
-        is_number[features] = False
-    is_number &= [not name.startswith(UNNAMED) for name in data.feature_names]  # pandas' index
-    return Scores(
-        values,
-        data.feature_names if file.has_header else None,
-        [column for column in likely_columns(values) if _may_be_scores(values, is_number, column)],
-        is_ordered=not file.format.startswith("json"),
-        is_partial=absent is not None and bool(absent[:, is_number].any()),
-        origin=data.origin,
-        lines=data.lines,
-    )
-
-
-def _may_be_scores(values: Floats, is_number: Any, column: int) -> bool:
-    return bool(
-        is_number[column] or np.mean(np.nan_to_num(values[:, column], neginf=0) % 1 > 0) > 0.5
-    )
+    if len(texts := np.flatnonzero(~np.isin(data.kinds[plain], NUMBERS))):
+        values = values.copy()
+    for column in texts:
+        values[:, column] = list(map(_number, values_of(data, int(plain[column]))))
+    names = [data.feature_names[feature] for feature in plain]
+    is_ordered = not file.format.startswith("json")
+    return Scores(values, names if file.has_header else None, is_ordered, are_columns=True)
 
 
 def _nested_columns(data: Dataset) -> Iterator[Scores]:
     """Lists of scores beside lists of as many names belong together."""
-    place = Scores(np.empty((0, 0)), origin=data.origin, lines=data.lines)
-    nested: dict[str, Any] = {
-        name: to_dense(data.X[:, features]) for name, features in data.schema.embeddings
-    }
+    nested: dict[str, Any] = {}
+    for name, features in data.schema.embeddings:
+        nested[name] = to_dense(data.X[:, features])
     for feature in np.flatnonzero(~np.isin(data.kinds, NUMBERS)).tolist():
         texts = values_of(data, feature)
         if isinstance(parsed(next(filter(None, texts), "")), list | dict):
             nested[data.feature_names[feature]] = list(map(parsed, texts))
     for name, rows in nested.items():
-        own = replace(place, source=(name,))
-        if any(map(names_labels, rows)):
-            if _holds_a_number(rows):
-                yield from_named_rows(rows, own)
-        elif not _holds_a_number(rows):
+        if not _holds_a_number(rows):
             continue
+        if any(map(names_labels, rows)):
+            yield replace(from_named_rows(rows, data.error), source=(name,))
         elif beside := next((key for key in nested if _are_names(nested[key], rows)), None):
             pairs = [list(zip(*row, strict=True)) for row in zip(nested[beside], rows, strict=True)]
-            yield from_named_rows(pairs, replace(place, source=(name, beside)))
+            yield replace(from_named_rows(pairs, data.error), source=(name, beside))
         else:
-            yield replace(own, values=_of_one_length(rows))
+            yield Scores(_of_one_length(rows), source=(name,))
 
 
 def _holds_a_number(value: Any) -> bool:

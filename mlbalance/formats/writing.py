@@ -11,15 +11,15 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import STREAM
 from mlbalance.core.messages import Message, MLBalanceError, ParameterError, warn
+from mlbalance.core.output_file import Output, replace_together, same_file
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import NO_PARENT
 from mlbalance.formats.arff.header import ROWS_ADDED
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM
 from mlbalance.formats.losses import hierarchy_lost
 from mlbalance.formats.options import PATH
-from mlbalance.formats.output_file import Output, replace_together, same_file
 from mlbalance.formats.registry import FORMAT, FORMATS, format_of, suffix_of
 from mlbalance.formats.xml_conflicts import XmlGuard
 

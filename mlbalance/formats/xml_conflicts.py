@@ -8,14 +8,14 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from mlbalance.core.files import open_lines, xml_beside
 from mlbalance.core.messages import DataError, Message, MLBalanceError, listed
+from mlbalance.core.output_file import same_file
 from mlbalance.formats.arff.header import Header, read_header
 from mlbalance.formats.arff.labels import FoundAttributes, find_labels
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import open_lines, xml_beside
 from mlbalance.formats.label_xml import fits_in_xml, label_xml_text, read_label_xml, xml_names
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.output_file import same_file
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.registry import FORMATS, format_of
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlbalance import containers, migrations
 from mlbalance.columns.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
+from mlbalance.containers import oversampled
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
@@ -55,6 +56,7 @@ class Resampler(Configurable):
     _effect: ClassVar[str]  # adds, removes or splits
     _example: ClassVar[str] = ""  # options for the example in the help
     _needs_features: ClassVar[bool] = False
+    _needs_complete_rows: ClassVar[bool] = True
     _is_fitted = False
 
     def resample(self, data: Dataset) -> Resampling:
@@ -88,9 +90,13 @@ class Resampler(Configurable):
         warn(resampling.warnings)
         self.provenance_: Provenance = resampling.provenance()
         self.sample_indices_: Ints = self.provenance_.source
-        return containers.resampled_features(X, resampling), containers.resampled_labels(
-            Y, resampling
+        X, Y = (
+            containers.resampled_features(X, resampling),
+            containers.resampled_labels(Y, resampling),
         )
+        for container in (X, Y) if resampling.added else ():
+            oversampled.remember(container)
+        return X, Y
 
     def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
         """Check the parameters and the data. As in imbalanced-learn, nothing is learned."""
@@ -136,7 +142,9 @@ class Resampler(Configurable):
         data.check_rows()
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
-        return self._choose(data) if len(data.complete) else Resampling.unchanged(data)
+        if self._needs_complete_rows and not len(data.complete):
+            return Resampling.unchanged(data)
+        return self._choose(data)
 
     def _choose(self, data: Dataset) -> Resampling:
         raise NotImplementedError

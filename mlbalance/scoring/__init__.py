@@ -1,9 +1,9 @@
 """How well a model's scores match the truth, and the thresholds that turn them into labels.
 
-matching, row_ids    which scores belong to which label, and to which row
-scored        the result of that: the truth beside its scores
+pairing       which scores belong to which label, and to which row
+scored        the result of that: the truth beside its scores, which have a `scale`
 thresholds    `Thresholds`, which `tuner` chooses for F, and `floors` for a precision or recall
-report        `score`: the metrics, and each label's figures
+metrics       sums over the rows of `predictions`, which `evaluate` pools over its folds
+report        `score`: those metrics, and each label's figures
 estimator     `TunedThresholds`, which has the conventions in `scikit_learn`
-metrics, predictions    the same metrics as sums over rows, which `evaluate` pools over its folds
 """

@@ -10,17 +10,17 @@ from warnings import catch_warnings
 import numpy as np
 
 from mlbalance import containers
-from mlbalance.containers import tags
+from mlbalance.containers import oversampled
 from mlbalance.containers.scores import as_matrix
+from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.dataset import Dataset, as_dataset
+from mlbalance.core.dataset import as_dataset
 from mlbalance.core.messages import DataError, MLBalanceWarning, ParameterError, missing_extra, warn
-from mlbalance.core.scores import Scores
-from mlbalance.scoring.matching import Match
+from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
 from mlbalance.scoring.scored import Scored
 from mlbalance.scoring.thresholds import Goal
-from mlbalance.splitting.api import MultiLabelKFold
+from mlbalance.splitting.api import MultiLabelKFold, duplicate_rows
 from mlbalance.splitting.groups import given_codes
 
 
@@ -31,7 +31,9 @@ class TunedThresholds(ScikitLearnClassifier):
     Parameters
     ----------
     estimator : a classifier or pipeline with `predict_proba` or `decision_function`
-        It gets X as it is, so X may be raw texts. It gets Y as a matrix of 0 and 1.
+        It gets X as it is, so X may be raw texts. It gets Y as a matrix of 0 and 1, with 0
+        for an unknown label. The thresholds are tuned on the known cells. An oversampler belongs
+        in this pipeline, and not before it.
     cv : int, a splitter, or "prefit"
         The thresholds are tuned on the scores of held-out folds, and then the estimator learns
         from all rows. With "prefit" it is already fitted, and X and Y must be new to it.
@@ -71,22 +73,24 @@ class TunedThresholds(ScikitLearnClassifier):
         goal.check_params()
         truth = as_dataset(y)
         containers.check_length(X, len(truth))
+        if oversampled.is_output(X) or oversampled.is_output(y):
+            raise DataError(
+                "an oversampler made some of these rows from the others, so none of them is new to "
+                "the model; put it inside, as in TunedThresholds(make_pipeline(oversampler, model))"
+            )
         if isinstance(self.cv, str) and self.cv == "prefit":
             self.estimator_, scores = self.estimator, _scores(self.estimator, X, truth.labels.width)
-        elif len(truth.complete) < len(truth):
-            raise DataError("the estimator cannot learn from missing labels; leave those rows out")
+            scored = Pairing().pair(truth, read_scores(scores)).scored
+            self.thresholds_, warnings = goal.tune(scored)
         else:
-            rows, scores = self._held_out_scores(X, truth, groups, fit_params)
-            self.estimator_ = self._fitted_copy(X, truth.Y.astype(int), fit_params)
-            truth = truth.take(rows)
-        match = _by_position(truth, scores)
-        self.thresholds_, warnings = goal.tune(Scored.of(truth, match))
-        if self.estimator_ is not self.estimator:  # then no score was of a training row
+            Y = truth.labels.dense().astype(int)
+            rows, scores = self._held_out_scores(X, Y, groups, fit_params)
+            self.estimator_ = self._fitted_copy(X, Y, fit_params)
+            scored = Scored(truth.label_names, truth.labels[rows], truth.unknown[rows], scores)
+            self.thresholds_, warnings = goal.tune(scored)
             warnings = [warning for warning in warnings if warning.code != "training_scores"]
-        elif tags.rows_of(y) is not None:  # the model may have had them in another order
-            warnings += match.warnings()
         warn(warnings)
-        self.classes_ = self._classes(truth.labels.width)
+        self.classes_ = self._classes(len(scored.names))
         for name in "n_features_in_", "feature_names_in_":
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
@@ -144,9 +148,9 @@ class TunedThresholds(ScikitLearnClassifier):
         return model
 
     def _held_out_scores(
-        self, X: Any, truth: Dataset, groups: Any, fit_params: dict[str, Any]
+        self, X: Any, Y: Ints, groups: Any, fit_params: dict[str, Any]
     ) -> tuple[Ints, Floats]:
-        Y, rows, scores = truth.Y.astype(int), [], []
+        rows, scores = [], []
         for train, test in self._folds(X, Y, groups):
             params = {
                 name: containers.take(value, train) if np.shape(value)[:1] == (len(Y),) else value
@@ -159,7 +163,10 @@ class TunedThresholds(ScikitLearnClassifier):
             raise DataError("no row can be held out, as each has a label that no other has")
         # A row that several repeats hold out is still one row's evidence.
         distinct, first = np.unique(np.concatenate(rows), return_index=True)
-        return distinct, np.vstack(scores)[first]
+        matrix = np.vstack(scores)[first]
+        if matrix.shape[1] != Y.shape[1] or not np.isfinite(matrix).all():
+            raise DataError(f"the estimator must give {Y.shape[1]} finite scores for each row")
+        return distinct, matrix
 
     def _folds(self, X: Any, Y: Ints, groups: Any) -> Iterator[tuple[Ints, Ints]]:
         """Most classifiers refuse a label with no row, so its only rows are never held out."""
@@ -178,7 +185,11 @@ class TunedThresholds(ScikitLearnClassifier):
             if getattr(error.args[0], "code", "") not in ("repeated_id", "oversampled"):
                 raise
             raise DataError(f"{error}, in cv=MultiLabelKFold(no_group=True)") from None
+        # Another splitter may leave a held-out row's duplicates among the training rows.
+        twins = None if isinstance(splitter, MultiLabelKFold) else duplicate_rows(X, Y)
         for train, test in (map(np.asarray, fold) for fold in folds):
+            if twins is not None:
+                train = train[~np.isin(twins[train], twins[test])]
             needed = test[Y[test][:, ~Y[train].any(axis=0)].any(axis=1)]
             stays = np.isin(codes[test], codes[needed])
             if not stays.all():
@@ -192,17 +203,9 @@ def _scores(model: Any, X: Any, labels: int, method: str | None = None) -> Float
             scores = getattr(model, name)(X)
             if labels == 1 and not isinstance(scores, list):  # which is taken for two classes
                 return as_matrix(np.reshape(scores, (len(scores), -1)))[:, -1:]
-            return as_matrix(scores)
+            classes = getattr(model, "classes_", ()) if isinstance(scores, list) else ()
+            return as_matrix(scores, only_class=[np.max(values) for values in classes])
     if type(model).__name__ == "MultiOutputClassifier":  # it does not pass margins on
         return np.hstack([_scores(own, X, 1) for own in model.estimators_])
     name = type(model).__name__
     raise ParameterError(f"{name} has no predict_proba and no decision_function, and so no scores")
-
-
-def _by_position(truth: Dataset, scores: Floats) -> Match:
-    if (width := scores.shape[1]) != truth.labels.width:
-        raise DataError(
-            f"the estimator gives {width} scores for a row, but y has {truth.labels.width} labels; "
-            "give y as a matrix with the columns that the estimator learns"
-        )
-    return Match(Scores(scores), truth.label_names, list(range(width)), None)

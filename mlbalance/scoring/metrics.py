@@ -1,12 +1,14 @@
-"""How well a prediction matches the true labels. A ratio of nothing to nothing counts as 0.
+"""How well a prediction matches the true labels, for `evaluate` and `score` alike.
 
 Every metric follows from a tally: sums over rows. Adding the folds' tallies pools them, and
-weighting the rows gives a bootstrap sample's.
+weighting the rows gives a bootstrap sample's. Unknown cells are in no tally. A ratio of nothing
+to nothing is NaN, and is left out of the means, as with scikit-learn's `zero_division=nan`.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -41,6 +43,23 @@ def sign(metric: str) -> int:
     return -1 if metric in LOSSES else 1
 
 
+@dataclass(frozen=True, eq=False)
+class Truth:
+    labels: LabelMatrix
+    unknown: LabelMatrix
+    minority: Bools  # of the labels, as `stats` marks them
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: Ints | slice) -> "Truth":
+        return Truth(self.labels[rows], self.unknown[rows], self.minority)
+
+    @property
+    def known_in_row(self) -> Ints:
+        return self.labels.width - self.unknown.sizes
+
+
 class Tally(Protocol):
     def __add__(self, other: Any) -> Self: ...
 
@@ -51,9 +70,9 @@ class Tally(Protocol):
 Judges = dict[tuple[str, ...], Callable[[Floats], Tally]]
 
 
-def judges(truth: LabelMatrix, prediction: Prediction, minority: Bools) -> Judges:
+def judges(truth: Truth, prediction: Prediction) -> Judges:
     return {
-        OF_CHOICES: Choices(truth, prediction, minority).tally,
+        OF_CHOICES: Choices(truth, prediction).tally,
         OF_SCORES: Ranking(truth, prediction).tally,
     }
 
@@ -73,6 +92,9 @@ class ChoiceTally:
     by_label: Floats  # four lines: the hits, and the rows that are true, chosen and known
     by_row: Floats  # the sums of accuracy and of subset accuracy
     minority: Bools
+    # A fold with no row of a label cannot score it. Its F could only be 0, for a false alarm, so
+    # methods that dare to predict rare labels would be averaged over more labels than the others.
+    is_fold: bool = False
 
     def __add__(self, other: "ChoiceTally") -> "ChoiceTally":
         by_label, by_row = self.by_label + other.by_label, self.by_row + other.by_row
@@ -81,33 +103,38 @@ class ChoiceTally:
     @property
     def label_f(self) -> Floats:
         hits, true, chosen, _ = self.by_label
-        return _ratio(2 * hits, true + chosen)
+        return _ratio(2 * hits, np.where(self.is_fold & (true == 0), 0, true + chosen))
 
     def metrics(self) -> dict[str, float]:
         hits, true, chosen, known = self.by_label
         recall = _ratio(hits, true)
         specificity = _ratio(known - true - chosen + hits, known - true)
-        accuracy, subset_accuracy = (self.by_row / self.rows).tolist()
+        accuracy, subset_accuracy = _ratio(self.by_row, self.rows).tolist()
         return {
-            "hamming_loss": float((true + chosen - 2 * hits).sum() / known.sum()),
-            "macro_f": float(self.label_f.mean()),
+            "hamming_loss": float(_ratio((true + chosen - 2 * hits).sum(), known.sum())),
+            "macro_f": mean_of_defined(self.label_f),
             "micro_f": float(_ratio(2 * hits.sum(), true.sum() + chosen.sum())),
-            "g_mean": float(np.sqrt(recall * specificity).mean()),
-            "recall": float(recall.mean()),
+            "g_mean": mean_of_defined(np.sqrt(recall * specificity)),
+            "recall": mean_of_defined(recall),
             "accuracy": accuracy,
             "subset_accuracy": subset_accuracy,
-            "rare_f": float(self.label_f[rare_labels(self.minority)].mean()),
+            "rare_f": mean_of_defined(self.label_f[rare_labels(self.minority)]),
         }
 
     def by_name(self, names: list[str], average_precision: Floats) -> list[dict[str, Any]]:
         hits, true, chosen, _ = self.by_label
-        columns = _ratio(hits, chosen), _ratio(hits, true), self.label_f, average_precision
-        return [
-            {"name": name, "count": round(count), "precision": p, "recall": r, "f": f, "ap": ap}
-            for name, (count, p, r, f, ap) in zip(
-                names, np.column_stack([true, *columns]).tolist(), strict=True
-            )
-        ]
+        # As scikit-learn shows it by default, a label that has rows but no prediction has 0.
+        precision = np.where(true > 0, hits / np.maximum(chosen, 1), _ratio(hits, chosen))
+        columns = {
+            "name": names,
+            "count": true.round().astype(int).tolist(),
+            "precision": with_one_nan(precision.tolist()),
+            "recall": with_one_nan(_ratio(hits, true).tolist()),
+            "f": with_one_nan(self.label_f.tolist()),
+            "ap": with_one_nan(average_precision.tolist()),
+            "predicted": chosen.round().astype(int).tolist(),
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def rare_labels(minority: Bools) -> Bools:
@@ -115,34 +142,51 @@ def rare_labels(minority: Bools) -> Bools:
     return minority if minority.any() else ~minority
 
 
-def overlap_by_row(true: Ints, chosen: Ints | Floats, hits: Ints) -> Floats:
-    """Each row's accuracy and subset accuracy. No label for a row that has none is perfect."""
-    either = true + chosen - hits
-    return np.array([np.where(either > 0, _ratio(hits, either), 1), hits == either])
+class _Entries:
+    """Where the truth's cells stand among the entries of a prediction."""
+
+    def __init__(self, truth: Truth, prediction: Prediction) -> None:
+        self.truth, self.prediction = truth, prediction
+        self.true_entries = prediction.entries_at(truth.labels)
+        self.unknown_entries = prediction.entries_at(truth.unknown)
+
+    def known_rows(self, weights: Floats) -> Floats:
+        """For each entry, the weight of the rows that it stands for and whose truth is known."""
+        rows = self.prediction.rows_of_entries(weights)
+        return rows - np.bincount(self.unknown_entries, weights[self.truth.unknown.row], len(rows))
+
+    def sum_by_row(self, entries: Floats | Bools) -> Floats:
+        """For each row, the sum of these values over its known cells."""
+        cells, rows = self.prediction.listed, len(self.truth)
+        listed, usual = self.prediction.parts(entries)
+        every = usual.sum() + np.bincount(cells.row, listed - usual[cells.label], rows)
+        unknown = np.bincount(self.truth.unknown.row, entries[self.unknown_entries], rows)
+        return np.asarray(every - unknown)
 
 
-class Choices:
+class Choices(_Entries):
     """The chosen labels beside the true ones."""
 
-    def __init__(self, truth: LabelMatrix, prediction: Prediction, minority: Bools) -> None:
-        self.truth, self.prediction, self.minority = truth, prediction, minority
-        self.hits = truth.keeping(prediction.chosen[prediction.entries_at(truth)])
-        cells = prediction.listed
-        listed, usual = prediction.parts(prediction.chosen)
-        chosen = usual.sum() + np.bincount(cells.row, listed - usual[cells.label], len(truth))
-        self.by_row = overlap_by_row(truth.sizes, chosen, self.hits.sizes)
+    def __init__(self, truth: Truth, prediction: Prediction) -> None:
+        super().__init__(truth, prediction)
+        self.hits = truth.labels.keeping(prediction.chosen[self.true_entries])
+        hits = self.hits.sizes
+        either = truth.labels.sizes + self.sum_by_row(prediction.chosen) - hits
+        # Accuracy and subset accuracy. No label for a row that has none is perfect.
+        self.by_row = np.array([np.nan_to_num(_ratio(hits, either), nan=1), hits == either])
 
     def tally(self, weights: Floats) -> ChoiceTally:
-        prediction, width = self.prediction, self.truth.width
-        chosen = prediction.rows_of_entries(weights) * prediction.chosen
+        prediction, true = self.prediction, self.truth.labels
+        known = self.known_rows(weights)
         by_label = [
-            np.bincount(self.hits.label, weights[self.hits.row], width),
-            np.bincount(self.truth.label, weights[self.truth.row], width),
-            np.bincount(prediction.label, chosen, width),
-            np.full(width, weights.sum()),
+            np.bincount(self.hits.label, weights[self.hits.row], true.width),
+            np.bincount(true.label, weights[true.row], true.width),
+            np.bincount(prediction.label, known * prediction.chosen),
+            np.bincount(prediction.label, known),
         ]
-        by_row = (self.by_row * weights).sum(axis=1)
-        return ChoiceTally(weights.sum(), np.array(by_label), by_row, self.minority)
+        scored = weights * (self.truth.known_in_row > 0)
+        by_row = (self.by_row * scored).sum(axis=1)
+        return ChoiceTally(scored.sum(), np.array(by_label), by_row, self.truth.minority)
 
 
 class Curves(NamedTuple):
@@ -167,6 +211,21 @@ class Curves(NamedTuple):
         starts = np.flatnonzero(np.diff(self.label, prepend=-1))
         return np.asarray(running - (running - counts)[starts][self.label])
 
+    def areas(self) -> Floats:
+        """Two lines: each label's AUC, in which a tie counts as half, and its average precision."""
+        hits, reached = self.down_to_each(self.true), self.down_to_each(self.rows)
+        false = self.rows - self.true
+        positives, negatives, in_order, precisions = (
+            np.bincount(self.label, values)
+            for values in (
+                self.true,
+                false,
+                false * (hits - self.true / 2),
+                self.true * (hits / np.maximum(reached, 1)),
+            )
+        )
+        return np.array([_ratio(in_order, positives * negatives), _ratio(precisions, positives)])
+
 
 @dataclass(frozen=True, eq=False)
 class RankingTally:
@@ -180,39 +239,37 @@ class RankingTally:
         )
 
     @cached_property
-    def by_label(self) -> tuple[Floats, Floats]:
-        """The AUC of each label that has one, and each label's average precision."""
-        curves = Curves.merged(self.curves)
-        hits, reached = curves.down_to_each(curves.true), curves.down_to_each(curves.rows)
-        true = np.bincount(curves.label, curves.true)
-        precisions = np.bincount(curves.label, curves.true * _ratio(hits, reached))
-        pairs = true * (self.rows - true)
-        in_order = np.bincount(curves.label, (curves.rows - curves.true) * (hits - curves.true / 2))
-        return _ratio(in_order, pairs)[pairs > 0], _ratio(precisions, true)
+    def areas(self) -> Floats:
+        return Curves.merged(self.curves).areas()
 
     def metrics(self) -> dict[str, float]:
-        return of_ranking(*self.by_label, self.by_row / self.rows)
+        return of_ranking(self.areas, self.by_row, self.rows)
 
 
-def of_ranking(auc: Floats, average_precision: Floats, by_row: Floats) -> dict[str, float]:
-    ranking_loss, one_error, coverage = by_row.tolist()
+def of_ranking(areas: Floats, by_row: Floats, rows: float) -> dict[str, float]:
+    auc, average_precision = map(mean_of_defined, areas)
+    ranking_loss, one_error, coverage = _ratio(by_row, rows).tolist()
     return {
-        "macro_auc": float(auc.mean()) if len(auc) else CHANCE,
-        "macro_ap": float(average_precision.mean()),
+        "macro_auc": CHANCE if math.isnan(auc) else auc,
+        "macro_ap": average_precision,
         "ranking_loss": ranking_loss,
         "one_error": one_error,
         "coverage": coverage,
     }
 
 
-def ranking_by_row(truth: LabelMatrix, own: Floats, rank: Ints, labels: Ints | int) -> Floats:
-    """Each row's ranking loss, one-error and coverage, from its true labels' scores and ranks."""
-    false_above = rank - _reaching(truth, own, truth, own)
-    coverage = np.zeros(len(truth), np.int64)
-    np.maximum.at(coverage, truth.row, rank)
-    pairs = truth.sizes * (labels - truth.sizes)
-    loss = _ratio(np.bincount(truth.row, false_above, len(truth)), pairs)
-    return np.array([loss, truth.keeping(false_above == 0).sizes == 0, coverage])
+def ranking_by_row(truth: Truth, true_scores: Floats, rank: Ints) -> Floats:
+    """Each row's ranking loss, one-error and coverage, from its true labels' scores and ranks.
+
+    A rank counts the row's known cells that score as high or higher.
+    """
+    true, known = truth.labels, truth.known_in_row
+    false_above = rank - _reaching(true, true_scores, true, true_scores)
+    coverage = np.zeros(len(true), np.int64)
+    np.maximum.at(coverage, true.row, rank)
+    pairs = true.sizes * (known - true.sizes)
+    loss = np.bincount(true.row, false_above, len(true)) / np.maximum(pairs, 1)
+    return np.array([loss, (true.keeping(false_above == 0).sizes == 0) & (known > 0), coverage])
 
 
 def _reaching(truth: LabelMatrix, own: Floats, among: LabelMatrix, scores: Floats) -> Ints:
@@ -226,51 +283,57 @@ def _reaching(truth: LabelMatrix, own: Floats, among: LabelMatrix, scores: Float
     return np.asarray(among.starts[truth.row + 1] - np.searchsorted(ordered, keys(truth, own)))
 
 
-class Ranking:
+class Ranking(_Entries):
     """The scores beside the true labels. A tie counts against a true label, but as half in AUC."""
 
-    def __init__(self, truth: LabelMatrix, prediction: Prediction) -> None:
-        self.truth, self.prediction = truth, prediction
-        self.true_entries = prediction.entries_at(truth)
+    def __init__(self, truth: Truth, prediction: Prediction) -> None:
+        super().__init__(truth, prediction)
         self.step, first = _steps(prediction.label, prediction.scores)
         self.steps = prediction.label[first], prediction.scores[first]
 
     def curves(self, weights: Floats) -> Curves:
-        rows = _counts(self.step, self.prediction.rows_of_entries(weights))
-        true = _counts(self.step[self.true_entries], weights[self.truth.row], len(rows))
+        rows = _counts(self.step, self.known_rows(weights))
+        true = _counts(self.step[self.true_entries], weights[self.truth.labels.row], len(rows))
         return Curves(*self.steps, true, rows)
 
     def tally(self, weights: Floats) -> RankingTally:
-        by_row = (self._by_row * weights).sum(axis=1)
-        return RankingTally(weights.sum(), (self.curves(weights),), by_row)
+        scored = weights * (self.truth.known_in_row > 0)
+        by_row = (self.by_row * scored).sum(axis=1)
+        return RankingTally(scored.sum(), (self.curves(weights),), by_row)
 
     def agreement_by_row(self) -> Floats:
-        """Each row's share in the labels' Mann-Whitney statistics. By chance, their mean is 0."""
-        truth, cells, rows = self.truth, self.prediction.listed, len(self.truth)
+        """Each row's share in the labels' Mann-Whitney statistics. By chance, their mean is 0.
+
+        It is the sum over the row's known cells of (y - p) * height / sqrt(p * (1 - p)). There y is
+        the truth, p the label's share of rows, and height the score's centred rank, within +-1/2.
+        """
+        true, label, rows = self.truth.labels, self.prediction.label, len(self.truth)
         curves = self.curves(np.ones(rows))
-        height = 0.5 - (curves.down_to_each(curves.rows) - curves.rows / 2)[self.step] / rows
-        share = (truth.counts / rows)[self.prediction.label]
-        height /= np.sqrt(np.where(share % 1 > 0, share * (1 - share), np.inf))
-        listed, usual = self.prediction.parts(height * share)
-        expected = usual.sum() + np.bincount(cells.row, listed - usual[cells.label], rows)
-        return np.asarray(np.bincount(truth.row, height[self.true_entries], rows) - expected)
+        known = np.maximum(rows - self.truth.unknown.counts, 1)[label]
+        height = 0.5 - (curves.down_to_each(curves.rows) - curves.rows / 2)[self.step] / known
+        share = true.counts[label] / known
+        height /= np.sqrt(np.where((share > 0) & (share < 1), share * (1 - share), np.inf))
+        observed = np.bincount(true.row, height[self.true_entries], rows)
+        return np.asarray(observed - self.sum_by_row(height * share))
 
     @cached_property
-    def _by_row(self) -> Floats:
-        truth, cells = self.truth, self.prediction.listed
-        listed, usual = self.prediction.parts(self.prediction.scores)
-        own = self.prediction.scores[self.true_entries]
-        rank = len(usual) - np.searchsorted(np.sort(usual), own)
-        rank += _reaching(truth, own, cells, listed) - _reaching(
-            truth, own, cells, usual[cells.label]
-        )
-        return ranking_by_row(truth, own, rank, truth.width)
+    def by_row(self) -> Floats:
+        true, cells, scores = self.truth.labels, self.prediction.listed, self.prediction.scores
+        listed, usual = self.prediction.parts(scores)
+        true_scores = scores[self.true_entries]
+        reaching = partial(_reaching, true, true_scores)
+        # As if the row had each label's usual score, and then corrected for its other cells.
+        rank = len(usual) - np.searchsorted(np.sort(usual), true_scores)
+        rank += reaching(cells, listed) - reaching(cells, usual[cells.label])
+        rank -= reaching(self.truth.unknown, scores[self.unknown_entries])
+        return ranking_by_row(self.truth, true_scores, rank)
 
 
 def _steps(label: Ints, score: Floats) -> tuple[Ints, Ints]:
     """Number the distinct pairs by label, then by falling score. Also gives an entry of each."""
     order = np.lexsort((-score, label))
-    new = np.append(True, (np.diff(label[order]) != 0) | (np.diff(score[order]) != 0))
+    label, score = label[order], score[order]
+    new = np.append(True, (label[1:] != label[:-1]) | (score[1:] != score[:-1]))
     step = np.empty(len(order), np.int64)
     step[order] = np.cumsum(new) - 1
     return step, order[new]
@@ -280,5 +343,16 @@ def _counts(step: Ints, weights: Floats | Ints, length: int = 0) -> Ints:
     return np.bincount(step, weights, length).astype(np.int32)
 
 
-def _ratio(part: Floats | Ints, whole: Floats | Ints) -> Floats:
-    return np.asarray(part / np.maximum(whole, 1))
+def _ratio(part: Floats | Ints, whole: Floats | Ints | float) -> Floats:
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))
+
+
+def with_one_nan(values: Iterable[float]) -> list[float]:
+    """Lists are equal only if their NaN is the same object, and equal results should be."""
+    return [math.nan if math.isnan(value) else value for value in values]
+
+
+def mean_of_defined(values: Floats | Sequence[float]) -> float:
+    """NaN if none is defined. NumPy's `nanmean` would warn of that."""
+    defined = np.compress(~np.isnan(values), values)
+    return float(defined.mean()) if len(defined) else math.nan

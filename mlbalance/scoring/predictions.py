@@ -7,6 +7,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools, Floats, Ints
 from mlbalance.core.labels import NO_CELL, LabelMatrix
+from mlbalance.core.scores import ABSENT
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,12 @@ class Prediction:
             np.append(scores[listed], np.zeros(width)),
             np.append(chosen[listed], np.zeros(width, bool)),
         )
+
+    @classmethod
+    def of_listed(cls, listed: LabelMatrix, scores: Floats) -> "Prediction":
+        """The listed cells are chosen, and all others are ABSENT."""
+        entries = np.append(scores, np.full(listed.width, ABSENT))
+        return cls(listed, entries, entries > ABSENT)
 
     @classmethod
     def same_for_all(cls, rows: int, scores: Floats, chosen: Bools) -> "Prediction":

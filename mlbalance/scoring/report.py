@@ -1,5 +1,6 @@
 """`score`: every metric of a matrix of scores, and each label's figures."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
@@ -7,13 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.core.arrays import Bools, Floats, Ints, blocks, uneven_blocks
+from mlbalance.containers.scores import as_matrix, is_for_each_label
+from mlbalance.containers.scores import read as read_scores
+from mlbalance.core.arrays import Floats, Ints, uneven_blocks
+from mlbalance.core.dataset import as_dataset
 from mlbalance.core.measures import measure_labelsets
 from mlbalance.core.messages import ParameterError, warn
-from mlbalance.scoring import metrics
-from mlbalance.scoring.metrics import METRICS, ChoiceTally
-from mlbalance.scoring.scored import USUAL_THRESHOLD, Scored
-from mlbalance.scoring.thresholds import Goal, Thresholds, in_effect
+from mlbalance.scoring.metrics import (
+    METRICS,
+    Choices,
+    ChoiceTally,
+    Ranking,
+    Truth,
+    of_ranking,
+    ranking_by_row,
+)
+from mlbalance.scoring.pairing import Pairing
+from mlbalance.scoring.predictions import Prediction
+from mlbalance.scoring.scored import Scored, listed_cells, reaching
+from mlbalance.scoring.thresholds import THRESHOLD, Goal, Thresholds, in_effect
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
 FOLDS = 5
@@ -29,18 +42,15 @@ class Report:
 
 
 class Scorer:
-    """Reports on the same scores under any thresholds. Unknown cells are left out."""
+    """Reports on the same scores under any thresholds, a block of rows or a label at a time."""
 
     def __init__(self, scored: Scored) -> None:
         self.scored = scored
-        self.minority = measure_labelsets(scored.labels, np.ones(len(scored), int)).minority
-
-    @property
-    def usual_thresholds(self) -> Floats:
-        return np.full(len(self.scored.names), USUAL_THRESHOLD[self.scored.scale])
+        minority = measure_labelsets(scored.labels, np.ones(len(scored), int)).minority
+        self.truth = Truth(scored.labels, scored.unknown, minority)
 
     def at(self, thresholds: Floats) -> Report:
-        report = self._report(thresholds[None], np.zeros(len(self.scored), int))
+        report = self._report([(np.arange(len(self.scored)), thresholds)])
         for label, threshold in zip(report.labels, thresholds.tolist(), strict=True):
             label["threshold"] = threshold
         return report
@@ -49,73 +59,85 @@ class Scorer:
         """By cross-fitting: each row is decided by thresholds that were tuned without it."""
         scored, folds = self.scored, min(FOLDS, len(self.scored))
         fold = stratify(scored.labels, equal_sizes(len(scored), folds), np.random.default_rng(0))
-        rest = (np.flatnonzero(fold != number) for number in range(folds))
-        thresholds = [goal.values(scored.by_label(rows), scored.scale) for rows in rest]
-        return self._report(np.array(thresholds), fold)
-
-    def _report(self, thresholds: Floats, fold: Ints) -> Report:
-        """`thresholds` has a line for each fold."""
-        scores = self.scored.scores
-        tally = reduce(
-            add,
+        return self._report(
             (
-                self._tally(rows, scores[rows] >= thresholds[fold[rows]])
-                for rows in blocks(len(scores), scores.shape[1], CELLS_AT_ONCE)
-            ),
+                np.flatnonzero(fold == number),
+                goal.values(scored.by_label(np.flatnonzero(fold != number)), scored.scale),
+            )
+            for number in range(folds)
         )
-        average_precision, of_ranking = self._ranking
+
+    def _report(self, parts: Iterable[tuple[Ints, Floats]]) -> Report:
+        """Each part is some rows with their thresholds."""
+        tallies = (
+            self._choices(block, thresholds)
+            for rows, thresholds in parts
+            for block in self._blocks(rows)
+        )
+        tally = reduce(add, tallies)
+        areas, of_ranking = self._ranking
         found = tally.metrics() | of_ranking
-        labels = tally.by_name(self.scored.names, average_precision)
+        labels = tally.by_name(self.scored.names, areas[1])
         return Report({name: found[name] for name in METRICS}, labels)
 
-    def _tally(self, rows: slice, chosen: Bools) -> ChoiceTally:
-        truth, unknown = self.scored.labels[rows], self.scored.unknown[rows]
-        chosen[unknown.row, unknown.label] = False
-        hits = truth.keeping(chosen[truth.row, truth.label])
-        by_label = [hits.counts, truth.counts, chosen.sum(axis=0), len(truth) - unknown.counts]
-        is_known = unknown.sizes < unknown.width
-        by_row = metrics.overlap_by_row(truth.sizes, chosen.sum(axis=1), hits.sizes) @ is_known
-        return ChoiceTally(int(is_known.sum()), np.array(by_label, float), by_row, self.minority)
+    def _blocks(self, rows: Ints) -> Iterator[Ints]:
+        scores, true, unknown = self.scored.scores, self.truth.labels, self.truth.unknown
+        if isinstance(scores, np.ndarray):
+            costs = (true.sizes + 1) * true.width
+        else:
+            costs = np.diff(scores.indptr) + true.sizes + unknown.sizes + 1
+        return (rows[block] for block in uneven_blocks(costs[rows], CELLS_AT_ONCE))
+
+    def _choices(self, rows: Ints, thresholds: Floats) -> ChoiceTally:
+        chosen = reaching(self.scored.scores[rows], thresholds)
+        prediction = Prediction.of_listed(chosen, np.ones(len(chosen.label)))
+        return Choices(self.truth[rows], prediction).tally(np.ones(len(rows)))
 
     @cached_property
     def _ranking(self) -> tuple[Floats, dict[str, float]]:
-        scored = self.scored
-        precisions, aucs = zip(
-            *((label.average_precision, label.auc) for label in scored.by_label()), strict=True
-        )
-        costs = (scored.labels.sizes + 1) * scored.labels.width
-        by_row = reduce(add, map(self._ranking_by_row, uneven_blocks(costs, CELLS_AT_ONCE)))
-        rows = np.count_nonzero(scored.unknown.sizes < scored.unknown.width)
-        known_aucs = np.array([auc for auc in aucs if auc is not None])
-        average_precision = np.array(precisions)
-        return average_precision, metrics.of_ranking(known_aucs, average_precision, by_row / rows)
+        areas = np.hstack([label.curve().areas() for label in self.scored.by_label()])
+        blocks = self._blocks(np.arange(len(self.scored)))
+        by_row = reduce(add, (self._ranking_by_row(rows).sum(axis=1) for rows in blocks))
+        return areas, of_ranking(areas, by_row, int(np.count_nonzero(self.truth.known_in_row)))
 
-    def _ranking_by_row(self, rows: slice) -> Any:
-        truth, unknown = self.scored.labels[rows], self.scored.unknown[rows]
-        scores = self.scored.scores[rows].copy()
-        scores[unknown.row, unknown.label] = np.nan
-        own = scores[truth.row, truth.label]
-        rank = (scores[truth.row] >= own[:, None]).sum(axis=1)
-        known = truth.width - unknown.sizes
-        return metrics.ranking_by_row(truth, own, rank, known) @ (known > 0)
+    def _ranking_by_row(self, rows: Ints) -> Floats:
+        truth, scores = self.truth[rows], self.scored.scores[rows]
+        if not isinstance(scores, np.ndarray):
+            return Ranking(truth, Prediction.of_listed(listed_cells(scores), scores.data)).by_row
+        # On a whole matrix, comparing is quicker than the sorting that `Ranking` does.
+        scores[truth.unknown.row, truth.unknown.label] = np.nan
+        true_scores = scores[truth.labels.row, truth.labels.label]
+        rank = (scores[truth.labels.row] >= true_scores[:, None]).sum(axis=1)
+        return ranking_by_row(truth, true_scores, rank)
 
 
-def score(Y: Any, scores: Any, thresholds: Thresholds | None = None) -> Report:
+def score(
+    Y: Any,
+    scores: Any,
+    thresholds: Thresholds | None = None,
+    *,
+    threshold: float | None = None,
+    id: str | None = None,
+    no_id: bool = False,
+) -> Report:
     """Measure a model's scores against the truth, over all labels and for each.
 
     Parameters
     ----------
-    Y, scores
+    Y, scores, id, no_id
         As for `tune_thresholds`.
     thresholds : Thresholds, optional
-        By default 0.5, or 0 if some score is negative.
+        By default 0.5 for probabilities, and 0 for logits. Other scores have no default.
+    threshold : float, optional
+        Instead, one for all labels.
 
     Returns
     -------
     metrics : dict
         The metrics of `evaluate`, by name.
     labels : list of dict
-        Each label's `name`, `count`, `threshold`, `precision`, `recall`, `f` and `ap`.
+        Each label's `name`, `count`, `threshold`, `precision`, `recall`, `f`, `ap` and
+        `predicted`. What is undefined is NaN, such as the recall of a label that no row has.
 
     Examples
     --------
@@ -126,7 +148,13 @@ def score(Y: Any, scores: Any, thresholds: Thresholds | None = None) -> Report:
     """
     if not isinstance(thresholds, Thresholds | None):
         raise ParameterError("thresholds must come from tune_thresholds or Thresholds.load")
-    scorer = Scorer(Scored.from_python(Y, scores, thresholds.label_names if thresholds else None))
-    values, warnings = in_effect(thresholds, scorer.scored.names, scorer.scored.scores)
-    warn(warnings)
-    return scorer.at(values)
+    THRESHOLD.check("threshold", 0 if threshold is None else threshold)
+    truth = as_dataset(Y)
+    if is_for_each_label(scores) and not thresholds:
+        # Where all of a forest's training rows had one class, most of these rows have it too.
+        scores = as_matrix(scores, only_class=(2 * truth.labels.counts > len(truth)).tolist())
+    model_labels = thresholds.label_names if thresholds else []
+    paired = Pairing(id=id, no_id=no_id).pair(truth, read_scores(scores), model_labels)
+    values = in_effect(thresholds, threshold, paired.scored.names, paired.scored.scores)
+    warn(paired.warnings)
+    return Scorer(paired.scored).at(values)

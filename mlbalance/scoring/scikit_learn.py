@@ -18,12 +18,13 @@ class ScikitLearnClassifier(Configurable):
         raise NotImplementedError
 
     def score(self, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
-        """The share of rows whose labels are all right, as for scikit-learn's classifiers."""
+        """The share of rows whose known labels are all right, as for scikit-learn's classifiers."""
         self._check_fitted()
         Y = either_y(Y, y)
         names = self._label_names() if tags.rows_of(Y) else None  # some may be in no row here
         truth = as_dataset(X) if Y is None else Dataset(None, Y, label_names=names)
-        return float(np.average((self.predict(X) == truth.Y).all(axis=1), weights=sample_weight))
+        is_right = (self.predict(X) == truth.Y) | np.isnan(truth.Y)
+        return float(np.average(is_right.all(axis=1), weights=sample_weight))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Under scikit-learn's metadata routing, say whether `score` gets the rows' weights."""
@@ -61,9 +62,9 @@ class ScikitLearnClassifier(Configurable):
     def _classes(labels: int) -> Any:
         """Numbers, as OneVsRestClassifier has them.
 
-        But scikit-learn would take two for the classes of one label, so those get a forest's form.
+        But scikit-learn would take two for the classes of one label, so each of those gets 0 and 1.
         """
-        return np.arange(labels) if labels > 2 else [np.arange(2) for _ in range(labels)]
+        return np.arange(labels) if labels > 2 else np.tile([0, 1], (labels, 1))
 
     def _check_fitted(self) -> None:
         if hasattr(self, "classes_"):

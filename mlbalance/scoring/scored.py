@@ -1,27 +1,22 @@
-"""The truth beside a model's scores, with their rows and labels matched."""
+"""The truth beside a model's scores, row by row and label by label."""
 
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mlbalance.containers import tables, tags
-from mlbalance.containers.scores import read as read_scores
-from mlbalance.core.arrays import Floats, Ints, blocks
-from mlbalance.core.dataset import Dataset, as_dataset
+from mlbalance.core.arrays import Floats, Ints, Matrix, Sparse, blocks, stored_rows
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import counted, warn
-from mlbalance.core.scores import ABSENT, Scores
-from mlbalance.scoring.matching import Match, match_labels
-from mlbalance.scoring.row_ids import Ids, RowOrder, order_by_any, shared_columns
+from mlbalance.core.scores import ABSENT
+from mlbalance.scoring.scale import Scale
 from mlbalance.scoring.sorted_scores import SortedScores
 
 SORTED_AT_ONCE = 1 << 22  # cells
-PROBABILITIES, LOGITS, OTHER = "probabilities", "logits", "other scores"
-USUAL_THRESHOLD = {PROBABILITIES: 0.5, LOGITS: 0.0, OTHER: 0.5}
-SLACK = 1e-4  # by which a probability may be above 1, as fastText adds 1e-5
+LOWEST = -sys.float_info.max
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,98 +24,59 @@ class Scored:
     names: list[str]
     labels: LabelMatrix
     unknown: LabelMatrix
-    scores: Floats
-
-    @classmethod
-    def of(cls, truth: Dataset, match: Match) -> "Scored":
-        """The match may have more labels than the truth. No row then has those."""
-        if (rows := len(match.scores.values)) != len(truth):
-            raise match.scores.error(
-                f"the scores have {counted(rows, 'row')}, but {truth.origin or 'the truth'} has "
-                f"{len(truth):,}; give the scores of exactly those rows"
-            )
-        labels, unknown = truth.labels, truth.unknown
-        if match.labels != truth.label_names:
-            place = {name: label for label, name in enumerate(match.labels)}
-            new = np.array([place[name] for name in truth.label_names])
-            labels, unknown = (
-                LabelMatrix.from_pairs(cells.row, new[cells.label], (rows, len(place)))
-                for cells in (labels, unknown)
-            )
-        return cls(match.labels, labels, unknown, match.values())
-
-    @classmethod
-    def from_python(cls, Y: Any, scores: Any, model_labels: list[str] | None = None) -> "Scored":
-        truth, given = as_dataset(Y), read_scores(scores)
-        are_tags = tags.rows_of(Y) is not None
-        has_names = are_tags or isinstance(Y, Dataset) or tables.is_table(Y)
-        if model_labels and not has_names and len(model_labels) == truth.labels.width:
-            truth = truth.with_parts(schema=replace(truth.schema, label_names=model_labels))
-            has_names = bool(set(given.names or ()) & set(model_labels))
-        match = match_truth(truth, [given], are_tags, model_labels)
-        # A matrix from predict_proba has the order of the Y that the model learnt from.
-        is_plain = given.names is None and not are_tags
-        if has_names and not is_plain:
-            warn(match.warnings(), depth=2)
-        scored = cls.of(truth, match)
-        if given.names and not has_names and match.affixes is None:
-            scored = replace(scored, names=[given.names[column] for column in match.columns])
-        order = order_by_any(_ids_of_tables(truth, Y, scores))
-        warn(order.warnings, depth=2)
-        return scored.in_order(order)
-
-    @cached_property
-    def scale(self) -> str:
-        return scale_of(self.scores)
-
-    def in_order(self, order: RowOrder) -> "Scored":
-        return self if order.rows is None else replace(self, scores=self.scores[order.rows])
+    scores: Matrix  # as in `Scores`
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.scores)
+
     def by_label(self, rows: Ints | slice = slice(None)) -> Iterator[SortedScores]:
-        """Only a few labels' scores are copied at a time."""
         labels, unknown = self.labels, self.unknown
         if not isinstance(rows, slice):
             labels, unknown = labels[rows], unknown[rows]
-        by_column = labels.tocsr().tocsc()  # in a third of the memory that `rows_with` would take
-        rows_with = np.split(by_column.indices, by_column.indptr[1:-1])
-        for some in blocks(labels.width, len(labels), SORTED_AT_ONCE):
-            for label, own in enumerate(np.array(self.scores[rows, some].T, order="C"), some.start):
-                positives = np.sort(own[rows_with[label]])
-                if unknown.counts[label]:
-                    own = np.delete(own, unknown.rows_with(label))
-                own.sort()
-                yield SortedScores(own, positives)
+        if isinstance(self.scores, np.ndarray):
+            return _of_matrix(self.scores, rows, labels, unknown)
+        return _of_lists(self.scores[rows].tocsc(), labels, unknown)
 
 
-def _ids_of_tables(truth: Dataset, Y: Any, scores: Any) -> Iterator[tuple[Ids, Ids]]:
-    if tables.is_table(scores):
-        names = list(map(str, tables.column_names(scores)))
-        for own, other in shared_columns(truth, names) if truth.feature_names else ():
-            cells = tables.cells_at(scores, names.index(other))
-            yield Ids.in_column(truth, own), Ids.of(other, cells, "the scores")
-    if tables.is_pandas(Y) and tables.is_pandas(scores) and not Y.index.equals(scores.index):
-        yield Ids.of("index", Y.index, "Y"), Ids.of("index", scores.index, "the scores")
+def _of_matrix(
+    scores: Floats, rows: Ints | slice, labels: LabelMatrix, unknown: LabelMatrix
+) -> Iterator[SortedScores]:
+    """Only a few labels' scores are copied at a time."""
+    by_column = labels.tocsr().tocsc()  # in a third of the memory that `rows_with` would take
+    rows_with = np.split(by_column.indices, by_column.indptr[1:-1])
+    for block in blocks(labels.width, len(labels), SORTED_AT_ONCE):
+        for label, column in enumerate(np.array(scores[rows, block].T, order="C"), block.start):
+            positives = np.sort(column[rows_with[label]])
+            if unknown.counts[label]:
+                column = np.delete(column, unknown.rows_with(label))
+            column.sort()
+            yield SortedScores(column, positives)
 
 
-def match_truth(
-    truth: Dataset, candidates: list[Scores], are_tags: bool, model_labels: list[str] | None
-) -> Match:
-    """Tags name only the labels that some row has. The scores, or the thresholds, know the rest."""
-    own, known = set(truth.label_names), set(model_labels or ())
-    if model_labels and (own <= known if are_tags else own == known):
-        return match_labels(model_labels, candidates)
-    match = match_labels(truth.label_names, candidates)
-    if not are_tags:
-        return match
-    others = match.others()
-    return match.with_labels({name: others[name] for name in others if not truth.has_feature(name)})
+def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iterator[SortedScores]:
+    """The rows that do not list a label are only counted."""
+    cells = by_column.indices, stored_rows(by_column.T)
+    is_true, is_known = labels.has(*cells), ~unknown.has(*cells)
+    known = len(labels) - unknown.counts
+    for label, (start, stop) in enumerate(pairwise(by_column.indptr.tolist())):
+        listed = by_column.data[start:stop]
+        scores, hits = (np.sort(listed[marks[start:stop]]) for marks in (is_known, is_true))
+        positives = np.append(np.full(labels.counts[label] - len(hits), ABSENT), hits)
+        yield SortedScores(scores, positives, int(known[label]) - len(scores))
 
 
-def scale_of(scores: Floats) -> str:
-    parts = (scores[rows] for rows in blocks(*scores.shape))
-    if any(((part < 0) & (part > ABSENT)).any() for part in parts):
-        return LOGITS
-    return PROBABILITIES if scores.max() <= 1 + SLACK else OTHER
+def reaching(scores: Matrix, thresholds: Floats) -> LabelMatrix:
+    """The cells whose score reaches its label's threshold. ABSENT reaches none."""
+    thresholds = np.maximum(thresholds, LOWEST)
+    if isinstance(scores, np.ndarray):
+        parts = (scores[rows] >= thresholds for rows in blocks(*scores.shape))
+        return LabelMatrix.stack(list(map(LabelMatrix.from_dense, parts)))
+    return listed_cells(scores).keeping(scores.data >= thresholds[scores.indices])
+
+
+def listed_cells(scores: Sparse) -> LabelMatrix:
+    return LabelMatrix(scores.indptr, scores.indices, scores.shape[1])

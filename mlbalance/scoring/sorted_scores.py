@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints
+from mlbalance.core.scores import ABSENT
+from mlbalance.scoring.metrics import Curves
 
 ROUNDING = 1e-6  # relative: more than a score moves when it is saved as a 32-bit float
 
@@ -12,24 +14,27 @@ ROUNDING = 1e-6  # relative: more than a score moves when it is saved as a 32-bi
 class SortedScores(NamedTuple):
     """Both arrays rise. Rows whose truth is unknown are in neither."""
 
-    scores: Floats  # of all rows
-    positives: Floats  # of the rows that have the label
+    scores: Floats  # of all rows that list the label
+    positives: Floats  # of all rows that have it
+    unlisted: int = 0  # how many more rows there are, whose score is ABSENT
 
     def counts(self, thresholds: Floats) -> tuple[Ints, Ints]:
         """How many rows reach each threshold, and how many of those have the label."""
-        chosen, hits = (len(part) - np.searchsorted(part, thresholds) for part in self)
-        return chosen, hits
+        chosen, hits = (len(part) - np.searchsorted(part, thresholds) for part in self[:2])
+        return chosen + self.unlisted * (thresholds == ABSENT), hits
 
     def at_ranks(self, count: int) -> Floats:
         """About so many distinct scores, falling. They lie closest together at the top."""
-        ranks = len(self.scores) ** np.linspace(0, 1, count)
-        return np.unique(self.scores[-ranks.round().astype(int)])[::-1]
+        ranks = ((len(self.scores) + self.unlisted) ** np.linspace(0, 1, count)).round().astype(int)
+        scores = np.append(ABSENT, self.scores) if self.unlisted else self.scores
+        return np.unique(scores[-np.minimum(ranks, len(scores))])[::-1]
 
     def midway_below(self, own: Floats) -> Floats:
         """For some of its own scores, a threshold halfway down to the next that differs."""
         place = np.searchsorted(self.scores, own)
-        lower, own = np.where(place > 0, self.scores[place - 1], -np.inf), own.astype(float)
-        middle = np.maximum((own + lower) / 2, np.nextafter(lower.astype(float), np.inf))
+        lower, own = np.full(len(own), -np.inf), own.astype(float)
+        lower[place > 0] = self.scores[place[place > 0] - 1]
+        middle = np.maximum((own + lower) / 2, np.nextafter(lower, np.inf))
         return np.where(lower == -np.inf, own - _margin(own), middle)
 
     def just_below(self, own: Floats) -> Floats:
@@ -46,22 +51,14 @@ class SortedScores(NamedTuple):
         chosen, hits = self.counts(self.positives)
         return float((2 * hits / (chosen + len(self.positives))).max(initial=0))
 
-    @property
-    def average_precision(self) -> float:
-        chosen, hits = self.counts(self.positives)
-        return float((hits / chosen).mean()) if len(hits) else 0.0
-
-    @property
-    def auc(self) -> float | None:
-        """None unless there are rows with the label and without. A tie counts as half."""
-        if not (pairs := len(self.positives) * (len(self.scores) - len(self.positives))):
-            return None
-        below = sum(
-            np.searchsorted(self.scores, self.positives, side).sum()
-            - np.searchsorted(self.positives, self.positives, side).sum()
-            for side in ("left", "right")
+    def curve(self) -> Curves:
+        """The rows between two positives' scores are one step, which changes no area."""
+        levels = np.unique(self.positives)[::-1]
+        steps = np.append(np.column_stack([np.nextafter(levels, np.inf), levels]), ABSENT)
+        rows, true = (
+            np.diff(counts, prepend=0) for counts in self.counts(steps.astype(levels.dtype))
         )
-        return float(below / 2 / pairs)
+        return Curves(np.zeros(len(steps), int), steps, true, rows)
 
 
 def _margin(scores: Floats) -> Floats:

@@ -1,19 +1,21 @@
 """A threshold for each label: tuning them, applying them, and their JSON file."""
 
 import json
+import math
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbalance import migrations
 from mlbalance.containers.scores import read as read_scores
-from mlbalance.core.arrays import Floats
+from mlbalance.core.arrays import Floats, Matrix
+from mlbalance.core.dataset import as_dataset
+from mlbalance.core.files import open_bytes
 from mlbalance.core.messages import (
     DataError,
     Message,
@@ -24,20 +26,22 @@ from mlbalance.core.messages import (
     quoted,
     warn,
 )
+from mlbalance.core.output_file import write_file
 from mlbalance.core.parameters import POSITIVE, Configurable, number, one_of, parameter
 from mlbalance.scoring import floors, tuner
 from mlbalance.scoring.floors import ALWAYS, NEVER
-from mlbalance.scoring.matching import match_labels
-from mlbalance.scoring.scored import LOGITS, OTHER, PROBABILITIES, USUAL_THRESHOLD, Scored, scale_of
+from mlbalance.scoring.pairing import Match, Pairing
+from mlbalance.scoring.scale import PROBABILITIES, Scale
+from mlbalance.scoring.scored import LOWEST, Scored, reaching
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.version import __version__
 
 FORMAT = 1
-LOWEST = -sys.float_info.max  # JSON has no infinity
 MOST_NAMED = 30
-FEWEST_FOR_SCALE = 100  # scores: a few logits can all lie between 0 and 1
+FEWEST_FOR_SCALE = 10  # rows
 TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
 SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
+THRESHOLD = number("that is finite", math.isfinite)._replace(metavar="T")
 METRIC = one_of(*tuner.OBJECTIVES)._replace(from_text=lambda text: text.lower().replace("-", "_"))
 
 
@@ -71,27 +75,26 @@ class Thresholds:
 
     def predict(self, scores: Any) -> NDArray[np.int8]:
         """0 or 1 for each row and label, in the order of `label_names`."""
-        given = read_scores(scores)
-        match = match_labels(self.label_names, [given])
-        matrix = match.values()
-        values, warnings = in_effect(self, self.label_names, matrix)
-        warn([*warnings, *(match.warnings_on_new_rows() if given.names else ())])
-        return (matrix >= values).view(np.int8)
+        table = read_scores(scores)
+        match = Match.of(table, self.label_names)
+        values = match.values(table)
+        thresholds = in_effect(self, None, self.label_names, values)
+        warn(match.warnings_on_new_rows(table))
+        return reaching(values, thresholds).dense().view(np.int8)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the JSON file that `mlbalance thresholds` writes."""
-        Path(path).write_bytes(as_json(self))
+        """Write the JSON file that `mlbalance thresholds` writes, whole or not at all."""
+        write_file(os.fspath(path), as_json(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Thresholds":
         """Read what `save` or `mlbalance thresholds` wrote."""
-        try:
-            return from_json(Path(path).read_bytes(), os.fspath(path))
-        except OSError as error:
-            raise data_error(path, f"{error.strerror}; check the path") from None
+        with open_bytes(os.fspath(path)) as file:
+            return from_json(file.read(), os.fspath(path))
 
 
 def json_value(threshold: float) -> float | None:
+    """JSON has no infinity."""
     return None if threshold == NEVER else max(float(threshold), LOWEST)
 
 
@@ -128,26 +131,42 @@ def from_json(text: bytes, origin: str) -> Thresholds:
 
 
 def in_effect(
-    thresholds: Thresholds | None, names: list[str], scores: Floats
-) -> tuple[Floats, list[Message]]:
-    """These labels' thresholds, or else the usual one, and any doubt that they suit the scores."""
-    scale, can_tell = scale_of(scores), scores.size >= FEWEST_FOR_SCALE
-    if thresholds is None:
+    thresholds: Thresholds | None, threshold: float | None, names: list[str], scores: Matrix
+) -> Floats:
+    """These labels' thresholds: the tuned ones, or one for all, or else the scale's usual one."""
+    if thresholds and threshold is not None:
+        template = "give {--thresholds} or {--threshold}, not both"
+        raise ParameterError(Message("two_thresholds", template))
+    if threshold is not None:
+        return np.full(len(names), float(threshold))
+    scale = Scale.of(scores)
+    if thresholds:
+        _refuse_other_scale(thresholds, scale, scores.shape[0])
+        return _of_labels(thresholds, names)
+    if scale.usual_threshold is None:
         template = (
-            "the scores look like neither probabilities nor logits, so the usual threshold of "
-            "{usual:g} may mean nothing; tune thresholds, and give them as {--thresholds}"
+            "the scores are {scale}, which are neither probabilities nor logits, and so have no "
+            "usual threshold; give {--threshold}, or tune some and give them as {--thresholds}"
         )
-        is_odd = scale == OTHER or (scale == LOGITS and can_tell and float(scores.max()) <= 0)
-        warnings = [Message("scale_unknown", template, usual=USUAL_THRESHOLD[scale])] * is_odd
-        return np.full(len(names), USUAL_THRESHOLD[scale]), warnings
-    tuned_on = thresholds._about.get("scores", scale)
-    differs = tuned_on == PROBABILITIES or (scale == PROBABILITIES and can_tell)
-    template = (
-        "the thresholds were tuned on {tuned_on}, but these look like {scale}; "
-        "give scores of the same kind"
-    )
-    message = Message("scale_differs", template, tuned_on=tuned_on, scale=scale)
-    return _of_labels(thresholds, names), [message] * (differs and tuned_on != scale)
+        raise DataError(Message("scale_unknown", template, scale=scale))
+    return np.full(len(names), scale.usual_threshold)
+
+
+def _refuse_other_scale(thresholds: Thresholds, scale: Scale, rows: int) -> None:
+    about = migrations.with_range_of_scores(thresholds._about, thresholds.values)
+    if "scores" not in about:  # they were not tuned here
+        return
+    tuned_on = Scale(about["scores"], *about["range"])
+    if rows < FEWEST_FOR_SCALE:  # a few logits can be anything, but a few probabilities cannot
+        differs = tuned_on.name == PROBABILITIES and tuned_on.rules_out(scale)
+    else:
+        differs = tuned_on.rules_out(scale) or scale.rules_out(tuned_on)
+    if differs:
+        template = (
+            "the thresholds were tuned on {tuned_on}, but the scores are {scale}; save the scores "
+            "as those were, or tune on scores like these and give that file as {--thresholds}"
+        )
+        raise DataError(Message("scale_differs", template, tuned_on=tuned_on, scale=scale))
 
 
 def _of_labels(thresholds: Thresholds, names: list[str]) -> Floats:
@@ -197,7 +216,8 @@ class Goal(Configurable):
                 yield label
 
         values = self.values(noting_best_f(), scored.scale)
-        about = {"version": __version__, "scores": scored.scale} | {
+        name, *ends = scored.scale
+        about = {"version": __version__, "scores": name, "range": ends} | {
             name: float(value) if isinstance(value, Real) else value
             for name, value in self.get_params().items()
         }
@@ -207,12 +227,14 @@ class Goal(Configurable):
         ]
         return Thresholds(scored.names, values, about), warnings
 
-    def values(self, labels: Iterator[SortedScores], scale: str) -> Floats:
+    def values(self, labels: Iterator[SortedScores], scale: Scale) -> Floats:
         if floor := self.min_precision or self.min_recall:
             rule = floors.for_precision if self.min_precision else floors.for_recall
             return np.array([rule(label, floor, self.confidence) for label in labels])
-        values = tuner.best_for_f(labels, self.metric, self.beta, USUAL_THRESHOLD[scale])
-        return np.where(values > 1, NEVER, values) if scale == PROBABILITIES else values
+        usual = NEVER if scale.usual_threshold is None else scale.usual_threshold
+        values = tuner.best_for_f(labels, self.metric, self.beta, usual)
+        highest = max(1, scale.highest) if scale.name == PROBABILITIES else NEVER
+        return np.where(values > highest, NEVER, values)
 
     def _unmet(self, scored: Scored, values: Floats) -> Iterator[Message]:
         """Names the labels for which the goal is out of reach."""
@@ -268,6 +290,8 @@ def tune_thresholds(
     confidence: float = 0.9,
     *,
     beta: float = 1.0,
+    id: str | None = None,
+    no_id: bool = False,
 ) -> Thresholds:
     """Choose each label's threshold, from a model's scores for rows that it has not seen.
 
@@ -284,6 +308,10 @@ def tune_thresholds(
         The chance that a label keeps its floor.
     beta : float
         Recall counts this many times as much as precision.
+    id : str, optional
+        The column or index that matches the rows. By default, any with the same distinct values.
+    no_id : bool, default False
+        Match the rows by position, whatever ids they have.
 
     Examples
     --------
@@ -300,6 +328,7 @@ def tune_thresholds(
         confidence=confidence,
     )
     goal.check_params()
-    thresholds, warnings = goal.tune(Scored.from_python(Y, scores))
-    warn(warnings)
+    paired = Pairing(id=id, no_id=no_id).pair(as_dataset(Y), read_scores(scores))
+    thresholds, warnings = goal.tune(paired.scored)
+    warn([*paired.warnings, *warnings])
     return thresholds

@@ -71,7 +71,7 @@ def best_for_f(labels: Iterable[SortedScores], metric: str, beta: float, usual: 
     thresholds, candidates = [], {}
     for number, label in enumerate(labels):
         thresholds.append(max(usual, label.just_above_all))
-        if len(label.positives) and label.scores[-1] > -np.inf:
+        if len(label.positives) and label.just_above_all > -np.inf:
             candidates[number] = _Candidates.of(label)
     found = np.array(thresholds)
     if candidates:

@@ -164,6 +164,11 @@ def _groups(
     return grouping.groups(data, duplicates, given)
 
 
+def duplicate_rows(X: Any, y: Any) -> Ints | None:
+    """A number for each row, which duplicates share; None if there are none."""
+    return _groups(as_dataset(y), X, groups=None, no_group=True, group_duplicates=True)
+
+
 def _with_features(labels: Dataset, X: Any) -> Dataset:
     """A splitter's X is whatever the model takes. What cannot be compared has no duplicates."""
     with suppress(DataError, ValueError):

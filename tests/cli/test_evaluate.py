@@ -87,9 +87,9 @@ def test_any_number_of_jobs_gives_the_same_report(folder):
     assert process("evaluate", *arguments, "--jobs=2").json == evaluate(*arguments).json
 
 
-def test_rows_with_missing_labels_are_left_out_with_a_warning():
-    ran = evaluate(CASES / "missing-labels/data.arff", "--folds=2")
-    assert ran.status == 0 and "with missing labels" in ran.err
+def test_the_report_counts_the_unknown_cells():
+    ran = evaluate(CASES / "missing-labels/data.arff", "--folds=2", "--strict")
+    assert ran.status == 0 and "None is scored" in ran.out
 
 
 @pytest.mark.parametrize("classifier", ["mlloc", "br", "cc", "clr", "rakel"])
@@ -130,7 +130,7 @@ def test_the_default_report_fits_80_columns_and_shows_the_results(folder):
     figures = (
         f"{smote['growth']:.2f}x",
         f"{smote['mean_ir']:.2f}",
-        f"{f['mean']:.3f}±{f['sd']:.3f}",
+        f"{f['pooled']:.3f}±{f['sd']:.3f}",
     )
     assert [smote["method"], *figures] in [line.split()[:4] for line in lines]
 
@@ -146,7 +146,10 @@ def test_it_says_what_cannot_be_tested_and_prints_no_nan(tmp_path):
     path = arff_file(tmp_path, ["x real"], rows)
     ran = evaluate(path, "--folds=3", "--classifier=mlknn", "--classifier=tram", "--method=none")
     assert ran.status == 0 and "nan" not in ran.out.replace(str(path), "").lower()
-    assert "2 of 2 labels are too rare to score" in ran.err
+    report = evaluate(path, "--folds=3", "--method=none", "--json").json["results"][0]
+    assert (
+        report["metrics"]["recall"]["folds"].count(None) == 2 and report["labels"][1]["f"] is None
+    )
     ran = evaluate(SAMPLES / "photos.arff", SAMPLES / "tickets.arff", "--folds=2")
     assert "cannot reach significance" in ran.out and "Friedman's p is" in ran.out
 
@@ -158,7 +161,7 @@ def test_a_test_file_replaces_the_folds_and_is_pointed_to(folder):
     exact = report["results"][0]["metrics"]["subset_accuracy"]["folds"]
     assert exact == [mlbalance.MLkNN().fit(train).score(test, test.Y)]
     assert "--test" in evaluate("in-train.arff", "in-test.arff", "--folds=2").err
-    evaluate("in-train.arff", "--test", SAMPLES / "tickets.arff").refused("tickets", "lack")
+    evaluate("in-train.arff", "--test", SAMPLES / "tickets.arff").refused("tickets", "not those")
 
 
 @pytest.mark.parametrize(

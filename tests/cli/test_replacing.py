@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mlbalance.formats.output_file import Output
+from mlbalance.core.output_file import Output
 from tests.support import cli, posix_only, process, snapshot
 
 

@@ -89,13 +89,12 @@ def codes(report):
 @pytest.mark.parametrize("name", [*BY_NAME, *BY_POSITION])
 def test_every_shape_gives_the_same_thresholds_and_labels(name):
     (BY_NAME | BY_POSITION)[name](name)
-    warnings = ["scores_by_position"] * (name in BY_POSITION)
-    report = cli("thresholds", "truth.jsonl", name, "out.json", "--json").json
-    assert codes(report) == warnings
-    assert all("'news', 'sport', 'the arts'" in text for text in report["warnings"])
+    how = "by name" if name in BY_NAME else "by position ('news', 'sport', 'the arts')"
+    line = cli("thresholds", "truth.jsonl", name, "out.json", "--strict").out.splitlines()[1]
+    assert f"labels {how}" in line and line.endswith("read as probabilities")
     assert Path("out.json").read_bytes() == Path("t.json").read_bytes()
     report = cli("predict", name, "out.csv", "--thresholds", "out.json", "--json").json
-    assert set(codes(report)) - {"feature_renamed"} == set(warnings)
+    assert set(codes(report)) <= {"feature_renamed"}
     assert (
         mlbalance.read("out.csv").measures.counts.tolist() == TUNED.predict(SCORES).sum(0).tolist()
     )
@@ -114,7 +113,8 @@ def test_a_label_that_a_row_does_not_list_has_the_lowest_score(shape):
 def test_class_ids_are_positions_and_decimal_names_are_a_header():
     Path("ids.svm").write_text("0 1:1\n2 1:1\n0,2 1:1\n")
     np.save("three.npy", [[0.9, 0.9, 0.1], [0.1, 0.9, 0.9], [0.9, 0.9, 0.9]])
-    assert cli("score", "ids.svm", "three.npy", "--json").json["metrics"]["macro_f"] == 1
+    labels = cli("score", "ids.svm", "three.npy", "--json").json["labels"]
+    assert [(label["name"], label["f"]) for label in labels] == [("0", 1), ("1", 0), ("2", 1)]
     lines("codes.jsonl", [{"tags": ["401.9"]}, {"tags": ["428.0"]}])
     Path("codes.csv").write_text("428.0,401.9\n0.1,0.9\n0.8,0.2\n")
     assert cli("score", "codes.jsonl", "codes.csv", "--json").json["metrics"]["macro_f"] == 1
@@ -135,12 +135,17 @@ def test_rows_are_matched_by_the_column_that_is_named():
     SCORES.assign(key=keys)[::-1].to_csv("back.csv", index=False)
     usual = "score", "--label-count", "3", "truth.csv", "back.csv", "--json"
     assert cli(*usual, "--id", "key").json["metrics"] == mlbalance.score(Y, SCORES).metrics
-    assert cli(*usual).json["metrics"] == mlbalance.score(Y, SCORES[::-1].to_numpy()).metrics
+    by_position = mlbalance.score(Y, SCORES[::-1].to_numpy()).metrics
+    assert cli(*usual, "--no-id").json["metrics"] == by_position
+    cli(*usual, "--id", "other").refused("no column 'other'")
+    cli(*usual, "--id", "key", "--no-id").refused("not both", status=2)
 
 
-def test_other_ids_get_a_warning():
+@pytest.mark.parametrize("command", ["score", "thresholds"])
+def test_other_ids_stop_the_run_until_told(command):
     WITH_IDS.assign(id=range(500, 620)).to_csv("other.csv", index=False)
-    assert codes(cli("score", "truth.jsonl", "other.csv", "--json").json) == ["ids_differ"]
+    cli(command, "truth.jsonl", "other.csv").refused("truth.jsonl", "other.csv", "--no-id")
+    assert "rows matched by position" in cli(command, "truth.jsonl", "other.csv", "--no-id").out
 
 
 def edited(row, column, value):
@@ -315,7 +320,7 @@ def test_by_position_the_order_is_that_of_the_thresholds():
 def test_the_columns_of_r_are_never_taken_for_class_ids():
     lines("t.jsonl", [{"tags": [1]}, {"tags": [2]}])
     Path("r.csv").write_text("V1,V2,V3\n0.1,0.9,0.1\n0.1,0.1,0.9\n")
-    cli("score", "t.jsonl", "r.csv").refused("no scores for 2 labels")
+    assert cli("score", "t.jsonl", "r.csv", "--json").json["metrics"]["subset_accuracy"] == 1
 
 
 def test_predict_leaves_the_truth_and_other_numbers_as_they_are():
@@ -326,13 +331,124 @@ def test_predict_leaves_the_truth_and_other_numbers_as_they_are():
     ]
 
 
-def test_predict_takes_one_row_of_best_labels_and_doubts_another_scale():
+def test_predict_takes_one_row_of_best_labels_and_refuses_another_scale():
     lines("one.jsonl", [[{"label": "sport", "score": 0.99}]])
     assert cli("predict", "--strict", "one.jsonl", "out.csv", "--thresholds=t.json").status == 0
     assert Path("out.csv").read_text() == "news,sport,the arts\n0,1,0\n"
     (100 * SCORES).to_csv("percent.csv")
-    assert codes(cli("predict", "percent.csv", "o.csv", "--thresholds=t.json", "--json").json) == [
-        "scale_differs"
-    ]
-    np.log(SCORES + 1e-9).to_csv("log.csv")
-    assert codes(cli("predict", "log.csv", "o.csv", "--json").json) == ["scale_unknown"]
+    cli("predict", "percent.csv", "o.csv", "--thresholds=t.json").refused("tuned on probabilities")
+    cli("predict", "percent.csv", "o.csv").refused("neither probabilities nor", "--threshold")
+    assert not Path("o.csv").exists()
+    assert cli("predict", "percent.csv", "o.csv", "--threshold=30").status == 0
+    assert (pd.read_csv("o.csv")[NAMES] == (SCORES >= 0.3)).all(axis=None)
+    cli("predict", "percent.csv", "o.csv", "--threshold=30", "--thresholds=t.json").refused(
+        status=2
+    )
+
+
+def test_scores_with_no_usual_threshold_are_tuned_and_have_no_figures_before():
+    (100 * SCORES).to_csv("percent.csv")
+    report = cli("thresholds", "truth.jsonl", "percent.csv", "--json", "--plot=f.svg").json
+    assert report["before"]["macro_f"] is None and report["before"]["macro_ap"] > 0.5
+    assert [label["threshold"] for label in report["labels"]] == pytest.approx(100 * TUNED.values)
+    assert "At " not in cli("thresholds", "truth.jsonl", "percent.csv").out
+
+
+def test_fasttexts_sure_labels_and_bare_labels_are_predicted():
+    for text in "__label__a 1.00001\n__label__b 0.6 __label__a 0.2\n", "__label__a\n__label__b\n":
+        Path("ft.txt").write_text(text)
+        assert cli("predict", "ft.txt", "out.csv").status == 0
+        assert Path("out.csv").read_text() == "__label__a,__label__b\n1,0\n0,1\n"
+
+
+def test_the_truth_may_be_a_matrix():
+    np.save("truth.npy", Y.astype(bool))
+    np.save("s.npy", SCORES)
+    assert cli("score", "truth.npy", "s.npy", "--json").json["metrics"] == RIGHT
+    SCORES.to_csv("named.csv")
+    labels = cli("score", "truth.npy", "named.csv", "--json").json["labels"]
+    assert [label["name"] for label in labels] == NAMES
+    assert "--tags means nothing" in cli("score", "--tags=x", "truth.npy", "s.npy").err
+    cli("score", "s.npy", "truth.npy").refused("s.npy", "the truth first")
+
+
+@pytest.mark.parametrize(
+    ("true", "scored"), [("true_{}", "pred_{}"), ("{}", "{}_p"), ("{}.gold", "{}"), ("Y", "P")]
+)
+def test_a_column_of_the_truth_is_never_a_score(true, scored):
+    def named(table, form):
+        names = [form.format(n) if "{" in form else f"{form}{i}" for i, n in enumerate(NAMES)]
+        return table.set_axis(names, axis=1)
+
+    named(TRUTH, true).join(named(SCORES, scored)).to_csv("both.csv", index=False)
+    assert (
+        cli("score", "--label-count=3", "both.csv", "both.csv", "--json").json["metrics"] == RIGHT
+    )
+    assert cli("score", "truth.jsonl", "both.csv", "--json").json["metrics"] == RIGHT
+    assert len(cli("predict", "both.csv", "out.csv", "--json").json["labels"]) == 3
+
+
+def test_the_truth_is_not_scored_against_itself_but_decisions_are_scored():
+    TRUTH.join(SCORES.set_axis(["u", "v", "w"], axis=1)).to_csv("odd.csv", index=False)
+    cli("score", "truth.jsonl", "odd.csv").refused("those of truth.jsonl itself")
+    TRUTH.to_csv("t.csv", index=False)
+    cli("score", "--label-count=3", "t.csv", "t.csv").refused("itself")
+    TRUTH.join((SCORES >= 0.5).astype(int).add_prefix("is_")).to_csv("hard.csv", index=False)
+    report = cli("score", "truth.jsonl", "hard.csv", "--json").json
+    assert report["metrics"]["macro_f"] == RIGHT["macro_f"]
+
+
+def test_an_index_in_parquets_metadata_matches_rows_and_reaches_the_labels():
+    index = pd.RangeIndex(101, 221, name="id")
+    for name, table in ("t", TRUTH.set_axis(index)), ("s", SCORES.set_axis(index)):
+        table.to_parquet(f"{name}.parquet")
+        table[::-1].to_csv(f"{name}.csv")
+    for files in ("t.parquet", "s.csv"), ("t.csv", "s.parquet"):
+        report = cli("score", "--label-columns=news..the arts", *files, "--json").json
+        assert report["metrics"] == pytest.approx(RIGHT)
+    assert cli("predict", "s.parquet", "out.csv").status == 0
+    assert pd.read_csv("out.csv")["id"].tolist() == list(index)
+
+
+def test_the_ids_of_a_truth_that_stays_on_disk_are_found(monkeypatch):
+    monkeypatch.setattr("mlbalance.formats.tables.parquet.LARGEST_LOADED", 0)
+    TRUTH.assign(x=0.5, key=IDS).to_parquet("t.parquet")
+    WITH_IDS[::-1].to_csv("back.csv", index=False)
+    assert (
+        cli("score", "--label-count=3", "t.parquet", "back.csv", "--json").json["metrics"] == RIGHT
+    )
+
+
+@pytest.mark.parametrize("other", ["other.csv", "other.json", "other.npy"])
+def test_a_second_file_of_scores_is_never_replaced(other):
+    WITH_IDS.to_csv("other.csv", index=False)
+    WITH_IDS.to_json("other.json", orient="records")
+    np.save("other.npy", SCORES)
+    first, before = "first" + Path(other).suffix, Path(other).read_bytes()
+    Path(first).write_bytes(before)
+    cli("thresholds", "truth.jsonl", first, other).refused(other, "not replaced")
+    cli("predict", first, other, "--thresholds=t.json").refused(other, "not replaced")
+    assert Path(other).read_bytes() == before
+    for _ in range(2):  # their own outputs are replaced
+        assert cli("thresholds", "truth.jsonl", first, "t.json").status == 0
+        assert cli("predict", first, "out.json", "--thresholds=t.json").status == 0
+
+
+def test_the_lowest_precision_is_among_the_labels_that_are_predicted():
+    SCORES.assign(sport=0.1).to_csv("s.csv", index=False)
+    report = cli("score", "truth.jsonl", "s.csv", "--json", "--require=min_precision>0.5").json
+    news, sport, arts = report["labels"]
+    assert report["checks"][0]["value"] == min(news["precision"], arts["precision"])
+    assert sport["predicted"] == 0
+    assert (
+        cli("score", "truth.jsonl", "s.csv", "--threshold=2", "--require=min_precision>0").status
+        == 3
+    )
+
+
+def test_an_export_has_the_names_as_they_are():
+    names = ["New\u00a0York", "\u6771\u4eac\u3000\u90fd", "a\u200cb"]
+    TRUTH.set_axis(names, axis=1).to_csv("t.csv", index=False)
+    SCORES.set_axis(names, axis=1).to_csv("s.csv", index=False)
+    assert names[2] in cli("score", "--label-count=3", "t.csv", "s.csv", "--export=e.csv").out
+    assert pd.read_csv("e.csv")["name"].tolist() == names

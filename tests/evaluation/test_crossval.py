@@ -6,10 +6,11 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from iterstrat.ml_stratifiers import MultilabelStratifiedKFold
+from sklearn.dummy import DummyClassifier
 from sklearn.metrics import f1_score
 
 import mlbalance
-from mlbalance import DataError, Dataset, MLBalanceWarning
+from mlbalance import DataError, Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.evaluation.classifiers import Classifier
@@ -180,8 +181,8 @@ def test_a_test_set_is_matched_by_names_and_values_and_not_by_places():
         return found[0].metrics["subset_accuracy"].mean
 
     assert accuracy(X.iloc[rows, ::-1], Y.iloc[rows, ::-1]) == 1
-    with pytest.warns(MLBalanceWarning, match="is_red"):
-        assert accuracy(X.iloc[rows], Y.iloc[rows, :2]) == 1
+    with pytest.raises(DataError, match="'is_red' are in only one"):
+        accuracy(X.iloc[rows], Y.iloc[rows, :2])
     with pytest.raises(DataError, match="labels are not those"):
         accuracy(X, Y.add_prefix("other"))
     with pytest.raises(DataError, match="test rows lack 1 feature"):
@@ -263,3 +264,71 @@ def test_the_folds_are_about_as_even_as_iterative_stratifications():
     assert unevenness(held_out_rows(LabelMatrix.from_dense(Y), 5, 1, 0)) <= 1.05 * unevenness(
         test for _, test in theirs
     )
+
+
+def test_a_classifier_that_is_always_right_scores_1_however_rare_a_label():
+    label = np.repeat(np.arange(4), [60, 60, 6, 6])
+    data = Dataset((10 * label + np.arange(132) / 1000)[:, None], np.eye(4, dtype=int)[label])
+    (result,) = mlbalance.evaluate(data, methods=["none"], classifiers=["br"], baselines=False)
+    for metric in "macro_f", "rare_f", "recall", "g_mean", "macro_ap", "macro_auc":
+        assert result.value(metric) == result.metrics[metric].mean == 1
+
+
+def test_the_value_of_auc_is_the_mean_and_of_the_others_the_pooled_one():
+    (result,) = mlbalance.evaluate(mlbalance.read(SAMPLES / "photos.arff"), methods=["none"])
+    auc, f = result.metrics["macro_auc"], result.metrics["macro_f"]
+    assert result.value("macro_auc") == auc.mean != auc.pooled
+    assert result.value("macro_f") == f.pooled != f.mean
+
+
+def partly_known(rows=150):
+    """No row has all its labels."""
+    X = np.random.default_rng(0).random((rows, 3))
+    Y = (X > [0.5, 0.7, 0.8]).astype(float)
+    Y[np.arange(rows), np.arange(rows) % 3] = np.nan
+    return X, Y
+
+
+def test_every_known_cell_is_scored_and_no_unknown_one():
+    X, Y = partly_known()
+    train, test = Dataset(X[:90], Y[:90]), Dataset(X[90:], Y[90:])
+    for result in mlbalance.evaluate(Dataset(X, Y), folds=3).cases().popitem()[1].values():
+        assert [label["count"] for label in result.labels] == np.nansum(Y, axis=0).tolist()
+    found = mlbalance.evaluate(train, test=test, methods=["none"])[0]
+    scores = mlbalance.MLkNN().fit(X[:90], np.nan_to_num(Y[:90])).predict_proba(X[90:])
+    expected = mlbalance.score(test, scores).metrics
+    del expected["rare_f"]  # whose labels are those that are rare in training
+    assert {name: found.value(name) for name in expected} == pytest.approx(expected)
+
+
+def test_auto_judges_on_every_known_cell():
+    X, Y = partly_known()
+    auto = mlbalance.Auto(folds=3)
+    assert len(auto.fit_resample(X, Y)[0]) == 150
+    assert [label["count"] for label in auto.evaluation_[0].labels] == np.nansum(Y, axis=0).tolist()
+
+
+def test_a_tag_that_only_the_test_rows_have_is_missed():
+    X = np.arange(90)[:, None] % 2 * 9 + np.arange(90)[:, None] / 100
+    tags = [["ab"[row % 2], *(["z"] if row >= 70 else [])] for row in range(90)]
+    train, test = Dataset(X[:60], tags[:60]), Dataset(X[60:], tags[60:])
+    found = mlbalance.evaluate(train, test=test, methods=["lprus"])[0]
+    assert found.value("micro_f") == 2 * 30 / (50 + 30) and found.labels[2]["name"] == "z"
+
+
+def test_a_deciding_metric_with_no_value_is_refused():
+    X, Y = np.arange(40.0)[:, None], [[1, 0]] * 5 + [[0, 1]] * 35
+    with pytest.raises(DataError, match="no held-out row has a label that rare-F counts"):
+        mlbalance.evaluate(Dataset(X, Y), test=Dataset(X[30:] + 0.5, Y[30:]), metrics=["rare_f"])
+
+
+def test_a_fold_with_no_row_of_a_label_does_not_score_it_but_the_pooled_value_does():
+    Y = np.column_stack([np.arange(40) % 2, np.arange(40) < 2])
+    always = DummyClassifier(strategy="constant", constant=1)
+    data = Dataset(np.arange(40.0)[:, None], Y)
+    (result,) = mlbalance.evaluate(data, methods=["none"], classifiers=[always], folds=4)
+    # Each fold has five of its ten rows with the first label. Two folds have one with the second.
+    assert sorted(result.metrics["macro_f"].folds) == pytest.approx(
+        [(2 / 3 + 2 / 11) / 2] * 2 + [2 / 3] * 2
+    )
+    assert result.value("macro_f") == pytest.approx((2 / 3 + 4 / 42) / 2)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from mlbalance.core.labels import LabelMatrix
 from mlbalance.evaluation.significance import (
     average_ranks,
     bootstrap_test,
@@ -15,6 +14,7 @@ from mlbalance.evaluation.significance import (
 )
 from mlbalance.scoring.metrics import Ranking
 from mlbalance.scoring.predictions import Prediction
+from tests.scoring.support import truth_of
 
 
 def test_the_plain_and_the_corrected_t_test():
@@ -59,12 +59,22 @@ def test_the_critical_difference_of_two_methods_is_the_normal_quantile_over_root
     assert critical_difference(sets=14, methods=4) == pytest.approx(1.25, abs=0.005)
 
 
-def test_a_rows_agreement_sums_to_the_labels_mann_whitney_statistics():
+@pytest.mark.parametrize("unknown", [0, 0.3])
+def test_a_rows_agreement_sums_to_the_labels_mann_whitney_statistics(unknown):
     rng = np.random.default_rng(0)
     Y, scores = rng.random((30, 3)) < [0.5, 0.2, 0], rng.integers(0, 4, (30, 3)) / 4
-    found = Ranking(LabelMatrix.from_dense(Y), Prediction.from_dense(scores, Y)).agreement_by_row()
-    height, share = (scipy.stats.rankdata(scores, axis=0) - 0.5) / 30 - 0.5, Y.mean(axis=0)
-    assert found == pytest.approx(((Y - share) * height)[:, :2] @ (share * (1 - share))[:2] ** -0.5)
+    Y = np.where(rng.random(Y.shape) < unknown, np.nan, Y)
+    found = Ranking(truth_of(Y), Prediction.from_dense(scores, Y > 0)).agreement_by_row()
+    ranks = scipy.stats.rankdata(scores + 0 * Y, axis=0, nan_policy="omit")
+    height, share = (ranks - 0.5) / np.isfinite(Y).sum(axis=0) - 0.5, np.nanmean(Y, axis=0)
+    products = np.nan_to_num((Y - share) * height)
+    assert found == pytest.approx(products[:, :2] @ (share * (1 - share))[:2] ** -0.5)
+
+
+def test_a_fold_with_an_undefined_score_is_left_out_of_the_test():
+    expected = scipy.stats.ttest_rel([0.5, 0.7, 0.6], [0.4, 0.3, 0.45]).pvalue
+    found = paired_t_test([0.5, np.nan, 0.7, 0.6, 0.1], [0.4, 0.2, 0.3, 0.45, np.nan])
+    assert found == pytest.approx(expected) and paired_t_test([0.5, np.nan], [0.1, 0.1]) == 1
 
 
 def test_the_signal_test_is_a_one_sided_t_test_with_twice_the_variance_over_folds():

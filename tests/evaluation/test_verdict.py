@@ -61,6 +61,22 @@ def test_without_a_clear_gain_it_says_which_case_it_is(results, finding, best, w
     assert words in found.text and (finding == "no_gain" or "as it is" not in found.text)
 
 
+@pytest.mark.parametrize(
+    ("none", "rival", "finding"), [(0.1, 0.11, "too_few_rows"), (0.9, 0.915, "no_gain")]
+)
+def test_a_small_gain_is_a_share_of_the_score(none, rival, finding):
+    results = result("none", none), result("blind", 0.05), result("a", rival, UNCLEAR)
+    assert judged(*results).finding == finding
+
+
+def test_the_pooled_value_decides_and_the_folds_must_agree_with_it():
+    def differing(mean, pooled):
+        return result("a", mean, macro_f=Score(mean, 0.01, [mean], None, pooled, CLEAR, CLEAR))
+
+    assert "from 0.400 to 0.600" in judged(differing(0.5, 0.6)).text
+    assert judged(differing(0.3, 0.6)).advised == judged(differing(0.5, 0.39)).advised == []
+
+
 def test_recall_is_not_compared_with_blind():
     found = judged(result("a", 0.5), result("blind", 1.0), metric="recall")
     assert (found.method, found.best) == ("a", "a")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from imblearn.pipeline import make_pipeline as with_resampler
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -19,6 +20,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cros
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import mlbalance
@@ -123,9 +125,7 @@ def test_what_cannot_work_is_refused():
         TunedThresholds(LOGISTIC).predict(X)
     with pytest.raises(mlbalance.ParameterError, match="no predict_proba"):
         TunedThresholds(LinearRegression()).fit(X, Y)
-    with pytest.raises(mlbalance.DataError, match="missing labels"):
-        TunedThresholds(LOGISTIC).fit(X, np.where(Y, np.nan, 0))
-    with pytest.raises(mlbalance.DataError, match="4 scores for a row, but y has 3"):
+    with pytest.raises(mlbalance.DataError, match="4 scores in a row, for 3 labels"):
         TunedThresholds(clone(LOGISTIC).fit(X, Y), "prefit").fit(X, Y[:, :3])
 
 
@@ -154,7 +154,47 @@ def test_one_label_and_margins_within_a_wrapper(model, width):
     assert decided.shape == (150, width) and f1_score(Y[:, 0], decided[:, 0]) > 0.5
 
 
-def test_a_prefit_model_beside_tags_gets_a_warning_of_their_order():
-    tags = [set(np.flatnonzero(row).tolist()) for row in Y]
-    with pytest.warns(mlbalance.MLBalanceWarning, match="in this order: '0', '1'"):
-        TunedThresholds(clone(LOGISTIC).fit(X, Y), "prefit").fit(X, tags)
+def test_a_prefit_model_with_another_order_of_labels_is_refused():
+    model = OneVsRestClassifier(LogisticRegression()).fit(X, Y[:, ::-1])
+    with pytest.raises(mlbalance.DataError, match="far better than its own"):
+        TunedThresholds(model, "prefit").fit(X, Y)
+
+
+def test_it_learns_an_unknown_label_as_0_and_tunes_on_every_known_cell():
+    partial = np.where(np.arange(150)[:, None] % 4 == np.arange(4), np.nan, Y)  # no row is whole
+    zeros = np.nan_to_num(partial).astype(int)
+    held_out = cross_val_predict(LOGISTIC, X, zeros, cv=KFold(3), method="predict_proba")
+    tuned = TunedThresholds(LOGISTIC, KFold(3)).fit(X, partial)
+    expected = mlbalance.tune_thresholds(partial, held_out).values
+    assert tuned.thresholds_.values == pytest.approx(expected)
+    assert expected != pytest.approx(mlbalance.tune_thresholds(zeros, held_out).values)
+    is_right = (tuned.predict(X) == Y) | np.isnan(partial)
+    assert tuned.score(X, partial) == is_right.all(axis=1).mean()
+
+
+@pytest.mark.parametrize("method", [mlbalance.LPROS, mlbalance.SMOTE, mlbalance.MLSOL])
+def test_an_oversampler_belongs_inside_it_and_not_before_it(method):
+    with pytest.raises(mlbalance.DataError, match="put it inside"):
+        with_resampler(method(percentage=50), StandardScaler(), TunedThresholds(LOGISTIC)).fit(X, Y)
+    inside = TunedThresholds(with_resampler(method(percentage=50), LOGISTIC), 2).fit(X, Y)
+    after_removing = with_resampler(mlbalance.LPRUS(), TunedThresholds(LOGISTIC, 2)).fit(X, Y)
+    assert inside.predict(X).shape == after_removing.predict(X).shape == Y.shape
+
+
+@pytest.mark.parametrize("cv", [3, KFold(3, shuffle=True, random_state=0)])
+def test_no_splitter_leaves_a_copy_of_a_held_out_row_in_training(cv):
+    rows = np.append(np.arange(150), np.arange(60))
+    features = np.column_stack([rows, X[rows]])
+    TunedThresholds(Spy(), cv).fit(features, Y[rows], sample_weight=rows)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_forests_label_on_every_row_or_on_none_has_that_probability():
+    truth = np.column_stack([np.ones(150, int), np.zeros(150, int), Y[:, 0]])
+    tuned = TunedThresholds(RandomForestClassifier(5, random_state=0), 2).fit(X, truth)
+    assert (tuned.predict_proba(X)[:, :2] == [1, 0]).all()
+
+
+@pytest.mark.parametrize("model", [mlbalance.MLkNN(), TunedThresholds(LOGISTIC, 2)])
+def test_two_labels_are_not_taken_for_two_classes(model):
+    assert cross_val_predict(model, X, Y[:, :2], cv=2, method="predict_proba").shape == (150, 2)

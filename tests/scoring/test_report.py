@@ -9,9 +9,10 @@ import scipy
 from sklearn import metrics
 
 import mlbalance
-from mlbalance import DataError, MLBalanceWarning, Thresholds
+from mlbalance import DataError, Thresholds
 from mlbalance.scoring import report, scored
-from tests.scoring.test_metrics import scikit_learns
+from tests.scoring.support import paired
+from tests.scoring.test_metrics import by_hand, scikit_learns
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # scikit-learn's, of absent labels
 
@@ -30,10 +31,12 @@ def test_its_numbers_equal_scikit_learns(seed, monkeypatch):
     thresholds = Thresholds(list("01234"), rng.integers(0, 6, 5) / 4)
     found, chosen = mlbalance.score(Y, scores, thresholds), scores >= thresholds.values
     assert found.metrics == pytest.approx(scikit_learns(Y, chosen, scores))
-    expected = metrics.precision_recall_fscore_support(Y, chosen, zero_division=0)
-    expected += metrics.average_precision_score(Y, scores, average=None), thresholds.values
+    precision, *expected = metrics.precision_recall_fscore_support(Y, chosen, zero_division=np.nan)
+    precision = np.where(Y.any(axis=0), np.nan_to_num(precision), precision)
+    ap = np.where(Y.any(axis=0), metrics.average_precision_score(Y, scores, average=None), np.nan)
+    expected = [precision, *expected, ap, thresholds.values]
     table = pd.DataFrame(found.labels)[["precision", "recall", "f", "count", "ap", "threshold"]]
-    assert table.to_numpy() == pytest.approx(np.column_stack(expected))
+    assert table.to_numpy() == pytest.approx(np.column_stack(expected), nan_ok=True)
 
 
 def test_unknown_cells_are_left_out():
@@ -44,13 +47,40 @@ def test_unknown_cells_are_left_out():
     assert {name: found.metrics[name] for name in expected} == pytest.approx(expected)
 
 
-def test_logits_are_decided_at_zero_and_other_scores_with_a_warning():
-    assert mlbalance.score([[1], [0]], [[0.2], [-0.1]]).labels[0]["threshold"] == 0
-    with pytest.warns(MLBalanceWarning, match="neither probabilities nor logits"):
-        mlbalance.score([[1], [0]], [[80], [10]])
-    thresholds = mlbalance.tune_thresholds(TRUTH, SCORES)
-    with pytest.warns(MLBalanceWarning, match="tuned on probabilities, but these look like logits"):
-        mlbalance.score(TRUTH, SCORES - 0.5, thresholds)
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_that_list_their_best_labels_score_as_if_the_others_were_lowest(seed, monkeypatch):
+    monkeypatch.setattr(report, "CELLS_AT_ONCE", 35)
+    rng = np.random.default_rng(seed)
+    Y, scores = rng.random((40, 5)) < [0.8, 0.4, 0.3, 0.2, 0.1], rng.integers(-3, 4, (40, 5)) / 2
+    Y = np.where(rng.random(Y.shape) < 0.2, np.nan, Y)
+    is_listed = rng.random(Y.shape) < [0.9, 0.5, 0.5, 0.3, 0.1]
+    lists = scipy.sparse.csr_array((scores[is_listed], is_listed.nonzero()), Y.shape)
+    thresholds = Thresholds(list("01234"), [0, -np.inf, 0.5, -1, 1])
+    chosen = is_listed & (scores >= thresholds.values)
+    expected = by_hand(Y, chosen, np.where(is_listed, scores, -9))
+    for given in lists, np.where(is_listed, scores, -np.inf):
+        found = mlbalance.score(Y, given, thresholds).metrics
+        assert {name: found[name] for name in expected} == pytest.approx(expected)
+        assert (thresholds.predict(given) == chosen).all()
+    for goal in {}, {"min_recall": 0.5}, {"min_precision": 0.3}:
+        tuned = [mlbalance.tune_thresholds(Y, each, **goal).values for each in (lists, given)]
+        assert tuned[0] == pytest.approx(tuned[1])
+
+
+def test_listed_scores_stay_as_few_as_they_were_given():
+    rows = [{f"t{row}": 0.9, f"t{(row + 1) % 300}": 0.2} for row in range(300)]
+    assert paired([[f"t{row}"] for row in range(300)], rows).scores.nnz == 600
+
+
+def test_a_label_with_no_row_and_no_prediction_has_no_f():
+    found = mlbalance.score([[1, 0, 0], [0, 0, 0]], [[0.9, 0.1, 0.1], [0.1, 0.1, 0.9]])
+    assert [label["f"] for label in found.labels] == pytest.approx([1, np.nan, 0], nan_ok=True)
+    assert [found.metrics[name] for name in ("macro_f", "recall", "macro_ap")] == [0.5, 1, 1]
+
+
+def test_a_forests_one_column_is_of_the_class_that_most_rows_have():
+    one, two = np.ones((2, 1)), np.array([[0.1, 0.9], [0.8, 0.2]])
+    assert mlbalance.score([[1, 0, 1], [1, 0, 0]], [one, one, two]).metrics["subset_accuracy"] == 1
 
 
 def best_first(row):
@@ -91,10 +121,9 @@ def test_every_shape_gives_the_same(shape):
     assert decided.tolist() == [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 0]]
 
 
-def test_tags_beside_a_matrix_warn_of_the_order_and_named_scores_add_their_labels():
+def test_tags_beside_a_matrix_are_in_sorted_order_and_named_scores_add_their_labels():
     tags = [["b"], ["a"], ["a"], ["b"]]
-    with pytest.warns(MLBalanceWarning, match="in this order: 'a', 'b'"):
-        mlbalance.score(tags, SCORES.to_numpy()[:, :2])
+    assert [label["f"] for label in mlbalance.score(tags, SCORES.values[:, :2]).labels] == [0.5, 0]
     assert [label["count"] for label in mlbalance.score(tags, SCORES).labels] == [2, 2, 0]
     known = Thresholds(["c", "b", "a"], [0.5] * 3)
     assert [label["count"] for label in mlbalance.score(tags, SCORES.values, known).labels] == [
@@ -117,7 +146,7 @@ def test_pandas_rows_are_matched_by_an_index_of_ids():
     assert mlbalance.score(TRUTH, SCORES.sort_values("a")).metrics == usual
     truth = mlbalance.Dataset(pd.DataFrame({"id": ids}), TRUTH)
     assert mlbalance.score(truth, SCORES.assign(id=ids)[::-1]).metrics == usual
-    with pytest.raises(DataError, match="'z' is missing"):
+    with pytest.raises(DataError, match="'z' in 'index' is missing"):
         mlbalance.score(TRUTH.set_axis(ids), SCORES.set_axis(list("yxwv")))
 
 
@@ -138,7 +167,7 @@ def test_a_plain_truth_has_the_order_of_the_thresholds():
         (SCORES.replace(0.7, np.nan), "row 2: the score for 'c'"),
         (SCORES.replace(0.7, np.inf), "row 2: the score for 'c'"),
         (pd.concat([SCORES, SCORES[["a"]]], axis=1), "two columns"),
-        (SCORES.add_prefix("p_").join(SCORES.add_prefix("q_")), "both 'p_c' and 'q_c'"),
+        (SCORES.add_prefix("p_").join(SCORES.add_prefix("q_")), "both 'p_a' and 2 more and 'q_a'"),
         ([{"a": 0.1, "b": 0.2}] * 4, "no scores for 1 label: 'c'"),
         ([{"a": 0.1, "b": 0.2, "c": None}] * 4, "row 0: the score for 'c'"),
         ([[("a", 0.1), ("a", 0.2)]] * 4, "'a' has two scores"),

@@ -13,9 +13,8 @@ from sklearn.metrics import f1_score, fbeta_score, precision_recall_curve
 import mlbalance
 from mlbalance import MLBalanceWarning, Thresholds, tune_thresholds
 from mlbalance.scoring.report import Scorer
-from mlbalance.scoring.scored import Scored
 from mlbalance.scoring.thresholds import Goal
-from tests.scoring.support import simulated
+from tests.scoring.support import paired, simulated
 from tests.strategies import seeds
 
 LONG_TAIL = np.geomspace(0.3, 0.004, 60)
@@ -109,7 +108,7 @@ def test_the_expected_score_is_that_of_a_large_test_and_the_tuned_rows_flatter()
     rng, shares = np.random.default_rng(0), np.geomspace(0.1, 0.004, 160)
     validation, test = simulated(rng, 1500, shares), simulated(rng, 20_000, shares)
     thresholds = tune_thresholds(*validation)
-    expected = Scorer(Scored.from_python(*validation)).expected(Goal()).metrics["macro_f"]
+    expected = Scorer(paired(*validation)).expected(Goal()).metrics["macro_f"]
     own, new = (
         mlbalance.score(*rows, thresholds).metrics["macro_f"] for rows in (validation, test)
     )
@@ -162,6 +161,15 @@ def test_a_worked_floor_on_recall():
     assert tune_thresholds(Y, scores, min_recall=0.8).values == pytest.approx([2], abs=1e-5)
 
 
+def test_a_worked_floor_on_precision():
+    # A floor of 1/2 at 90%: a test may pass from 5 rows on, with a risk of .05, and .025 more
+    # from 10 rows. Five hits have p = 1/32, and pass. Five of six have p = 7/64, and forfeit the
+    # .05. Eight of ten have p = 56/1024 = .055, which the .025 alone does not allow.
+    Y = np.array([1, 1, 1, 1, 1, 0, 0, 1, 1, 1, *[0] * 9])[:, None]
+    scores = np.arange(19, 0, -1)[:, None]
+    assert tune_thresholds(Y, scores, min_precision=0.5).values.tolist() == [14.5]
+
+
 @pytest.mark.parametrize(
     ("goal", "fewest", "value"),
     # 0.8 ** 11 is the first power under 0.1, and 0.8 ** 14 the first under half of that.
@@ -202,6 +210,17 @@ def test_the_file_is_plain_json_and_gives_the_same_thresholds_back(tmp_path):
     assert loaded.label_names == ["a", "é", "c"]
     assert loaded.values.tolist() == [0.1 + 0.2, math.inf, -math.inf]
     assert loaded.predict([[0.1 + 0.2, 1e300, -1e300]]).tolist() == [[1, 0, 1]]
+
+
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    Thresholds(["a"], [0.5]).save(path := tmp_path / "t.json")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(mlbalance.MLBalanceError, match="No space"):
+        Thresholds(["a"], [0.25]).save(path)
+    assert list(tmp_path.iterdir()) == [path] and Thresholds.load(path).values == [0.5]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def _report(
         choice.evaluation,
         evaluation_report.folding(auto.folds, auto.repeats, auto.group),
     )
-    if choice.judged_rows < len(choice.data.complete):
+    if choice.judged_rows < len(choice.data):
         scheme += f", on a sample of {choice.judged_rows:,} rows"
     metrics = list(dict.fromkeys([auto.metric, *evaluation_report.COLUMNS]))[
         : len(evaluation_report.COLUMNS)

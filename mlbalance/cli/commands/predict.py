@@ -9,12 +9,13 @@ from rich.console import Console, RenderableType
 from mlbalance.cli import label_report
 from mlbalance.cli.options import Command, all_option, to_option
 from mlbalance.cli.run import Run, with_run_without_labels
-from mlbalance.cli.score_files import read_thresholds, thresholds_option
-from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, counted, listed, located, printable
+from mlbalance.cli.score_files import read_thresholds, scores_in, thresholds_options
+from mlbalance.core.messages import MLBalanceError, counted, printable
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.registry import format_of
-from mlbalance.scoring.matching import Match, match_labels, own_labels
+from mlbalance.scoring.pairing import Match
+from mlbalance.scoring.scale import Scale
+from mlbalance.scoring.scored import reaching
 from mlbalance.scoring.thresholds import in_effect, json_value
 
 EXAMPLES = """\b
@@ -26,12 +27,18 @@ Examples:
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("scores")
 @click.argument("target", metavar="OUT")
-@thresholds_option
+@thresholds_options
 @to_option
 @all_option
 @with_run_without_labels
 def predict(
-    run: Run, scores: str, target: str, thresholds_file: str | None, to: str | None, show_all: bool
+    run: Run,
+    scores: str,
+    target: str,
+    thresholds_file: str | None,
+    threshold: float | None,
+    to: str | None,
+    show_all: bool,
 ) -> None:
     """Turn a model's scores into labels.
 
@@ -42,19 +49,21 @@ def predict(
         output = outputs.add(target)
         thresholds = read_thresholds(thresholds_file)
         file = run.read_scores(scores, run.reading, thresholds.label_names if thresholds else ())
-        if thresholds:
-            match = match_labels(thresholds.label_names, file.candidates)
-        else:
-            match = own_labels(file.candidates)
-        matrix = match.values()
-        values, warnings = in_effect(thresholds, match.labels, matrix)
-        chosen = LabelMatrix.from_dense(matrix >= values)
+        match = Match.of(file.table, thresholds.label_names if thresholds else None)
+        if (old := scores_in(run, target, match.labels)) and old.affixes == match.affixes:
+            raise MLBalanceError(
+                f"{target} holds scores, so it is not replaced; "
+                "give one file of scores, and name another OUT"
+            )
+        matrix = match.values(file.table)
+        values = in_effect(thresholds, threshold, match.labels, matrix)
+        chosen = reaching(matrix, values)
         result = file.with_labels(match.scores, match.columns, match.labels, chosen)
         writer = outputs.row_writer(
             output, result, to or (None if format_of(target) else file.format)
         )
         rows = Resampling.unchanged(result.data)
-        warnings += [*match.warnings_on_new_rows(), *_undecided(match)] if thresholds else []
+        warnings = list(match.warnings_on_new_rows(file.table)) if thresholds else []
         warnings += [*file.warnings, *outputs.warnings]
         labels = [
             {"name": name, "count": count, "threshold": threshold}
@@ -72,7 +81,8 @@ def predict(
         writer.write(rows, "predict")
 
     def tables(console: Console) -> Iterator[RenderableType]:
-        yield from [printable(f"{file.data.origin}: labels matched {match.described()}"), ""]
+        how = f"labels matched {match.described()}, scores read as {Scale.of(matrix)}"
+        yield from [printable(f"{file.data.origin}: {how}"), ""]
         yield from label_report.labels_table(console, labels, "commonest", show_all)
         yield from ["", *map(printable, outputs.notes)]
         names = ", ".join(output.title for output in outputs.outputs)
@@ -81,9 +91,3 @@ def predict(
         )
 
     run.report(document, tables, warnings)
-
-
-def _undecided(match: Match) -> Iterator[Message]:
-    if others := list(match.others()):
-        template = "there is no threshold for {names}, so no row gets such a label; tune them too"
-        yield located(match.scores.origin, Message("no_threshold", template, names=listed(others)))

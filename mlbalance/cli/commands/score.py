@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -12,11 +13,16 @@ from mlbalance.cli.checks import Requirement, require_option
 from mlbalance.cli.options import Command, all_option, export_option, plot_option, sort_option
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Run, with_run
-from mlbalance.cli.score_files import id_option, read_scored, read_thresholds, thresholds_option
+from mlbalance.cli.score_files import (
+    pairing_options,
+    read_paired,
+    read_thresholds,
+    thresholds_options,
+)
 from mlbalance.core.messages import printable
 from mlbalance.scoring.metrics import METRICS
+from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.report import Scorer
-from mlbalance.scoring.scored import USUAL_THRESHOLD
 from mlbalance.scoring.thresholds import in_effect
 
 EXAMPLES = """\b
@@ -30,8 +36,8 @@ LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap")}
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("truth")
 @click.argument("scores")
-@thresholds_option
-@id_option
+@thresholds_options
+@pairing_options
 @export_option("each label's figures")
 @require_option(RULE)
 @plot_option("each label's precision, recall and F")
@@ -43,7 +49,9 @@ def score(
     truth: str,
     scores: str,
     thresholds_file: str | None,
-    id_column: str | None,
+    threshold: float | None,
+    id: str | None,
+    no_id: bool,
     export: tuple[str, ...],
     rules: tuple[str, ...],
     plot: str | None,
@@ -55,7 +63,8 @@ def score(
     TRUTH is a data set, and SCORES has your model's scores for its rows.
 
     A rule compares a number with one of evaluate's metrics, such as macro_f, micro_f or rare_f; or
-    with min_precision, min_recall, min_f or min_ap, the lowest among the labels that have rows.
+    with min_precision, min_recall, min_f or min_ap, the lowest among the labels that have rows; for
+    precision, among those that are predicted.
     """
     requirements = [Requirement.parse(rule, [*METRICS, *LOWEST], RULE) for rule in rules]
     export_formats = list(map(exports.export_format, export))
@@ -64,15 +73,11 @@ def score(
         picture = None if plot is None else outputs.add(plot)
         tables_out = list(map(outputs.add, export))
         thresholds = read_thresholds(thresholds_file)
-        scored, notes, warnings = read_scored(run, truth, scores, id_column, thresholds)
-        scorer = Scorer(scored)
-        values, own_warnings = in_effect(thresholds, scored.names, scored.scores)
-        warnings += own_warnings
-        report = scorer.at(values)
-        lowest = {
-            measure: min((label[key] for label in report.labels if label["count"]), default=None)
-            for measure, key in LOWEST.items()
-        }
+        pairing = Pairing(id=id, no_id=no_id)
+        scored, notes, warnings = read_paired(run, truth, scores, pairing, thresholds)
+        values = in_effect(thresholds, threshold, scored.names, scored.scores)
+        report = Scorer(scored).at(values)
+        lowest = {measure: _lowest(report.labels, key) for measure, key in LOWEST.items()}
         checks = [rule.check(scores, report.metrics | lowest) for rule in requirements]
         document = {
             "metrics": report.metrics,
@@ -91,9 +96,15 @@ def score(
             picture.write([label_report.draw(kind, Path(scores).name, report.labels, series)])
 
     def tables(console: Console) -> Iterator[RenderableType]:
-        title = "Tuned" if thresholds else f"At {USUAL_THRESHOLD[scored.scale]:g}"
+        title = "Tuned" if thresholds else f"At {values[0]:g}"
         yield from [*map(printable, notes), ""]
         yield from [label_report.metrics_table(console, {title: report.metrics}), ""]
         yield from label_report.labels_table(console, report.labels, sort, show_all)
 
     run.report(document, tables, warnings, checks)
+
+
+def _lowest(labels: list[dict[str, Any]], key: str) -> float | None:
+    """Precision is a share of the predictions, and the others of the true rows."""
+    base = "predicted" if key == "precision" else "count"
+    return min((label[key] for label in labels if label[base]), default=None)

@@ -18,6 +18,7 @@ from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import heading, prose, shares_table
 from mlbalance.core.arrays import Ints, blocks
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
     MLBalanceError,
     ParameterError,
@@ -30,7 +31,6 @@ from mlbalance.core.resampling import Resampling
 from mlbalance.duplicates.groups import in_earlier_part, repeated_rows
 from mlbalance.duplicates.rule import DuplicateRule, Duplicates
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import STREAM, stem
 from mlbalance.formats.registry import FORMATS, suffix_of
 from mlbalance.formats.writing import output_suffix
 from mlbalance.splitting.groups import Grouping, may_be_group

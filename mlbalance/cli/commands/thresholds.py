@@ -1,6 +1,7 @@
 """`mlbalance thresholds`"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,11 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Run, with_run
-from mlbalance.cli.score_files import id_option, read_scored
-from mlbalance.core.messages import Message, counted, printable
+from mlbalance.cli.score_files import pairing_options, read_paired, read_thresholds, scores_in
+from mlbalance.core.messages import DataError, Message, MLBalanceError, counted, printable
+from mlbalance.formats.registry import format_of
+from mlbalance.scoring.metrics import OF_CHOICES
+from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.report import FOLDS, Scorer
 from mlbalance.scoring.thresholds import Goal, as_json
 
@@ -39,7 +43,7 @@ EXPECTED = "precision", "recall", "f"
 @click.argument("scores")
 @click.argument("target", metavar="[OUT.json]", required=False)
 @decorated([parameter_option(parameter) for parameter in Goal.parameters()])
-@id_option
+@pairing_options
 @export_option("each label's figures")
 @plot_option("each label's F, before and after")
 @sort_option
@@ -50,7 +54,8 @@ def thresholds(
     truth: str,
     scores: str,
     target: str | None,
-    id_column: str | None,
+    id: str | None,
+    no_id: bool,
     export: tuple[str, ...],
     plot: str | None,
     sort: str,
@@ -70,11 +75,17 @@ def thresholds(
     with run.files(truth, scores) as outputs:
         output, picture = (None if path is None else outputs.add(path) for path in (target, plot))
         tables_out = list(map(outputs.add, export))
-        scored, notes, warnings = read_scored(run, truth, scores, id_column)
+        scored, notes, warnings = read_paired(run, truth, scores, Pairing(id=id, no_id=no_id))
+        if target and _holds_data(run, target, scored.names):
+            raise MLBalanceError(
+                f"{target} holds data and no thresholds, so it is not replaced; "
+                "give one file of scores, and name another OUT.json"
+            )
         tuned, own_warnings = goal.tune(scored)
         warnings += [*own_warnings, *_unused_options(goal)]
         scorer = Scorer(scored)
-        before, expected = scorer.at(scorer.usual_thresholds), scorer.expected(goal)
+        usual, expected = scored.scale.usual_threshold, scorer.expected(goal)
+        before = None if usual is None else scorer.at(np.full(len(scored.names), usual))
         labels = scorer.at(tuned.values).labels
         for label, on_new_rows in zip(labels, expected.labels, strict=True):
             label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
@@ -82,7 +93,7 @@ def thresholds(
         document = {
             "parameters": goal.get_params(),
             "labels": label_report.as_json(labels),
-            "before": before.metrics,
+            "before": before.metrics if before else expected.metrics | dict.fromkeys(OF_CHOICES),
             "expected": expected.metrics,
         }
         if outputs.outputs:
@@ -95,15 +106,14 @@ def thresholds(
             series = {
                 name: np.array([label["f"] for label in report.labels])
                 for name, report in [("F before", before), ("F expected on new rows", expected)]
+                if report
             }
             picture.write([label_report.draw(kind, Path(scores).name, expected.labels, series)])
 
     def tables(console: Console) -> Iterator[RenderableType]:
-        usual = f"At {scorer.usual_thresholds[0]:g}"
+        columns = {f"At {usual:g}": before.metrics} if before else {}
         yield from [*map(printable, notes), ""]
-        yield label_report.metrics_table(
-            console, {usual: before.metrics, "Tuned": expected.metrics}
-        )
+        yield label_report.metrics_table(console, columns | {"Tuned": expected.metrics})
         yield ""
         yield from label_report.labels_table(console, expected.labels, sort, show_all)
         yield Text(
@@ -118,6 +128,15 @@ def thresholds(
         )
 
     run.report(document, tables, warnings)
+
+
+def _holds_data(run: Run, path: str, labels: list[str]) -> bool:
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return False
+    with suppress(DataError):
+        return read_thresholds(path) is None
+    format = format_of(path)
+    return (format is not None and format.name != "json") or bool(scores_in(run, path, labels))
 
 
 def _unused_options(goal: Goal) -> Iterator[Message]:

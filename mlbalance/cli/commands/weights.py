@@ -6,7 +6,6 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli.documents import or_null
 from mlbalance.cli.options import Command, all_option, as_text, ruled_option, to_option
 from mlbalance.cli.run import Run, with_run
 from mlbalance.cli.tables import Cell, heading, label_table
@@ -66,7 +65,7 @@ def weights(
         document = {
             "parameters": {"power": power, "max_weight": max_weight},
             "labels": [
-                {"name": name, "count": count, "pos_weight": or_null(weight)}
+                {"name": name, "count": count, "pos_weight": weight}
                 for name, count, weight in zip(*columns, strict=True)
             ],
             "rows": {"min": low, "max": high},

@@ -14,7 +14,6 @@ from mlbalance.columns.alignment import features_like
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks
 from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import DataError
 from mlbalance.core.parameters import POSITIVE, SCALE, Rule, either_y, parameter, whole
 from mlbalance.evaluation.classifiers.base import Classifier, Task
 from mlbalance.scoring.predictions import Prediction
@@ -128,12 +127,13 @@ class MLkNN(ScikitLearnClassifier):
     )
 
     def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
-        """Learn from X and Y, in any form that `Dataset` takes, or from a Dataset alone."""
+        """Learn from X and Y, in any form that `Dataset` takes, or from a Dataset alone.
+
+        An unknown label counts as 0.
+        """
         self.check_params()
         Y = either_y(Y, y)
         data = X if isinstance(X, Dataset) and Y is None else Dataset(X, Y)
-        if len(data.complete) < len(data):
-            raise DataError("MLkNN cannot learn from missing labels; leave those rows out")
         self._train, self._scale, self._vote = data, self.scale, self.as_classifier()
         self._seen = self._vote.learn(Task(data, data.X[:0], self.scale, seed=0))
         containers.note_input(self, data.X if X is data else X)

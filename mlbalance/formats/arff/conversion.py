@@ -13,6 +13,7 @@ from mlbalance.columns.cells import Cells, as_text, from_texts, joined, to_texts
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Ints, cells_per_row, consecutive_runs, to_dense
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import stem
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens, weight_tokens
 from mlbalance.formats.arff.header import Attribute, Header
@@ -20,7 +21,6 @@ from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.tokens import MISSING, quote
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import stem
 from mlbalance.formats.losses import distinct_feature_names
 from mlbalance.formats.originals import Originals
 

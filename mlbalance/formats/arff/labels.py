@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mlbalance.core.arrays import Ints
+from mlbalance.core.files import COMPRESSORS, STREAM, display_name, stem
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted, with_flags
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
 from mlbalance.formats.arff.header import Attribute, Header, label_count, rearranging_filters
-from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, stem
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
 

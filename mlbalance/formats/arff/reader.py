@@ -25,6 +25,7 @@ from mlbalance.core.arrays import (
     to_dense,
 )
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import display_name, open_lines
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted, data_error, listed, quoted
 from mlbalance.core.parallel import in_threads
@@ -37,7 +38,6 @@ from mlbalance.formats.arff.records import ArffRecords, long_numbers, string_fea
 from mlbalance.formats.arff.rows import Row, RowParser, split_tidy
 from mlbalance.formats.arff.tokens import LineError, parse_number
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, open_lines
 from mlbalance.formats.label_choice import UNKNOWN, columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
 

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import json_text, to_texts
 from mlbalance.core.arrays import NO_ROW, Bools, Floats, Ints
+from mlbalance.core.files import display_name, encoded, open_text
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, data_error, quoted
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, encoded, open_text
 from mlbalance.formats.losses import refuse_unknown
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import fresh_ids

@@ -27,12 +27,12 @@ from mlbalance.columns.column import Column
 from mlbalance.columns.non_features import ID_NAME, ROW_NUMBER_NAME
 from mlbalance.columns.number_text import decimal_comma_columns
 from mlbalance.core.arrays import Floats, Ints, Texts, keep_freed_memory, uneven_blocks
+from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, encoded, read_lines
 from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
@@ -65,6 +65,8 @@ THREADS = 3
 RECURRING = 0.9
 
 UNNAMED = "Unnamed: "  # and its position, as pandas names such a column
+# A label with its score, or two labels with nothing else on their lines.
+_FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)")
 _SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
 
 
@@ -156,12 +158,14 @@ def read(path: str, options: ReadOptions) -> DataFile:
 
 
 def _as_models_write(lines: list[str], options: ReadOptions) -> ReadOptions:
-    """fastText's labels and scores become one column of objects.
+    """fastText's labels and scores become one column of objects. A bare label scores 1.
 
     `numpy.savetxt` puts # before a header, and spaces between the numbers.
     """
-    if re.match(r"\s*__label__\S+ [-\d]", "".join(lines[:LINES_SEEN])):
+    if _FASTTEXT.match("".join(lines[:LINES_SEEN])):
         for number, words in enumerate(map(str.split, lines)):
+            if all(word.startswith("__label__") for word in words):
+                words = [part for word in words for part in (word, "1.0")]
             pairs = map("{}: {}".format, map(json_text, words[::2]), words[1::2])
             lines[number] = '"{' + ", ".join(pairs).replace('"', '""') + '}"\n'
         return replace(options, delimiter=",", no_header=True)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from mlbalance.core.files import LONGEST_LINE
 from mlbalance.core.messages import DataError, data_error
-from mlbalance.formats.files import LONGEST_LINE
 
 DELIMITERS = ",;\t|"
 LINES_SEEN = 50

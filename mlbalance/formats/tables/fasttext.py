@@ -11,11 +11,11 @@ from mlbalance.columns.cells import from_texts
 from mlbalance.columns.column import Column
 from mlbalance.columns.text import likely_texts, texts_of
 from mlbalance.core.arrays import Floats
+from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
 from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, encoded, read_lines
 from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_without_rows,

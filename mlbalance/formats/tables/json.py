@@ -1,7 +1,7 @@
 """JSON Lines, and one JSON array. Either may have either suffix."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,12 +26,12 @@ from mlbalance.columns.cells import (
 from mlbalance.columns.column import Column
 from mlbalance.columns.number_text import JSON_NUMBER, may_hold_long_numbers
 from mlbalance.core import arrays
-from mlbalance.core.arrays import Bools, Floats, Texts
+from mlbalance.core.arrays import Floats, Texts
+from mlbalance.core.files import display_name, encoded, open_text
 from mlbalance.core.messages import data_error
 from mlbalance.core.progress import track
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import display_name, encoded, open_text
 from mlbalance.formats.losses import stray_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
@@ -51,7 +51,7 @@ from mlbalance.formats.tables.json_text import (
     as_standard_json,
     load_as_typed,
 )
-from mlbalance.formats.tables.table import MOST_COLUMNS, Table
+from mlbalance.formats.tables.table import MOST_COLUMNS, Table, free_name
 from mlbalance.formats.tables.to_dataset import TableRecords, read_table
 
 __all__ = ["convert", "keep_labels", "read", "write"]
@@ -77,6 +77,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     is_array = scanner.is_array
     records = track(scanner, "Reading", None)
     del scanner  # which holds the whole file, until its records have been read
+    records = _with_scores_as_object(records) if has_scores else records
     table, store = json_table(records, origin, may_be_wrapper=not (has_scores or has_path))
     assert table.lines is not None
     return replace(
@@ -110,13 +111,29 @@ def json_table(
     return Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines)), store
 
 
-def absent_keys(file: DataFile) -> Bools | None:
-    """By row and feature, whether a JSON record leaves the key out. A null is not left out."""
-    if file.format not in ("json", "jsonl"):
-        return None
-    records = map(load_as_typed, file.records.store.texts)
-    return np.array(
-        [[name not in record for name in file.data.feature_names] for record in records]
+def _with_scores_as_object(records: Iterator[Record]) -> Iterator[Record]:
+    """Where the keys are each row's best labels, a column for each would be nearly all gaps."""
+    held = list(records)
+    rows_with = Counter(key for record in held for key in record.values)
+    numbers = [pair for record in held for pair in record.values.items() if type(pair[1]) is float]
+    labels = {key for key, _ in numbers}
+    if all(rows_with[key] == len(held) for key in labels):
+        return iter(held)
+    labels |= {
+        key
+        for record in held
+        for key, value in record.values.items()
+        if type(value) is int and value in (0, 1) and rows_with[key] < len(held)
+    }
+    name = free_name("scores", rows_with)
+
+    def gathered(values: dict[str, Any]) -> dict[str, Any]:
+        others = {key: value for key, value in values.items() if key not in labels}
+        return others | {name: {key: value for key, value in values.items() if key in labels}}
+
+    return (
+        Record(line, json_text(gathered(load_as_typed(text))), gathered(values))
+        for line, text, values in held
     )
 
 

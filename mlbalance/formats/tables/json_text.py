@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from mlbalance.columns.cells import HALF_CHARACTER
+from mlbalance.core.files import LONGEST_LINE, refuse_binary
 from mlbalance.core.messages import DataError, data_error
-from mlbalance.formats.files import LONGEST_LINE, refuse_binary
 from mlbalance.formats.tables.table import repeated_name
 
 DEEPEST = 100

@@ -25,10 +25,10 @@ from mlbalance.columns.cells import (
 from mlbalance.columns.column import Column
 from mlbalance.columns.paths import parsed, split_path
 from mlbalance.core.arrays import consecutive_runs
+from mlbalance.core.files import STREAM
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.formats.files import STREAM
 from mlbalance.formats.label_choice import (
     ANY_OTHER,
     LabelsUnnamed,

@@ -19,10 +19,10 @@ from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
 from mlbalance.columns.column import Column
 from mlbalance.core.arrays import Floats, Ints, blocks
 from mlbalance.core.dataset import Dataset
+from mlbalance.core.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.core.messages import data_error, quoted
 from mlbalance.core.resampling import Resampling
 from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables import parquet_metadata

@@ -103,6 +103,7 @@ def read_table(
         origin=table.origin,
         lines=table.lines,
         originals=partial(_with_cells, features, indexes, table.reload),
+        index={index.name: np.asarray(index.cells) for index in indexes},
     )
     if found.names:
         data = _without_answers(data, features, found, has_xml=xml is not None)
@@ -125,8 +126,6 @@ def read_table(
         label_order=tuple(parents),
         wants_label_xml=xml is not None,
         has_header=not options.no_header,
-        has_tags=isinstance(found.shape, GatheredTags)
-        or (isinstance(found.shape, Tags) and found.shape.states is None),
         tag_types=_tag_types(table, found.shape),
         notes=tuple(notes),
         warnings=tuple(warnings),
@@ -208,6 +207,8 @@ def _schema(
         ),
         class_count=found.class_count,
         titles=found.titles,
+        has_tags=isinstance(found.shape, GatheredTags)
+        or (isinstance(found.shape, Tags) and found.shape.states is None),
         unclear=tuple((col.name, table.at(*col.unclear)) for col in features if col.unclear),
         unknown_text=found.unknown_text,
     )

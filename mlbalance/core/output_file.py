@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import IO
 
+from mlbalance.core.files import STREAM, compressed
 from mlbalance.core.messages import MLBalanceError
-from mlbalance.formats.files import STREAM, compressed
 
 STDOUT = 1
 MOST_LINKS = 40  # as in Linux
@@ -93,6 +93,17 @@ class Output:
         if self.descriptor is not None:  # opening /dev/stderr by name would empty a log behind it
             return os.fdopen(self.descriptor, "wb", closefd=False)
         return (self.temporary or Path(self.name)).open("wb")
+
+
+def write_file(name: str, content: bytes) -> None:
+    """One small file, whole or not at all."""
+    output = Output(name)
+    try:
+        output.reserve()
+        output.write([content])
+        replace_together([output] if output.temporary else [])
+    finally:
+        output.discard()
 
 
 def hidden_beside(path: Path, suffix: str) -> Path:
