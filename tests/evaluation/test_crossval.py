@@ -332,3 +332,16 @@ def test_a_fold_with_no_row_of_a_label_does_not_score_it_but_the_pooled_value_do
         [(2 / 3 + 2 / 11) / 2] * 2 + [2 / 3] * 2
     )
     assert result.value("macro_f") == pytest.approx((2 / 3 + 4 / 42) / 2)
+
+
+@pytest.mark.parametrize("classifier", ["mlknn", "ridge"])
+def test_the_baselines_thresholds_are_tuned_on_the_known_cells(classifier, monkeypatch):
+    def counting(curves):
+        cells.append(sum(curve.rows.sum() for curve in curves))
+        return np.full(3, 0.5)
+
+    (X, Y), cells = partly_known(), []
+    monkeypatch.setattr("mlbalance.evaluation.baselines.tuned_thresholds", counting)
+    train, test = Dataset(X[:90], Y[:90]), Dataset(X[90:], Y[90:])
+    mlbalance.evaluate(train, test=test, methods=["none"], classifiers=[classifier], n_jobs=1)
+    assert cells == [90 * 2]
