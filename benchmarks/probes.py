@@ -253,9 +253,10 @@ def writer(path):
     """Writing the kept rows and as many synthetic ones, without the search or the disk."""
     import numpy as np
 
-    from mlbalance.core.resampling import Resampling
-    from mlbalance.core.synthesis import Interpolator
+    from mlbalance.data.resampling import Resampling
+    from mlbalance.data.synthesis import Interpolator
     from mlbalance.formats import arff as codec
+    from mlbalance.formats.data_file import Rows
     from mlbalance.formats.options import ReadOptions
 
     file = codec.read(path, ReadOptions())
@@ -265,7 +266,7 @@ def writer(path):
         data, rows, rows, rng.permutation(rows), data.labelsets.of_row, interpolator=interpolator
     )
     with stopwatch():
-        for _ in codec.write(file, plan, "benchmark", None):
+        for _ in codec.writer(file, "arff").encode(Rows(plan, "benchmark")):
             pass
 
 

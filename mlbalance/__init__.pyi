@@ -1,16 +1,16 @@
 # The whole public interface. Each name is imported when it is first used.
 
 from .auto import Auto as Auto
-from .core.dataset import Dataset as Dataset
-from .core.dataset import measure as measure
 from .core.measures import Measures as Measures
 from .core.messages import DataError as DataError
 from .core.messages import MLBalanceError as MLBalanceError
 from .core.messages import MLBalanceWarning as MLBalanceWarning
 from .core.messages import ParameterError as ParameterError
-from .core.resampling import Provenance as Provenance
-from .core.weighting import Weights as Weights
-from .core.weighting import weights as weights
+from .data.dataset import Dataset as Dataset
+from .data.dataset import measure as measure
+from .data.resampling import Provenance as Provenance
+from .data.weighting import Weights as Weights
+from .data.weighting import weights as weights
 from .duplicates.auditing import audit as audit
 from .evaluation.classifiers.mlknn import MLkNN as MLkNN
 from .evaluation.cross_validation import evaluate as evaluate

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.text import text_names, with_corpus
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import ANYTHING, PERCENT_MORE, Rule, parameter, whole
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.text import text_names, with_corpus
 from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.findings import Evaluation

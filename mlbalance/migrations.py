@@ -14,11 +14,11 @@ from typing import Any
 _METHODS = "lpros lprus mlenn mlros mlrus mlsmote mlsol mltl mlul remedial smote"
 _NOW_IN = {
     # 0.1.0
-    "dataset": ["core.dataset"],
+    "dataset": ["data.dataset"],
     "errors": ["core.messages"],
     "evaluation.crossval": ["evaluation.findings", "evaluation.cross_validation"],
     "measures": ["core.measures", "core.labels"],
-    "resamplers.resampling": ["core.resampling"],
+    "resamplers.resampling": ["data.resampling"],
     **{f"resamplers.{name}": [f"resamplers.methods.{name}"] for name in _METHODS.split()},
     # 0.2.0
     "core.errors": ["core.messages"],
@@ -26,8 +26,13 @@ _NOW_IN = {
     "evaluation.tracing": ["evaluation.methods"],
     "formats.api": ["formats.reading", "formats.writing"],
     "formats.tables.reading": ["migrations"],
-    "frames": ["core.dataset"],
+    "frames": ["data.dataset"],
     # 0.3.0
+    **{
+        f"core.{name}": [f"data.{name}"]
+        for name in ["dataset", "resampling", "synthesis", "weighting"]
+    },
+    "columns.text": ["data.text"],
     "core.figures": ["migrations"],
     "evaluation.results": ["migrations", "evaluation.findings"],
 }
@@ -100,6 +105,10 @@ def restore_dataset(data: Any, state: dict[str, Any]) -> None:
         vars(plain.schema).update(kinds=state["kinds"], parents=state["parents"])
         state = vars(plain) | {"origin": state["origin"], "lines": state["lines"]}
     vars(data).update(state)
+    for name, features in data.schema.embeddings:  # up to 0.3.0, a DataFrame's were e_0, e_1, ...
+        for index, feature in enumerate(features):
+            if data.feature_names[feature] == f"{name}_{index}":
+                data.feature_names[feature] = f"{name}[{index}]"
     if "numbered_features" not in vars(data.schema):  # up to 0.2.0, LIBSVM was not marked
         is_numbered = all(map(str.isdecimal, data.feature_names)) and not data.categories
         is_sparse_file = data.lines is not None and hasattr(data.X, "tocsr")

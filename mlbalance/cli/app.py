@@ -1,6 +1,7 @@
 """The `mlbalance` command: its subcommands, and how every run ends."""
 
 import errno
+import shlex
 import sys
 from collections import UserDict
 from importlib import import_module
@@ -10,10 +11,9 @@ import click
 
 from mlbalance.cli.checks import CheckFailed
 from mlbalance.cli.commands.resample import resampler_command
-from mlbalance.cli.completion import add_completion
 from mlbalance.cli.options import flag_words
 from mlbalance.cli.terminal import say
-from mlbalance.core.messages import MLBalanceError, ParameterError, shell_word
+from mlbalance.core.messages import MLBalanceError, ParameterError
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.version import __version__
@@ -54,7 +54,6 @@ class LazyCommands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if self.data[name] is None:
             self.data[name] = _command(name)
-            add_completion(self.data[name])
         return self.data[name]
 
 
@@ -62,12 +61,8 @@ class SectionedGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except OSError as error:
-            # Windows reports a closed pipe as an invalid argument.
-            on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
-            if error.errno == errno.EPIPE or (on_windows and error.filename is None):
-                ctx.exit(CLOSED_PIPE)
-            raise
+        except BrokenPipeError:  # which click would end with status 1
+            ctx.exit(CLOSED_PIPE)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section, (title, _) in SECTIONS.items():
@@ -100,7 +95,7 @@ def mlbalance() -> None:
 def run(arguments: list[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     try:
-        # click's `main` also answers shell completion, and expands wildcards on Windows.
+        # click's `main` also answers shell completion.
         return mlbalance.main(arguments, "mlbalance", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -111,7 +106,7 @@ def run(arguments: list[str] | None = None) -> int:
     except CheckFailed as error:
         return _fail(error.args[0], CHECK_FAILED)
     except LabelsUnnamed as error:
-        typed = map(shell_word, sys.argv[1:] if arguments is None else arguments)
+        typed = map(shlex.quote, sys.argv[1:] if arguments is None else arguments)
         command = " ".join(["mlbalance", *typed, *flag_words(error.options)])
         advice = f"{error.problem}; if so, run: {command}"
         return _fail(advice if error.options else error.args[0], FAILURE)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import Message, with_flags
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.findings import Evaluation, Result
 from mlbalance.resamplers.base import Resampler
 from mlbalance.splitting.parts import Parts
@@ -50,12 +50,9 @@ def resampling_document(
     method: str, resampler: Resampler, resampling: Resampling
 ) -> dict[str, Any]:
     data = resampling.data
-    parameters = [parameter for parameter in resampler.parameters() if parameter.flag]
     return {
         "method": method,
-        "parameters": {
-            parameter.key: resampler.setting(parameter.name) for parameter in parameters
-        },
+        "parameters": resampler.settings(),
         "added": resampling.added,
         "removed": resampling.removed,
         "before": stats_document(data, data.measures),
@@ -97,8 +94,8 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
         "baselines": [_entry(result) for result in evaluation.baselines],
         "verdicts": [
             vars(verdict)
-            | {"text": with_flags(verdict.text), "recipes": [recipe._asdict() for recipe in own]}
-            for verdict, own in zip(evaluation.verdicts, recipes, strict=True)
+            | {"text": with_flags(verdict.text), "recipes": [recipe._asdict() for recipe in advice]}
+            for verdict, advice in zip(evaluation.verdicts, recipes, strict=True)
         ],
         "preparation": [
             {"dataset": dataset, "code": fact.code, "text": with_flags(fact)}

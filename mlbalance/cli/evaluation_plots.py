@@ -9,8 +9,8 @@ import numpy as np
 
 from mlbalance.cli.plots import MOST_NAMED, drawing, saved, shortened
 from mlbalance.core.arrays import Floats
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import printable
+from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.scoring.metrics import METRICS, mean_of_defined

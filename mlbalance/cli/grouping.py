@@ -1,7 +1,7 @@
 """The options that say which rows are duplicates, and which must stay together."""
 
 from mlbalance.cli.options import decorated, parameter_option, ruled_option
-from mlbalance.columns.text import TEXT_COLUMNS
+from mlbalance.data.text import TEXT_COLUMNS
 from mlbalance.splitting.groups import Grouping
 
 text_option = ruled_option(

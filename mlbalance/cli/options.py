@@ -1,6 +1,7 @@
 """Options made from declared parameters, the sections of a command's help, and shared options."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from mlbalance.core.messages import shell_word
 from mlbalance.core.parameters import Configurable, Parameter, Rule, one_of, whole
 from mlbalance.formats.registry import FORMAT
 
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 SECTIONS = ["Method", "Distance", "Labels", "Input", "Output", "Report", "Run"]
+# The shell completes these. The checks are ours, which name the remedy.
+INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)
 
 
 class Option(click.Option):
@@ -62,7 +64,8 @@ def parameter_option(parameter: Parameter) -> Decorator:
     return option(
         *filter(None, [flag, alias, name]),
         section=section,
-        type=str,
+        type=click.Path(readable=False) if rule.metavar.startswith("FILE") else str,
+        shell_complete=click.Choice(rule.choices).shell_complete if rule.choices else None,
         metavar=rule.metavar,
         multiple=rule.repeatable,
         callback=parse,
@@ -99,14 +102,14 @@ def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
                 words.append(parameter.flag if value else _negated(parameter.flag))
         elif parameter.flag and value is not None and (with_defaults or value != parameter.default):
             for item in value if parameter.rule.repeatable else [value]:
-                words += [parameter.flag, shell_word(as_text(item))]
+                words += [parameter.flag, shlex.quote(as_text(item))]
     return words
 
 
 def flag_words(options: Iterable[tuple[str, str]]) -> list[str]:
     """Flags with their values, as typed in a shell. zsh would expand a word that starts with =."""
     words = (
-        (flag, f"'{value}'" if re.fullmatch("=.", value) else value and shell_word(value))
+        (flag, f"'{value}'" if re.fullmatch("=.", value) else value and shlex.quote(value))
         for flag, value in options
     )
     return [f"{flag} {word}".strip() for flag, word in words]
@@ -133,9 +136,11 @@ scheduler_option = option(
 
 def plot_option(subject: str) -> Decorator:
     text = f"Draw {subject}, as PNG, SVG or PDF."
-    return option("--plot", section="Report", metavar="FILE", help=text)
+    return option("--plot", section="Report", type=OUTPUT, metavar="FILE", help=text)
 
 
 def export_option(subject: str) -> Decorator:
     text = f"Write {subject} as tidy .csv or a .tex table. Repeatable."
-    return option("--export", section="Output", metavar="FILE", multiple=True, help=text)
+    return option(
+        "--export", section="Output", type=OUTPUT, metavar="FILE", multiple=True, help=text
+    )

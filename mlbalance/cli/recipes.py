@@ -1,6 +1,7 @@
 """The commands, or lines of Python, that carry out a verdict's advice."""
 
 import copy
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from mlbalance.cli.options import command_words
 from mlbalance.cli.run import Run
 from mlbalance.core.files import STREAM, stem
-from mlbalance.core.messages import printable, shell_word
+from mlbalance.core.messages import printable
 from mlbalance.evaluation.baselines import BLIND, NONE, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier
 from mlbalance.evaluation.findings import Verdict
@@ -90,7 +91,7 @@ class Recipes:
         yield Recipe(WEIGHTS, title, "sh", [self._line(["weights"], [self.source])])
 
     def _line(self, words: list[str], paths: list[str]) -> str:
-        return " ".join(["mlbalance", *words, *self.run.input_words(), *map(shell_word, paths)])
+        return " ".join(["mlbalance", *words, *self.run.input_words(), *map(shlex.quote, paths)])
 
 
 def recipe_lines(recipes: Sequence[Recipe]) -> Iterator[str]:

@@ -1,38 +1,54 @@
-"""What every command does around its own work: read, guard its outputs, and report."""
+"""What is the same for every command: guarding its files, --strict, writing and reporting."""
 
 import functools
-import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
 
+import click
 from rich.console import Console, RenderableType
 
 from mlbalance.cli import uninterrupted
 from mlbalance.cli.checks import Check, CheckFailed
 from mlbalance.cli.documents import shared_keys
-from mlbalance.cli.options import decorated, flag_words, option, parameter_option, ruled_option
-from mlbalance.cli.terminal import console_for, notes, progress_bar, say, show, show_json
+from mlbalance.cli.options import (
+    INPUT,
+    decorated,
+    flag_words,
+    option,
+    parameter_option,
+    ruled_option,
+)
+from mlbalance.cli.terminal import console_for, progress_bar, say, show, show_json
 from mlbalance.core.files import STREAM
-from mlbalance.core.messages import Message, ParameterError, counted, printable
+from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError, counted, printable
 from mlbalance.core.output_file import Output, same_file
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import JOBS
-from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.writing import Outputs
 
-if TYPE_CHECKING:
-    from mlbalance.formats.scores import ScoreFile
-
 Tables = Callable[[Console], Iterable[RenderableType]]
+Files = dict[Output, Iterable[bytes]]  # a large file's content is made only as it is written
 
 STREAMS = {1: "standard output", 2: "standard error"}
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """What a command returns. Nothing has been written or shown yet."""
+
+    document: dict[str, Any]  # for --json
+    tables: Tables
+    warnings: Sequence[Message]
+    files: Files = field(default_factory=dict)
+    last_line: str = ""  # what was written
+    checks: Sequence[Check] = ()
 
 
 class CommandOutputs(Outputs):
@@ -51,46 +67,29 @@ class CommandOutputs(Outputs):
         return output
 
 
+@dataclass(frozen=True, eq=False)
 class Run:
-    """One run of a command, with the values of the options that all commands have.
+    """What a command gets: a way to read its inputs and to name its outputs."""
 
-    Inside `with run.files(...)`, a command adds its outputs, calls `read` and `stop_if_strict`, and
-    then writes. After the block, its files are in place, and it calls `report`.
-    """
+    reading: ReadOptions
+    outputs: Outputs
+    as_json: bool
+    quiet: bool
+    strict: bool
 
-    def __init__(self, reading: ReadOptions, as_json: bool, quiet: bool, strict: bool) -> None:
-        self.reading, self.as_json, self.quiet, self.strict = reading, as_json, quiet, strict
-        self.outputs = CommandOutputs()
+    @overload
+    def output(self, path: str) -> Output: ...
+    @overload
+    def output(self, path: None) -> None: ...
+    def output(self, path: str | None) -> Output | None:
+        """Name them before the long work, so that a wrong path shows at once."""
+        return None if path is None else self.outputs.add(path)
 
-    @contextmanager
-    def files(self, *inputs: str) -> Iterator[Outputs]:
-        if inputs.count(STREAM) > 1:
-            raise ParameterError("standard input can be read only once; give - once")
-        if STREAM in inputs and (sys.stdin is None or sys.stdin.isatty()):
-            raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
-        with CommandOutputs(*inputs) as self.outputs, progress_bar(not self.quiet):
-            yield self.outputs
-
-    def read(
-        self,
-        path: str,
-        only_features: Collection[str] | None = None,
-        first_file_types: Mapping[str, Kind] | None = None,
-    ) -> DataFile:
-        """Name in `only_features` the few that are needed, and the rest may stay on disk."""
-        options = replace(
-            self.reading, only_features=only_features, first_file_types=first_file_types or {}
-        )
-        with _quick_arrow():
-            file = read_file(path, options)
+    def read(self, path: str, **needs: Any) -> DataFile:
+        """`needs` are those of `ReadOptions` that have no flag, such as `only_features`."""
+        file = read_file(path, replace(self.reading, **needs))
         self.outputs.protect_labels(file)
         return file
-
-    def read_scores(self, path: str, options: ReadOptions, labels: Collection[str]) -> "ScoreFile":
-        from mlbalance.formats.scores import read_scores  # which loads Arrow
-
-        with _quick_arrow():
-            return read_scores(path, options, labels)
 
     def input_words(self) -> list[str]:
         """The options that another command needs to read the same input."""
@@ -100,56 +99,71 @@ class Run:
             for value in (values if isinstance(values, tuple) else [values])
         )
 
-    def stop_if_strict(
-        self, warnings: Sequence[Message], document: dict[str, Any] | None = None
-    ) -> None:
-        """Under --strict, end the run if it has a warning. Call it before the first write."""
-        if self.strict and warnings:
-            self._show(document or {}, lambda console: [], warnings)
-            raise CheckFailed(f"{_strict_failure(warnings)}; nothing was written")
+    def carry_out(self, command: Callable[["Run"], Report]) -> None:
+        # Leaving the block puts the files in place or, after an error, discards them.
+        with self.outputs, progress_bar(not self.quiet), self._showing_notes():
+            report = command(self)
+            told = list(dict.fromkeys([*report.warnings, *self.outputs.warnings]))
+            if self.strict and told and report.files:
+                self._show(report.document, lambda console: [], told)
+                raise CheckFailed(f"{_strict_failure(told)}; nothing was written")
+            for output, content in report.files.items():
+                output.write(content)
 
-    def report(
-        self,
-        document: dict[str, Any],
-        tables: Tables,
-        warnings: Sequence[Message],
-        checks: Sequence[Check] = (),
-    ) -> None:
-        """Show the JSON or the tables, and then the warnings. Then fail, if a check did."""
-        failures = [check.failure() for check in checks if not check.holds]
-        rules = ", ".join(dict.fromkeys(check.rule for check in checks))
-        ending = (
-            ["", printable(f"Every requirement holds: {rules}.")] if checks and not failures else []
-        )
-        self._show(document, lambda console: chain(tables(console), ending), warnings)
-        if self.strict and warnings:
-            failures.append(_strict_failure(warnings))
+        self._show(report.document, functools.partial(self._tables, report), told)
+        failures = [check.failure() for check in report.checks if not check.holds]
+        if self.strict and told:
+            failures.append(_strict_failure(told))
         if failures:
             raise CheckFailed("; ".join(failures))
 
-    def _show(self, document: dict[str, Any], tables: Tables, warnings: Sequence[Message]) -> None:
+    def _tables(self, report: Report, console: Console) -> Iterator[RenderableType]:
+        yield from report.tables(console)
+        yield from map(printable, filter(None, [*self.outputs.notes, report.last_line]))
+        if report.checks and all(check.holds for check in report.checks):
+            rules = ", ".join(dict.fromkeys(check.rule for check in report.checks))
+            yield from ["", printable(f"Every requirement holds: {rules}.")]
+
+    def _show(self, document: dict[str, Any], tables: Tables, told: Sequence[Message]) -> None:
         stream = sys.stderr if self.outputs.use_stdout else sys.stdout
         if self.as_json:
-            show_json(stream, document | shared_keys(warnings))
-            if stream is sys.stderr:  # the document holds the warnings, and must stay valid JSON
-                return
+            show_json(stream, document | shared_keys(told))
         elif not self.quiet:
             console = console_for(stream)
             show(console, tables(console))
-        for warning in warnings:
-            say("warning", warning)
+        for warning in told:
+            self._say("warning", warning)
+
+    def _say(self, level: str, message: str) -> None:
+        if not (self.as_json and self.outputs.use_stdout):  # then stderr must stay valid JSON
+            say(level, message)
+
+    @contextmanager
+    def _showing_notes(self) -> Iterator[None]:
+        """What the library cannot keep for its result, such as that a search will be long."""
+
+        def show_note(warning: Any, *place: Any) -> None:
+            if isinstance(warning, MLBalanceWarning):
+                self._say("note", warning.args[0])
+
+        with warnings.catch_warnings(action="always", category=MLBalanceWarning):
+            warnings.showwarning = show_note  # type: ignore[assignment]
+            yield
 
 
-def with_run(command: Callable[..., None], has_labels: bool = True) -> Callable[..., None]:
+def with_run(command: Callable[..., Report], has_labels: bool = True) -> Callable[..., None]:
     """Add the options of every command, which then gets a `Run` as its first argument."""
-    for_reading = [own for own in ReadOptions.for_users() if has_labels or own.section != "Labels"]
+    for_reading = [
+        option for option in ReadOptions.for_users() if has_labels or option.section != "Labels"
+    ]
 
     @functools.wraps(command)
     def start(jobs: int | None, as_json: bool, quiet: bool, strict: bool, **values: Any) -> None:
-        reading = ReadOptions(**{field.name: values.pop(field.name) for field in for_reading})
+        reading = ReadOptions(**{option.name: values.pop(option.name) for option in for_reading})
         reading.check_params()
-        with limit_cores(jobs), notes():
-            command(Run(reading, as_json, quiet, strict), **values)
+        run = Run(reading, CommandOutputs(*_input_paths()), as_json, quiet, strict)
+        with limit_cores(jobs):
+            run.carry_out(functools.partial(command, **values))
 
     options = [
         *map(parameter_option, for_reading),
@@ -180,21 +194,14 @@ def _strict_failure(warnings: Sequence[Message]) -> str:
     return f"--strict failed on {counted(len(warnings), 'warning')} ({codes})"
 
 
-class _NoPandas:
-    """An import hook."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
-@contextmanager
-def _quick_arrow() -> Iterator[None]:
-    """Arrow looks for pandas once, on first use, and importing it doubles a small run's time."""
-    # Its allocator would also reserve a gigabyte of addresses at once, which `ulimit -v` counts.
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
-    sys.meta_path.insert(0, hook := _NoPandas())
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(hook)
+def _input_paths() -> list[str]:
+    """The values of the running command's arguments and options whose type is INPUT."""
+    context, paths = click.get_current_context(), list[str]()
+    for parameter in context.command.params:
+        if parameter.type is INPUT and (value := context.params[str(parameter.name)]) is not None:
+            paths += [value] if isinstance(value, str) else value
+    if paths.count(STREAM) > 1:
+        raise ParameterError("standard input can be read only once; give - once")
+    if STREAM in paths and sys.stdin.isatty():
+        raise ParameterError("standard input is a terminal; pipe a file in, or give its name")
+    return paths

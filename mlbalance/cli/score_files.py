@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from mlbalance.cli.options import decorated, option, parameter_option, ruled_option
+from mlbalance.cli.options import INPUT, decorated, option, parameter_option, ruled_option
 from mlbalance.cli.run import Run
 from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.core.files import STREAM, display_name, open_bytes
@@ -13,6 +13,7 @@ from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.registry import suffix_of
+from mlbalance.formats.scores import read_scores, read_truth_matrix
 from mlbalance.scoring.pairing import Match, Paired, Pairing
 from mlbalance.scoring.thresholds import THRESHOLD, Thresholds, from_json
 
@@ -22,6 +23,7 @@ thresholds_options = decorated(
         option(
             "--thresholds",
             "thresholds_file",
+            type=INPUT,
             metavar="FILE.json",
             help="From `mlbalance thresholds` (default: 0.5, or 0 for logits).",
         ),
@@ -44,13 +46,13 @@ def read_paired(
     truth = _read_truth(run, truth_path)
     model_labels = thresholds.label_names if thresholds else []
     try:
-        file = run.read_scores(path, ReadOptions(), [*truth.data.label_names, *model_labels])
+        file = read_scores(path, ReadOptions(), [*truth.data.label_names, *model_labels])
     except DataError as error:
         if getattr(error.args[0], "code", "") != "wrong_encoding":
             raise
         raise data_error(display_name(path), "is not UTF-8 text; save the scores so") from None
     if truth.reread and file.table.columns:  # its features were left on disk, and its ids with them
-        truth = run.read(truth_path, _may_be_ids(truth, file.table.columns))
+        truth = run.read(truth_path, only_features=_may_be_ids(truth, file.table.columns))
     scored, (how, *notes), warnings = pairing.pair(truth.data, file.table, model_labels)
     if cells := int(scored.unknown.sizes.sum()):
         notes.append(f"Left out, as their truth is unknown: {counted(cells, 'cell')}")
@@ -65,8 +67,6 @@ def read_paired(
 def _read_truth(run: Run, path: str) -> DataFile:
     if suffix_of(path) != ".npy":
         return run.read(path, only_features=None if path == STREAM else ())
-    from mlbalance.formats.scores import read_truth_matrix  # which loads Arrow
-
     return read_truth_matrix(path, run.reading)
 
 
@@ -79,10 +79,10 @@ def _may_be_ids(truth: DataFile, in_scores: Collection[str]) -> list[str]:
     return [name for name, kind in kind_of.items() if kind != Kind.NUMERIC or name in shared]
 
 
-def scores_in(run: Run, path: str, labels: list[str]) -> Match | None:
+def scores_in(path: str, labels: list[str]) -> Match | None:
     """For an output: a pattern such as scores-*.csv puts a second file of scores in its place."""
     with suppress(DataError):
         if Path(path).is_file():
-            match = Match.of(run.read_scores(path, ReadOptions(), labels).table, labels)
+            match = Match.of(read_scores(path, ReadOptions(), labels).table, labels)
             return None if match.is_binary else match
     return None

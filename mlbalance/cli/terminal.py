@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import math
 import os
 import sys
@@ -64,23 +63,6 @@ def with_nulls(value: Any) -> Any:
 def say(level: str, message: str) -> None:
     """One unwrapped line on stderr."""
     print(f"mlbalance: {level}: {printable(with_flags(message))}", file=sys.stderr, flush=True)
-
-
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say("note", record.msg)
-
-
-@contextmanager
-def notes(enabled: bool = True) -> Iterator[None]:
-    """Show at once what the library logs, such as that a search will be long."""
-    logger = logging.getLogger("mlbalance")
-    before = logger.handlers
-    logger.handlers = [_Notes() if enabled else logging.NullHandler()]
-    try:
-        yield
-    finally:
-        logger.handlers = before
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Between Arrow's arrays and numbers or text. Stray bytes pass through, as in ARFF."""
+"""Between Arrow's arrays and numbers or text."""
 
 import base64
 import json
@@ -18,7 +18,7 @@ Cells: TypeAlias = pa.Array
 TEXT = pa.large_string()
 JSON = pa.json_(TEXT)
 
-HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # JSON can escape one, but UTF-8 cannot
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can escape one, but UTF-8 cannot
 
 
 def is_text(type_: pa.DataType) -> bool:
@@ -43,17 +43,19 @@ def from_texts(texts: Sequence[str | None] | Texts) -> Cells:
     try:
         return pa.array(texts, TEXT)
     except UnicodeError:
-        encoded = [
-            text and HALF_CHARACTER.sub("\ufffd", text).encode("utf-8", "surrogateescape")
-            for text in texts
-        ]
-        return pa.array(encoded, pa.large_binary()).view(TEXT)
+        return pa.array([text and HALF_CHARACTER.sub("\ufffd", text) for text in texts], TEXT)
 
 
 def from_objects(values: list[Any]) -> Cells:
     """A DataFrame's Python objects: lists of numbers as such, others nested as JSON, or as text."""
     if all(isinstance(value, Hashable) for value in values):
-        return from_texts([None if value is None else str(value) for value in values])
+        texts = from_texts([None if value is None else str(value) for value in values])
+        if set(map(type, values)) - {type(None)} in ({bool}, {int}, {float}, {bytes}):
+            with suppress(
+                OverflowError
+            ):  # as a dictionary they are categories, and keep their type
+                return pa.array(values).dictionary_encode()
+        return texts
     if all(isinstance(value, list | tuple | np.ndarray | None) for value in values):
         with suppress(ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
             item = (lists := pa.array(values)).type.value_type
@@ -64,8 +66,7 @@ def from_objects(values: list[Any]) -> Cells:
 
 def to_texts(cells: Cells) -> list[Any]:
     """Each cell as a str, or None if it is null."""
-    values = as_text(cells).view(pa.large_binary()).to_pylist()
-    return [None if value is None else value.decode("utf-8", "surrogateescape") for value in values]
+    return list(as_text(cells).to_pylist())
 
 
 def as_text(cells: Cells) -> Cells:
@@ -87,8 +88,8 @@ def as_text(cells: Cells) -> Cells:
 
 
 def _text_if_beyond_python(type_: pa.DataType) -> pa.DataType:
-    """Python's own times end at microseconds, and its dates with the year 9999."""
-    return TEXT if getattr(type_, "unit", "") == "ns" or pa.types.is_date(type_) else type_
+    """Python's own times end at microseconds, and with the year 9999."""
+    return TEXT if pa.types.is_temporal(type_) else type_
 
 
 def with_leaves(type_: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -141,6 +142,8 @@ def _scalar(value: Any) -> Any:
 
 def to_numbers(cells: Cells) -> Floats:
     """A null becomes NaN. Raises ArrowInvalid if some text is not a number."""
+    if pa.types.is_decimal(cells.type):  # whose direct cast may miss the nearest float
+        cells = cells.cast(TEXT)
     return np.asarray(cells.cast(pa.float64(), safe=False))
 
 
@@ -190,6 +193,12 @@ def distinct(cells: Cells) -> tuple[list[str], Ints]:
         cells = as_text(cells)
     found = cells.dictionary_encode("encode")
     return [text or "" for text in to_texts(found.dictionary)], np.asarray(found.indices)
+
+
+def holds_any(texts: Cells, characters: str) -> bool:
+    """A quick look at all their bytes. It may also see those of other rows of the same array."""
+    text = bytes(texts.buffers()[2] or b"")
+    return any(character.encode() in text for character in characters)
 
 
 def matches(texts: Cells, pattern: str) -> Bools:

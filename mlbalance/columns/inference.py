@@ -4,12 +4,14 @@ The type says whether the column is compared, and how a new row gets its value. 
 """
 
 import re
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy
 
 from mlbalance.columns import number_text
 from mlbalance.columns.cells import (
@@ -25,7 +27,6 @@ from mlbalance.columns.cells import (
     to_numbers,
     to_texts,
 )
-from mlbalance.columns.column import Column
 from mlbalance.columns.non_features import (
     FEW_VALUES,
     ID_NAME,
@@ -34,10 +35,13 @@ from mlbalance.columns.non_features import (
     most_categories,
     numbers_are_ids,
 )
-from mlbalance.core.arrays import EXACT_INTEGERS, Floats
+from mlbalance.columns.table import Column, Features, LazyTexts, Table
+from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Matrix, blocks
 from mlbalance.core.messages import Message, quoted
-from mlbalance.core.schema import MOSTLY, NUMBER, Kind
+from mlbalance.core.parallel import in_threads
+from mlbalance.core.schema import MOSTLY, NUMBER, Kind, Schema
 
+THREADS = 3
 VERSION_NAME = re.compile(r"(?i)(^|[^a-z])(version|ver|release)$")  # whose 1.10 follows 1.9
 _DATE_OR_PATH = (
     r"^\d{4}[-/]\d\d?[-/]\d|^\d\d?[-/.]\d\d?[-/.]\d\d|^\w+://"
@@ -53,14 +57,71 @@ class Inferred(NamedTuple):
 
 
 class NotANumber(Exception):
-    """A column that was declared a number is none. The arguments are the row and its cell."""
+    """A column that was declared a number is none. The arguments are a message and the row."""
 
 
-def infer_type(column: Column, *, compare_all: bool = False) -> Inferred:
+def describe(
+    table: Table, columns: Sequence[Column], needed: Container[str] = (), compare_all: bool = False
+) -> Features:
+    """These columns as features. Of a table that stays on disk, only the `needed` get values."""
+
+    def infer(column: Column) -> tuple[Inferred, Cells | None]:
+        is_loaded = table.is_loaded or column.name in needed
+        cells = table[column.position] if is_loaded else table.sample(column.position)
+        try:
+            return infer_type(column, cells, compare_all), cells if is_loaded else None
+        except NotANumber as fault:
+            raise table.error(*fault.args) from None
+
+    described, numbers, texts, width = [], {}, {}, 0
+    for (column, values), cells in in_threads(infer, columns, THREADS if table.is_loaded else 1):
+        if cells is not None and values is not None:
+            numbers[width] = values
+        elif cells is not None:
+            texts[width] = cells
+        described.append(replace(column, first_feature=width))
+        width = described[-1].features.stop
+    X = (_dense if table.is_loaded else _sparse)(numbers, (len(table), width))
+    lazy_texts = LazyTexts(texts, lambda feature: np.array(to_texts(texts[feature]), object))
+    return Features(X, _schema(table, described), lazy_texts, replace(table, columns=described))
+
+
+def _schema(table: Table, columns: list[Column]) -> Schema:
+    unclear = {column.name: column.unclear for column in columns if column.unclear}
+    return Schema(
+        [name for column in columns for name in column.feature_names],
+        np.array([column.kind for column in columns for _ in column.feature_names], int),
+        categories={c.name: list(c.categories) for c in columns if c.kind == Kind.NOMINAL},
+        embeddings=tuple(
+            (c.name, range(c.first_feature, c.features.stop)) for c in columns if c.length
+        ),
+        unclear=tuple(
+            (name, table.error(text, row).args[0]) for name, (row, text) in unclear.items()
+        ),
+    )
+
+
+def _dense(numbers: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
+    X = np.zeros(shape)
+    for rows in blocks(len(X), 1, 2048):  # so that the rows being filled stay in the cache
+        for first_feature, values in numbers.items():
+            X[rows, first_feature : first_feature + values.shape[1]] = values[rows]
+    return X
+
+
+def _sparse(numbers: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
+    """The features that were not loaded cost nothing."""
+    X = scipy.sparse.csr_array(shape)
+    for first_feature, values in numbers.items():
+        row, column = np.nonzero(values)
+        X += scipy.sparse.csr_array((values[row, column], (row, first_feature + column)), shape)
+    return X
+
+
+def infer_type(column: Column, cells: Cells, compare_all: bool = False) -> Inferred:
     """With `compare_all`, as for a DataFrame, identifiers and texts get values in X too."""
-    cells, declared = column.cells, column.declared
-    assert cells is not None
-    column = replace(column, kind=Kind.PASSTHROUGH, length=0, categories=(), examples=None)
+    declared = column.declared
+    column = replace(column, kind=Kind.PASSTHROUGH, length=0, categories=(), example_rows=None)
     is_empty = cells.null_count == len(cells)
     if declared == Kind.PASSTHROUGH or (is_empty and declared is None and not compare_all):
         return Inferred(column)
@@ -69,8 +130,8 @@ def infer_type(column: Column, *, compare_all: bool = False) -> Inferred:
     if declared == Kind.NOMINAL or pa.types.is_dictionary(cells.type) or cells.type == pa.bool_():
         return _categories(column, cells, as_typed=compare_all)
     if is_number(cells.type) or is_list(cells.type):
-        found = _typed_numbers(column, cells)
-        return found if compare_all else _unless_identifier(found)
+        numbers = _typed_numbers(column, cells)
+        return numbers if compare_all else _unless_identifier(numbers, cells)
     if not is_text(cells.type):
         return Inferred(column)
     if column.untyped and (parsed := _untyped_numbers(column, cells.cast(TEXT))):
@@ -97,7 +158,7 @@ def _typed_numbers(column: Column, cells: Cells) -> Inferred:
 
 
 class _Parsed(NamedTuple):
-    found: Inferred
+    inferred: Inferred
     numbers: Cells  # the text of each number, or of each item if the cells are lists
     are_lists: bool = False
 
@@ -113,17 +174,19 @@ def _parse(column: Column, texts: Cells) -> _Parsed:
         return _Parsed(Inferred(replace(column, kind=kind), values[:, None]), texts)
     if (lists := number_text.parse_lists(texts)) is None:
         return _Parsed(Inferred(column), texts)
-    return _Parsed(_typed_numbers(column, lists), number_text.list_items(texts), are_lists=True)
+    return _Parsed(
+        _typed_numbers(column, lists), number_text.split_lists(texts).flatten(), are_lists=True
+    )
 
 
 def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
     """None if the column is plain text, which may still be categories."""
-    found, numbers, are_lists = _parse(column, cells)
+    inferred, numbers, are_lists = _parse(column, cells)
     if numbers.null_count == len(numbers):
         return Inferred(column)
-    if found.values is None:
-        return found if are_lists else _nearly_numbers(column, numbers)
-    if number_text.are_codes(numbers, found.values):
+    if inferred.values is None:
+        return inferred if are_lists else _nearly_numbers(column, numbers)
+    if number_text.are_codes(numbers, inferred.values):
         return Inferred(column) if are_lists else None
     if VERSION_NAME.search(column.name) and matches(numbers, r"\.\d+0$").any():
         return None
@@ -132,39 +195,40 @@ def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
     ):
         row = int(np.argmax(matches(cells, pair[1].replace(".", "[.,]"))))
         return _ambiguous(column, row, f"has both {pair[0]} and {pair[1]}, which may be codes")
-    found = _unless_identifier(found)
-    if found.values is None and not are_lists:
-        are_plain = matches(numbers.drop_null(), r"^(0|-?[1-9]\d{0,14})$").all()
-        return Inferred(replace(column, is_numeric_id=bool(are_plain)))
-    return found
+    return _unless_identifier(inferred, cells)
 
 
 def _declared_numbers(column: Column, cells: Cells) -> Inferred:
     if is_number(cells.type) or is_list(cells.type):
-        found = _typed_numbers(column, cells)
+        inferred = _typed_numbers(column, cells)
     else:
         texts = as_text(cells)
         # With the user's word, 1,5 is a number. But 1,500 could still be either of two.
         if number_text.shows_decimal_mark(texts, ",") and number_text.are_comma_numbers(texts):
             column = replace(column, decimal_comma=True)
-        found = _parse(column, texts).found
-    if found.values is not None:
-        return found
+        inferred = _parse(column, texts).inferred
+    if inferred.values is not None:
+        return inferred
     texts = number_text.tidied(as_text(cells))
     row = int(np.argmax(np.asarray(texts.is_valid()) & ~matches(texts, NUMBER)))
-    raise NotANumber(row, to_texts(texts[row : row + 1])[0])
+    template = (
+        "column {column} is a number, by {--column-type} or in the training rows, but {cell} is "
+        "none; correct it, or give {--column-type} {spec} or =passthrough"
+    )
+    names = {"column": quoted(column.name), "spec": quoted(f"{column.name}=category")}
+    cell = quoted(texts[row].as_py() or "", 40)
+    raise NotANumber(Message("not_a_number", template, cell=cell, **names), row)
 
 
-def _unless_identifier(found: Inferred) -> Inferred:
+def _unless_identifier(inferred: Inferred, cells: Cells) -> Inferred:
     """Whole numbers are an identifier if a float cannot hold them, or if their name says so."""
-    column, values = found
+    column, values = inferred
     if values is None:
-        return found
-    assert column.cells is not None
-    is_exact = column.kind == Kind.INTEGER or pa.types.is_decimal(column.cells.type)
+        return inferred
+    is_exact = column.kind == Kind.INTEGER or pa.types.is_decimal(cells.type)
     if (is_exact and (np.abs(values) >= EXACT_INTEGERS).any()) or _is_named_as_id(column, values):
         return Inferred(replace(column, kind=Kind.PASSTHROUGH, length=0))
-    return found
+    return inferred
 
 
 def _is_named_as_id(column: Column, values: Floats) -> bool:
@@ -183,7 +247,7 @@ def _nearly_numbers(column: Column, texts: Cells) -> Inferred | None:
     if looks_numeric.sum() < MOSTLY * present.sum() or matches(texts, _DATE_OR_PATH)[present].all():
         return None
     row = int(np.argmax(present & ~is_plain))
-    cell = quoted(to_texts(texts[row : row + 1])[0])
+    cell = quoted(texts[row].as_py())
     if number_text.are_comma_numbers(texts) and number_text.shows_decimal_mark(texts, ","):
         return _ambiguous(column, row, f"has {cell}, which may be a number or a list")
     remedy = "correct it, or leave the cell empty"
@@ -225,8 +289,8 @@ def _look_like_categories(name: str, cells: Cells) -> bool:
 def _different(cells: Cells, most: int) -> Cells | None:
     """The texts that occur, whatever spaces are around them, or None if they are too many."""
     # The first rows rule out prose and measurements, which would be slow to go through.
-    for some in (cells[: 4 * most], cells):
-        texts = pc.ascii_trim_whitespace(some.unique().drop_null().cast(TEXT))
+    for part in (cells[: 4 * most], cells):
+        texts = pc.ascii_trim_whitespace(part.unique().drop_null().cast(TEXT))
         texts = texts.filter(matches(texts, "(?s).")).unique()
         if len(texts) > most:
             return None
@@ -245,6 +309,6 @@ def _categories(column: Column, cells: Cells, as_typed: bool) -> Inferred:
     code_of = {category: code for code, category in enumerate(categories)}
     codes = np.array([code_of.get(key, np.nan) for key in keys], float)[text_of_row]
     codes[~is_present] = np.nan
-    examples = cells.take(np.unique(codes, return_index=True)[1][: len(categories)])
-    nominal = replace(column, kind=Kind.NOMINAL, categories=tuple(categories), examples=examples)
+    rows = np.unique(codes, return_index=True)[1][: len(categories)]
+    nominal = replace(column, kind=Kind.NOMINAL, categories=tuple(categories), example_rows=rows)
     return Inferred(nominal, codes[:, None])

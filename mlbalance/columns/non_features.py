@@ -5,14 +5,21 @@ One rule serves tables, ARFF and DataFrames. docs/columns.md states it.
 
 import math
 import re
-from collections.abc import Container, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, column_bounds, take_columns
-from mlbalance.core.dataset import Dataset, numbers_of
-from mlbalance.core.schema import MISSING, Kind
+from mlbalance.core.arrays import (
+    EXACT_INTEGERS,
+    Floats,
+    Ints,
+    Matrix,
+    column_at,
+    column_bounds,
+    take_columns,
+)
+from mlbalance.core.labels import LabelMatrix, Labelsets
+from mlbalance.core.schema import MISSING, Kind, Schema
 
 FEW_VALUES = 50
 LONGEST_CATEGORY = 40  # bytes, on average
@@ -49,8 +56,8 @@ def most_categories(rows: int) -> int:
 
 def are_whole(values: Floats) -> bool:
     return all(
-        ((some == np.rint(some)) & np.isfinite(some) | np.isnan(some)).all()
-        for some in (values[:64], values)  # the first rows settle it for most columns
+        ((part == np.rint(part)) & np.isfinite(part) | np.isnan(part)).all()
+        for part in (values[:64], values)  # the first rows settle it for most columns
     )
 
 
@@ -72,90 +79,97 @@ def categories_are_ids(name: str, different: int, rows: int) -> bool:
     return are_many and ROWS_PER_VALUE * different >= rows
 
 
-def identifiers(data: Dataset) -> Iterator[int]:
+def identifiers(X: Matrix, schema: Schema) -> Iterator[int]:
     """Where every column has a type already, as in ARFF and DataFrames."""
-    names, kinds, rows = data.feature_names, data.kinds, len(data)
+    names, kinds, rows = schema.feature_names, schema.kinds, X.shape[0]
     for feature in np.flatnonzero(kinds == Kind.NOMINAL).tolist():
-        declared = len(data.categories.get(names[feature], ()))
-        if declared > 2 and categories_are_ids(names[feature], _different(data, feature), rows):
+        declared = len(schema.categories.get(names[feature], ()))
+        if declared > 2 and categories_are_ids(names[feature], _different(X, feature), rows):
             yield feature
     is_number = np.isin(kinds, (Kind.NUMERIC, Kind.INTEGER))
-    if not isinstance(data.X, np.ndarray):  # which rules out thousands of words at once
-        is_number &= 2 * np.bincount(data.X.indices, minlength=len(kinds)) > rows
+    if not isinstance(X, np.ndarray):  # which rules out thousands of words at once
+        is_number &= 2 * np.bincount(X.indices, minlength=len(kinds)) > rows
     for feature in np.flatnonzero(is_number).tolist():
         name = names[feature]
         is_named = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name)
-        if is_named and numbers_are_ids(name, numbers_of(data, feature)):
+        if is_named and numbers_are_ids(name, column_at(X, feature)):
             yield feature
     if len(integers := np.flatnonzero(is_number & (kinds == Kind.INTEGER))):
-        largest = np.abs(column_bounds(take_columns(data.X, integers))).max(axis=0)
+        largest = np.abs(column_bounds(take_columns(X, integers))).max(axis=0)
         yield from integers[largest >= EXACT_INTEGERS].tolist()
 
 
-def _different(data: Dataset, feature: int) -> int:
-    codes = numbers_of(data, feature)
+def _different(X: Matrix, feature: int) -> int:
+    codes = column_at(X, feature)
     return int(np.count_nonzero(np.bincount(codes[~np.isnan(codes)].astype(int))))
 
 
-def label_copies(data: Dataset) -> Iterator[int]:
+def label_copies(X: Matrix, schema: Schema, labels: LabelMatrix) -> Iterator[int]:
     """A yes-or-no column named after a label that it equals, or a column of the labels as tags."""
-    label_named = {name.lower(): label for label, name in enumerate(data.label_names)}
-    for feature, name in enumerate(map(str.lower, data.feature_names)):
+    label_named = {name.lower(): label for label, name in enumerate(schema.label_names)}
+    for feature, name in enumerate(map(str.lower, schema.feature_names)):
         # Beside the bare name: tag_sport, sport_flag and the like.
         for spelling in name, name.partition("_")[2], name.rpartition("_")[0]:
-            if spelling in label_named and _equals_label(data, feature, label_named[spelling]):
+            label = label_named.get(spelling)
+            if label is not None and _marks(column_at(X, feature), labels.rows_with(label)):
                 yield feature
     label_words = {word for name in label_named for word in _WORD.findall(name)}
-    for feature in np.flatnonzero(data.kinds == Kind.NOMINAL).tolist():
-        texts = data.categories.get(data.feature_names[feature], ())
-        if len(texts) > 2 and _lists_labels(data, feature, label_words):
+    for feature in np.flatnonzero(schema.kinds == Kind.NOMINAL).tolist():
+        texts = schema.categories.get(schema.feature_names[feature], ())
+        words = [_words_of(text) for text in texts] if len(texts) > 2 else []
+        are_label_words = words and all(map(label_words.issuperset, words))
+        if are_label_words and _lists_labels(column_at(X, feature), words, schema, labels):
             yield feature
 
 
-def _equals_label(data: Dataset, feature: int, label: int) -> bool:
-    values = np.nan_to_num(numbers_of(data, feature), nan=-1)
-    has_label = np.zeros(len(data), bool)
-    has_label[data.labels.rows_with(label)] = True
-    yes, no = np.unique(values[has_label]), np.unique(values[~has_label])
+def _marks(values: Floats, rows: Ints) -> bool:
+    """Whether these rows have one value, and all others another."""
+    values = np.nan_to_num(values, nan=-1)
+    yes, no = np.unique(values[rows]), np.unique(np.delete(values, rows))
     return len(yes) == len(no) == 1 and yes[0] != no[0]
 
 
-def _lists_labels(data: Dataset, feature: int, label_words: set[str]) -> bool:
-    texts = [text.lower() for text in data.categories[data.feature_names[feature]]]
-    words = [set() if text in MISSING else set(_WORD.findall(text)) for text in [*texts, ""]]
-    if not all(map(label_words.issuperset, words)):
-        return False
-    codes = np.nan_to_num(numbers_of(data, feature), nan=len(texts)).astype(int)
-    for code, labelset in set(zip(codes.tolist(), data.labelsets.of_row.tolist(), strict=True)):
-        names = (data.label_names[label] for label in data.labelsets.table.labels_of(labelset))
+def _words_of(text: str) -> set[str]:
+    return set() if text.lower() in MISSING else set(_WORD.findall(text.lower()))
+
+
+def _lists_labels(
+    codes: Floats, words: list[set[str]], schema: Schema, labels: LabelMatrix
+) -> bool:
+    labelsets, words = Labelsets.of(labels), [*words, set()]
+    pairs = zip(
+        np.nan_to_num(codes, nan=-1).astype(int).tolist(), labelsets.of_row.tolist(), strict=True
+    )
+    for code, labelset in set(pairs):
+        names = (schema.label_names[label] for label in labelsets.table.labels_of(labelset))
         if words[code] != set(_WORD.findall(" ".join(names).lower())):
             return False
     return True
 
 
-def with_row_weights(
-    data: Dataset, declared: Container[int], follows_labels: bool, has_xml: bool
-) -> Dataset:
+def weight_columns(
+    X: Matrix,
+    schema: Schema,
+    labels: LabelMatrix,
+    follows_labels: bool = False,
+    has_xml: bool = False,
+) -> Iterator[int]:
     """A table's column `weight` is ours if the labels decide it, or it stands where we put it.
 
     We put it last, right after the labels, which `follows_labels` says of the last column. There
     it must also have a value of 1 or less, unless the table has a label XML, as our conversions
     do. Any other `weight`, such as a patient's, is a feature.
     """
-    last = len(data.kinds) - 1
-    for feature in np.flatnonzero(np.isin(data.kinds, (Kind.NUMERIC, Kind.INTEGER))).tolist():
-        if feature in declared or not WEIGHT_NAME.fullmatch(data.feature_names[feature]):
+    for feature in np.flatnonzero(np.isin(schema.kinds, (Kind.NUMERIC, Kind.INTEGER))).tolist():
+        if not WEIGHT_NAME.fullmatch(schema.feature_names[feature]):
             continue
-        values = numbers_of(data, feature)
+        values = column_at(X, feature)
         if not (np.isfinite(values) & (values >= 0)).all():
             continue
-        is_in_place = feature == last and follows_labels and (has_xml or values.min() <= 1)
-        if is_in_place or _decided_by(data.labelsets.of_row, values):
-            data = data.treating([feature], Kind.PASSTHROUGH)
-            if feature == last:
-                schema = replace(data.schema, has_weight_column=True)
-                data = data.with_parts(schema=schema, weights=values)
-    return data
+        is_last = feature == len(schema.kinds) - 1
+        is_in_place = is_last and follows_labels and (has_xml or values.min() <= 1)
+        if is_in_place or _decided_by(Labelsets.of(labels).of_row, values):
+            yield feature
 
 
 def _decided_by(labelset_of_row: Ints, values: Floats) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.columns.cells import TEXT, Cells, matches, to_numbers, to_texts
+from mlbalance.columns.cells import TEXT, Cells, holds_any, matches, to_numbers, to_texts
 from mlbalance.columns.non_features import are_whole
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats
 from mlbalance.core.schema import MISSING, NUMBER
@@ -30,7 +30,7 @@ def parse_numbers(texts: Cells) -> Floats | None:
     try:
         to_numbers(texts[:64])  # Arrow is slow to fail, as it words an error for every cell
         return to_numbers(texts)
-    except (pa.ArrowInvalid, UnicodeError):
+    except pa.ArrowInvalid:
         return None
 
 
@@ -51,7 +51,7 @@ def parse_lists(texts: Cells) -> Cells | None:
         return None
     if matches(texts, r"[\[,]\s*,").any():  # an empty item, whose neighbours would shift
         return None
-    lists = _split_lists(texts)
+    lists = split_lists(texts)
     for item_type in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
             lists[:64].cast(pa.large_list(item_type))
@@ -59,11 +59,7 @@ def parse_lists(texts: Cells) -> Cells | None:
     return None
 
 
-def list_items(texts: Cells) -> Cells:
-    return _split_lists(texts).flatten()
-
-
-def _split_lists(texts: Cells) -> Cells:
+def split_lists(texts: Cells) -> Cells:
     return pc.ascii_split_whitespace(
         pc.ascii_trim(pc.replace_substring(texts, ",", " "), "[] \t\r\n")
     )
@@ -135,24 +131,24 @@ def _is_rounded(text: str) -> bool:
     return exact not in (Decimal(repr(value)), Decimal(f"{value:.{digits - 1}e}"))
 
 
-def decimal_comma_columns(columns: Mapping[int, pa.ChunkedArray], delimiter: str) -> frozenset[int]:
-    """The columns of numbers such as 1,5, if the file shows that a comma is its decimal mark."""
-    found = {
-        index: texts
-        for index, cells in columns.items()
-        if any(b"," in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
-        and are_comma_numbers(_head(cells))
-        and are_comma_numbers(texts := cells.cast(TEXT).combine_chunks())
+def decimal_comma_columns(columns: Mapping[int, Cells], delimiter: str) -> set[int]:
+    """Of the columns with numbers such as 1,5, those whose comma is a decimal mark.
+
+    A column may show that itself. If none has decimal points, it or a semicolon as delimiter shows
+    it for the others too. But where 1,500 could mean thousands, only the semicolon does.
+    """
+    candidates = {
+        position: cells
+        for position, cells in columns.items()
+        if are_comma_numbers(cells[:SAMPLE]) and holds_any(cells, ",") and are_comma_numbers(cells)
     }
-    # Spreadsheets part columns with semicolons where they write decimal commas.
-    from_spreadsheet = (
-        delimiter == ";"
-        and any(shows_decimal_mark(texts, ",") for texts in found.values())
-        and not any(_are_point_numbers(_head(cells)) for cells in columns.values())
-    )
-    return frozenset(
-        found if from_spreadsheet or any(map(_cannot_be_lists, found.values())) else ()
-    )
+    proven = {position for position, cells in candidates.items() if _cannot_be_lists(cells)}
+    decimals = {
+        position for position, cells in candidates.items() if shows_decimal_mark(cells, ",")
+    }
+    if not decimals or any(_are_point_numbers(cells[:SAMPLE]) for cells in columns.values()):
+        return proven
+    return set(candidates) if delimiter == ";" else decimals if proven else set()
 
 
 def are_comma_numbers(texts: Cells) -> bool:
@@ -166,6 +162,8 @@ def shows_decimal_mark(numbers: Cells, mark: str) -> bool:
 
 def _cannot_be_lists(numbers: Cells) -> bool:
     """3,10 may be the items 3 and 10. But -3,1 and 3,05 are numbers, and so are 2,5 and 3,0."""
+    if matches(numbers, r"^ *0\d").any():  # codes, such as 01,07
+        return False
     if shows_decimal_mark(numbers.filter(matches(numbers, r"-\d+,|,0\d|,\d+e")), ","):
         return True
     filled = numbers.filter(matches(numbers, r"\d"))
@@ -173,8 +171,6 @@ def _cannot_be_lists(numbers: Cells) -> bool:
 
 
 def _are_point_numbers(texts: Cells) -> bool:
-    return bool(matches(texts, rf"{NUMBER}|^$").all()) and shows_decimal_mark(texts, ".")
-
-
-def _head(cells: pa.ChunkedArray) -> Cells:
-    return cells[:64].cast(TEXT).combine_chunks()
+    return bool(matches(texts.drop_null(), rf"{NUMBER}|^$").all()) and shows_decimal_mark(
+        texts, "."
+    )

@@ -42,8 +42,21 @@ def values_at(value: Any, path: str) -> Iterator[Any]:
             yield from (found for item in value for found in values_at(item, path))
     elif not path:
         yield from () if value is None else [value]
-    elif isinstance(value, dict) and (step := split_path(path, value)):
-        yield from values_at(value[step[0]], step[1])
+    elif isinstance(value, dict) and (step := split_path(path, value)) and _counts(value, step[1]):
+        inner = value[step[0]]
+        if step == ("taxonomy", "") and isinstance(inner, list):  # Label Studio's paths of choices
+            inner = [
+                " > ".join(map(str, item)) if isinstance(item, list) else item for item in inner
+            ]
+        yield from values_at(inner, step[1])
+
+
+def _counts(item: dict[Any, Any], rest_of_path: str) -> bool:
+    """Not an annotation that Label Studio says was skipped, nor {"label": "a", "value": 0}."""
+    is_absent = not rest_of_path and any(
+        item.get(key) == 0 for key in ("value", "score", "present")
+    )
+    return not (item.get("was_cancelled") or is_absent)
 
 
 def texts_by_path(values: Iterable[Any]) -> dict[str, list[str]]:

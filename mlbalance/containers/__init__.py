@@ -5,57 +5,77 @@ These functions only choose among the modules, each of which knows one kind of c
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.non_features import ID_NAME, identifiers, label_copies, with_row_weights
-from mlbalance.containers import liac as liac
-from mlbalance.containers import matrices, tables, tags
-from mlbalance.containers.parts import Features, Labels, SyntheticRows
-from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset
+from mlbalance.columns.non_features import ID_NAME, identifiers, label_copies, weight_columns
+from mlbalance.columns.table import Features
+from mlbalance.containers import liac, matrices, tags
+from mlbalance.containers import tables as tables
+from mlbalance.containers.parts import Labels, NewLabels, SyntheticRows
+from mlbalance.core.arrays import Ints, Matrix
 from mlbalance.core.messages import DataError, ParameterError, counted, listed, quoted
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.schema import MOSTLY, NUMBER, Kind
+from mlbalance.core.schema import MOSTLY, NUMBER, Kind, Schema
 
 
-def read_features(X: Any, rows: int, names: Sequence[str] | None) -> Features:
+def read(
+    X: Any, Y: Any, feature_names: Sequence[str] | None, label_names: Sequence[str] | None
+) -> tuple[Features, Labels]:
+    if isinstance(X, Mapping) and Y is None:
+        features, labels = liac.read(X, label_names)
+    else:
+        labels = _read_labels(Y, label_names)
+        features = _read_features(X, len(labels.known), feature_names)
+    schema = features.schema.with_labels(
+        labels.names, class_count=labels.class_count, has_tags=labels.are_tags
+    )
+    features = replace(features, schema=schema)
+    # An array's columns have only their positions, which say nothing of what they are.
+    has_names = isinstance(X, Mapping) or tables.is_table(X) or feature_names is not None
+    return _without_non_features(features, labels) if has_names else features, labels
+
+
+def _read_features(X: Any, rows: int, names: Sequence[str] | None) -> Features:
     if X is None:
-        return Features(np.empty((rows, 0)), [], np.empty(0, int), has_names=False)
+        return Features(np.empty((rows, 0)), Schema([], np.empty(0, int)))
     check_length(X, rows)
-    found = tables.read_features(X) if tables.is_table(X) else matrices.read_features(X)
+    features = tables.read_features(X) if tables.is_table(X) else matrices.read_features(X)
     if names is None:
-        return found
-    names = _checked_names("feature_names", names, len(found.names))
-    renamed = dict(zip(found.names, names, strict=True))
-    categories = {renamed[name]: values for name, values in found.categories.items()}
-    return replace(found, names=names, categories=categories, integer_names=False, has_names=True)
+        return features
+    old = features.schema
+    names = _checked_names("feature_names", names, len(old.feature_names))
+    renamed = dict(zip(old.feature_names, names, strict=True))
+    categories = {renamed[name]: values for name, values in old.categories.items()}
+    schema = replace(old, feature_names=names, categories=categories, integer_names=False)
+    return replace(features, schema=schema)
 
 
-def with_only_features(data: Dataset, declared: Collection[int]) -> Dataset:
+def _without_non_features(features: Features, labels: Labels) -> Features:
     """Identifiers, copies of the labels and our weights are passed through, as in a file."""
-    found = [feature for feature in identifiers(data) if feature not in declared]
-    data = data.treating([*found, *label_copies(data)], Kind.PASSTHROUGH)
-    data = with_row_weights(data, declared, follows_labels=False, has_xml=False)
-    unclear = tuple(pair for feature in found for pair in _word_among_numbers(data, feature))
-    # A Dataset made here holds no weights, so the column is written as any other.
-    return data.with_parts(schema=replace(data.schema, unclear=unclear, has_weight_column=False))
+    X, schema = features.X, features.schema
+    columns = features.table.columns if features.table else []
+    declared = {column.first_feature for column in columns if column.declared == Kind.NOMINAL}
+    ids = [feature for feature in identifiers(X, schema) if feature not in declared]
+    others = [*label_copies(X, schema, labels.known), *weight_columns(X, schema, labels.known)]
+    unclear = tuple(pair for feature in ids for pair in _word_among_numbers(schema, feature))
+    schema = replace(schema.treating([*ids, *others], Kind.PASSTHROUGH), unclear=unclear)
+    return replace(features, schema=schema)
 
 
-def _word_among_numbers(data: Dataset, feature: int) -> Iterator[tuple[str, str]]:
+def _word_among_numbers(schema: Schema, feature: int) -> Iterator[tuple[str, str]]:
     """One such cell makes pandas read a column as texts, which then look like identifiers."""
-    name = data.feature_names[feature]
-    texts = data.categories.get(name, ())
+    name = schema.feature_names[feature]
+    texts = schema.categories.get(name, ())
     words = [text for text in texts if not re.match(NUMBER, text.strip(), re.I)]
     if words and len(words) <= (1 - MOSTLY) * len(texts) and not ID_NAME.search(name):
         fault = f"{quoted(words[0])} in column {quoted(name)} of X is not a number"
         yield name, f"{fault}; make the column numeric, or leave it out, or name it in ignore"
 
 
-def read_labels(Y: Any, names: Sequence[str] | None) -> Labels:
+def _read_labels(Y: Any, names: Sequence[str] | None) -> Labels:
     if names is not None:
         names = _checked_names("label_names", names)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -63,43 +83,33 @@ def read_labels(Y: Any, names: Sequence[str] | None) -> Labels:
     if (rows := tags.rows_of(Y)) is not None:
         return tags.read_labels(rows, names)
     if tables.is_table(Y):
-        found = matrices.read_labels(tables.read_label_values(Y))
-        found = found._replace(names=list(map(str, tables.column_names(Y))))
+        labels = matrices.read_labels(tables.read_label_values(Y))
+        labels = labels._replace(names=list(map(str, tables.column_names(Y))))
     else:
-        found = matrices.read_labels(tables.cells_of(Y) if tables.is_column(Y) else Y)
+        labels = matrices.read_labels(tags.as_list(Y) or Y)
     if names is None:
-        return found
-    return found._replace(names=_checked_names("label_names", names, len(found.names)))
+        return labels
+    return labels._replace(names=_checked_names("label_names", names, len(labels.names)))
 
 
-def resampled_features(X: Any, resampling: Resampling) -> Any:
-    """The cells of input rows are never converted."""
-    if X is None:
-        return None
-    if not len((new := SyntheticRows.of(resampling)).places):
-        return _sources(X, resampling)
-    return (tables if tables.is_table(X) else matrices).with_synthetic_rows(X, resampling, new)
+def with_synthetic_rows(X: Any, new: SyntheticRows, values: Matrix, kinds: Ints) -> Any:
+    """`values` and `kinds` are those of X's own rows, as they were read."""
+    if tables.is_table(X):
+        return tables.with_synthetic_rows(X, new, values, kinds)
+    return matrices.with_synthetic_rows(X, new, kinds)
 
 
-def resampled_labels(Y: Any, resampling: Resampling) -> Any:
-    if not resampling.added:
-        return _sources(Y, resampling)
+def with_new_labels(Y: Any, new: NewLabels) -> Any:
     if (rows := tags.rows_of(Y)) is not None:
-        new = tags.new_rows(rows, resampling)
-    elif tables.is_column(Y) or isinstance(Y, list | tuple):
-        first_row = tables.cells_of(Y)[0] if tables.is_column(Y) else Y[0]
-        new = matrices.rows_like(resampling.labels(slice(None)).dense(), first_row)
+        cells = tags.new_rows(rows, new)
+    elif rows := tags.as_list(Y):
+        cells = matrices.rows_like(new.labels.dense(), rows[0])
     else:
-        return (tables if tables.is_table(Y) else matrices).with_new_labels(Y, resampling)
+        return (tables if tables.is_table(Y) else matrices).with_new_labels(Y, new)
     if tables.is_column(Y):
-        return tables.with_new_cells(Y, resampling.kept, new)
-    both = [Y[row] for row in resampling.kept] + new
+        return tables.with_new_cells(Y, new.kept, cells)
+    both = [Y[row] for row in new.kept] + cells
     return np.fromiter(both, object) if isinstance(Y, np.ndarray) else both
-
-
-def _sources(container: Any, resampling: Resampling) -> Any:
-    """Each output row's source."""
-    return take(container, resampling.origins, renumber=resampling.added > 0)
 
 
 def take(container: Any, rows: Ints, renumber: bool = False) -> Any:

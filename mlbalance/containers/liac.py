@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from mlbalance.columns.table import Features
 from mlbalance.containers import matrices
-from mlbalance.containers.parts import Features, Labels
+from mlbalance.containers.parts import Labels
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import DataError, ParameterError, listed, quoted
-from mlbalance.core.schema import LABEL_SPELLINGS, Kind
+from mlbalance.core.schema import LABEL_SPELLINGS, Kind, Schema
 
 _KINDS = {"INTEGER": Kind.INTEGER, "NUMERIC": Kind.NUMERIC, "REAL": Kind.NUMERIC}
 
@@ -31,15 +32,14 @@ def read(loaded: Mapping[str, Any], label_names: Sequence[str] | None) -> tuple[
 
     names = [name for name in types if name not in is_label]
     kinds = np.array([_kind(types[name]) for name in names], int)
-    features = Features(np.zeros((len(rows), len(names))), names, kinds)
+    X, texts = np.zeros((len(rows), len(names))), {}
     for column, name in enumerate(names):
         if kinds[column] == Kind.PASSTHROUGH:
-            features.texts[column] = np.array(cells[name], object)
+            texts[column] = np.array(cells[name], object)
         else:
-            features.values[:, column] = _numbers(types[name], cells[name])
-        if kinds[column] == Kind.NOMINAL:
-            features.categories[name] = types[name]
-    return features, labels
+            X[:, column] = _numbers(types[name], cells[name])
+    categories = {name: types[name] for name in names if not isinstance(types[name], str)}
+    return Features(X, Schema(names, kinds, categories=categories), texts), labels
 
 
 def _kind(declared: str | list[str]) -> Kind:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from mlbalance.containers.parts import Features, Labels, SyntheticRows
+from mlbalance.columns.table import Features
+from mlbalance.containers.parts import Labels, NewLabels, SyntheticRows
 from mlbalance.core.arrays import (
     EXACT_INTEGERS,
     Bools,
@@ -18,8 +19,7 @@ from mlbalance.core.arrays import (
 )
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.schema import Kind
+from mlbalance.core.schema import Kind, Schema
 
 # By dtype.kind.
 KINDS = {"f": Kind.NUMERIC, "i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.NOMINAL}
@@ -34,7 +34,7 @@ def read_features(X: Any) -> Features:
     values = _canonical(matrix) if is_sparse(matrix) else np.ascontiguousarray(matrix, np.float64)
     width = matrix.shape[1]
     kinds = np.full(width, KINDS[matrix.dtype.kind])
-    return Features(values, _positions(width), kinds, has_names=False)
+    return Features(values, Schema(_positions(width), kinds))
 
 
 def read_labels(Y: Any) -> Labels:
@@ -73,14 +73,14 @@ def take(container: Any, rows: Ints) -> Any:
     return container[rows]
 
 
-def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> Any:
+def with_synthetic_rows(X: Any, new: SyntheticRows, kinds: Ints) -> Any:
     if isinstance(X, list | tuple):
-        return with_synthetic_rows(np.array(X), resampling, new).tolist()
-    taken, values = take(X, resampling.origins), new.values
+        return with_synthetic_rows(np.array(X), new, kinds).tolist()
+    taken, values = take(X, new.origins), new.values
     if X.dtype.kind in "iu":
         values = as_integers(values, X.tocsr() if is_sparse(X) else X, new.source, new.partner)
     if not is_sparse(X):
-        compared = np.flatnonzero(resampling.data.kinds != Kind.PASSTHROUGH)
+        compared = np.flatnonzero(kinds != Kind.PASSTHROUGH)
         taken[np.ix_(new.places, compared)] = values[:, compared]
         return taken
     order = np.arange(taken.shape[0])
@@ -89,13 +89,12 @@ def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> A
     return type(X)(scipy.sparse.vstack(both, format="csr")[order])
 
 
-def with_new_labels(Y: Any, resampling: Resampling) -> Any:
-    new = resampling.labels(slice(None))
+def with_new_labels(Y: Any, new: NewLabels) -> Any:
     if is_sparse(Y):
-        both = [Y.tocsr()[resampling.kept], new.tocsr(Y.dtype)]
+        both = [Y.tocsr()[new.kept], new.labels.tocsr(Y.dtype)]
         return type(Y)(scipy.sparse.vstack(both, format="csr"))
-    taken = Y[resampling.origins]
-    taken[len(resampling.kept) :] = new.dense()
+    taken = Y[new.origins]
+    taken[len(new.kept) :] = new.labels.dense()
     return taken
 
 

@@ -1,31 +1,11 @@
-"""What every kind of container is turned into, and what it is made from on the way back."""
+"""What every kind of container is read into, and what it is given to make its new rows."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mlbalance.core.arrays import NO_ROW, Ints, Matrix, Texts
+from mlbalance.core.arrays import Bools, Ints, Matrix
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.resampling import Resampling
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
-
-
-@dataclass(frozen=True, eq=False)
-class Features:
-    values: Matrix
-    names: list[str]
-    kinds: Ints
-    categories: dict[str, list[str]] = field(default_factory=dict)
-    texts: dict[int, Texts] = field(default_factory=dict)
-    integer_names: bool = False
-    embeddings: tuple[tuple[str, range], ...] = ()
-    originals: list["Column"] = field(default_factory=list)
-    has_names: bool = True  # an array's columns have only their positions
-    declared: Collection[int] = ()  # those that the caller made categories, whatever they hold
 
 
 class Labels(NamedTuple):
@@ -39,15 +19,22 @@ class Labels(NamedTuple):
 class SyntheticRows(NamedTuple):
     """The output's rows whose features are new."""
 
-    places: Ints  # in the output
+    origins: Ints  # of all the output's rows
+    places: Ints  # of these in the output
     source: Ints
     partner: Ints
     values: Matrix
 
-    @classmethod
-    def of(cls, resampling: Resampling) -> "SyntheticRows":
-        new = np.flatnonzero(resampling.partner != NO_ROW)
-        values = resampling.all_features()[new] if len(new) else np.empty((0, 0))
-        return cls(
-            len(resampling.kept) + new, resampling.source[new], resampling.partner[new], values
-        )
+
+class NewLabels(NamedTuple):
+    """The labels of the rows that follow the kept ones."""
+
+    kept: Ints
+    source: Ints
+    labels: LabelMatrix
+    differs: Bools  # from the source's
+    names: list[str]
+
+    @property
+    def origins(self) -> Ints:
+        return np.append(self.kept, self.source)

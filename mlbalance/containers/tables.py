@@ -4,21 +4,17 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import compress
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbalance.columns.table import Column, Features, Table
 from mlbalance.containers import matrices
-from mlbalance.containers.parts import Features, SyntheticRows
-from mlbalance.core.arrays import Floats, Ints
+from mlbalance.containers.parts import NewLabels, SyntheticRows
+from mlbalance.core.arrays import Floats, Ints, Matrix
 from mlbalance.core.messages import DataError, quoted
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
-    from mlbalance.columns.inference import Inferred
 
 
 def is_table(container: Any) -> bool:
@@ -52,8 +48,8 @@ def numeric_columns(table: Any) -> tuple[list[str], Floats]:
         dtype == _narwhals().Float32 for dtype in compress(wrapped.schema.values(), is_number)
     )
     values = np.empty((len(names), len(wrapped)), np.float32 if is_single else float)
-    for own, series in zip(values, compress(wrapped.iter_columns(), is_number), strict=True):
-        own[:] = cells_of(series) if series.null_count() else series.to_numpy()
+    for numbers, series in zip(values, compress(wrapped.iter_columns(), is_number), strict=True):
+        numbers[:] = cells_of(series) if series.null_count() else series.to_numpy()
     return names, values.T
 
 
@@ -71,58 +67,35 @@ def index_of(container: Any) -> dict[str, NDArray[Any]]:
 
 
 def read_features(X: Any) -> Features:
-    from mlbalance.columns.cells import to_texts
+    """Every text and identifier gets values in X, as the caller may still call it a feature."""
+    import pyarrow as pa
+
+    from mlbalance.columns.inference import describe
 
     if not X.shape[1]:
         raise DataError(f"X must be a matrix with rows and columns, not of shape {X.shape}")
-    values, names, kinds = [], list[str](), []
-    categories, texts, embeddings, originals, declared = {}, {}, [], [], []
-    for name, series in zip(map(str, column_names(X)), _wrapped(X).iter_columns(), strict=True):
-        column, own_values = _infer_type(series, name)
-        first = len(names)
-        if series.dtype in (_narwhals().Categorical, _narwhals().Enum):
-            declared.append(first)
-        if column.kind == Kind.NOMINAL:
-            categories[name] = list(column.categories)
-            if (typed := _with_typed_categories(column, series, own_values)) is not None:
-                originals.append(replace(typed, position=first, first_feature=first))
-        elif column.length:
-            embeddings.append((name, range(first, first + column.length)))
-        elif not series.dtype.is_float():  # X holds a float whole
-            originals.append(replace(column, position=first, first_feature=first))
-        if own_values is None:
-            texts[first] = np.array(to_texts(column.cells), object)
-        values.append(np.zeros((len(series), 1)) if own_values is None else own_values)
-        names += [f"{name}_{index}" for index in range(column.length)] or [name]
-        kinds += [column.kind] * (column.length or 1)
+    names = list(map(str, column_names(X)))
+    declared, cells = zip(*map(_as_arrow, _wrapped(X).iter_columns()), strict=True)
+    columns = [Column(name, place, declared=declared[place]) for place, name in enumerate(names)]
+    features = describe(Table(pa.table(list(cells), names), columns), columns, compare_all=True)
     integer_names = is_pandas(X) and any(isinstance(name, Integral) for name in X.columns)
-    return Features(
-        np.hstack(values),
-        names,
-        np.array(kinds),
-        categories,
-        texts,
-        integer_names,
-        tuple(embeddings),
-        originals,
-        declared=declared,
-    )
+    return replace(features, schema=replace(features.schema, integer_names=integer_names))
 
 
-def _with_typed_categories(column: "Column", series: Any, codes: Any) -> "Column | None":
-    """Categories are named by their texts, but a writer should copy the numbers or bytes."""
-    import pyarrow as pa
+def _as_arrow(series: Any) -> tuple[Kind | None, Any]:
+    """What a column is declared as, and its cells."""
+    from mlbalance.columns.cells import from_objects, from_texts, to_texts
 
-    if series.dtype.is_boolean():  # X holds it whole
-        return None
-    try:
-        cells = pa.array(cells_of(series))
-    except (ValueError, TypeError, OverflowError, pa.ArrowNotImplementedError):
-        return None
-    if pa.types.is_nested(cells.type) or cells.null_count == len(cells):
-        return None
-    first_rows = np.unique(codes, return_index=True)[1]
-    return replace(column, cells=cells, examples=cells.take(first_rows[: len(column.categories)]))
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype.is_boolean():
+        return None, series.to_arrow()
+    if getattr(dtype, "time_unit", "") == "ns" and not series.implementation.is_pandas_like():
+        # Only pandas' own times have nanoseconds.
+        return Kind.PASSTHROUGH, from_texts(to_texts(series.to_arrow()))
+    if dtype.is_temporal():
+        return Kind.PASSTHROUGH, from_objects(cells_of(series))
+    is_category = dtype in (_narwhals().Categorical, _narwhals().Enum)
+    return Kind.NOMINAL if is_category else None, from_objects(cells_of(series))
 
 
 def read_label_values(Y: Any) -> Floats:
@@ -138,26 +111,6 @@ def read_label_values(Y: Any) -> Floats:
     return values
 
 
-def _infer_type(series: Any, name: str) -> "Inferred":
-    """Every text and identifier gets values in X, as the caller may still call it a feature."""
-    from mlbalance.columns.cells import from_objects, from_texts, to_texts
-    from mlbalance.columns.column import Column
-    from mlbalance.columns.inference import infer_type
-
-    dtype = series.dtype
-    if dtype.is_numeric() or dtype.is_boolean():
-        cells = series.to_arrow()
-    elif getattr(dtype, "time_unit", "") == "ns" and not series.implementation.is_pandas_like():
-        cells = from_texts(to_texts(series.to_arrow()))  # only pandas' own times have nanoseconds
-    else:
-        cells = from_objects(cells_of(series))
-    declared = Kind.PASSTHROUGH if dtype.is_temporal() else None
-    found = infer_type(Column(name, cells, declared=declared), compare_all=True)
-    if dtype.is_decimal():  # Python finds the nearest float, and Arrow may miss it
-        return found._replace(values=np.array(cells_of(series), float)[:, None])
-    return found
-
-
 def take(container: Any, rows: Ints, renumber: bool) -> Any:
     if not is_pandas(container):
         return _unwrapped(container, _wrapped(container)[rows])
@@ -165,19 +118,17 @@ def take(container: Any, rows: Ints, renumber: bool) -> Any:
     return taken.reset_index(drop=True) if renumber else taken
 
 
-def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> Any:
+def with_synthetic_rows(X: Any, new: SyntheticRows, given: Matrix, kinds: Ints) -> Any:
     """Every cell is taken from an input row if one holds its value, and only else made anew."""
-    table, data = _wrapped(X), resampling.data
-    columns, first = [], 0
-    for series in table.iter_columns():
-        column, _ = _infer_type(series, series.name)
-        features = replace(column, first_feature=first).features
-        first = features.stop
-        old, values = np.asarray(data.X[:, features]), np.asarray(new.values[:, features])
+    described, table, columns = read_features(X).table, _wrapped(X), []
+    assert described is not None
+    for column, series in zip(described.columns, table.iter_columns(), strict=True):
+        features = column.features
+        old, values = np.asarray(given[:, features]), np.asarray(new.values[:, features])
         changed = ((values != old[new.source]) & ~np.isnan(values)).any(axis=1)
-        changed &= (data.kinds[features] != Kind.PASSTHROUGH).any()
-        rows, cells = resampling.origins.copy(), list[Any]()
-        if not column.length and Kind.NOMINAL in (column.kind, data.kinds[features.start]):
+        changed &= (kinds[features] != Kind.PASSTHROUGH).any()
+        rows, cells = new.origins.copy(), list[Any]()
+        if not column.length and Kind.NOMINAL in (column.kind, kinds[features.start]):
             codes, holders = np.unique(old, return_index=True)
             rows[new.places[changed]] = holders[np.searchsorted(codes, values[changed, 0])]
         elif changed.any():
@@ -188,7 +139,7 @@ def with_synthetic_rows(X: Any, resampling: Resampling, new: SyntheticRows) -> A
                 cells = _numbers_like(series, values[changed], source, partner)
             rows[new.places[changed]] = len(table) + np.arange(len(cells))
         columns.append(_gathered(series, cells, rows))
-    return _unwrapped(X, table[resampling.origins].with_columns(columns))
+    return _unwrapped(X, table[new.origins].with_columns(columns))
 
 
 def _numbers_like(series: Any, values: Floats, source: Ints, partner: Ints) -> Any:
@@ -200,14 +151,13 @@ def _numbers_like(series: Any, values: Floats, source: Ints, partner: Ints) -> A
     return matrices.as_integers(values, given, source, partner)[:, 0]
 
 
-def with_new_labels(Y: Any, resampling: Resampling) -> Any:
+def with_new_labels(Y: Any, new: NewLabels) -> Any:
     table, columns = _wrapped(Y), []
-    new_labels = resampling.labels(slice(None)).dense()
-    for column, has_label in zip(table.iter_columns(), new_labels.T, strict=True):
+    for column, has_label in zip(table.iter_columns(), new.labels.dense().T, strict=True):
         no_and_yes = np.array([0, 1], bool if column.dtype.is_boolean() else int)
-        rows = np.append(resampling.kept, len(table) + has_label)
+        rows = np.append(new.kept, len(table) + has_label)
         columns.append(_gathered(column, no_and_yes, rows))
-    return _unwrapped(Y, table[resampling.origins].with_columns(columns))
+    return _unwrapped(Y, table[new.origins].with_columns(columns))
 
 
 def with_new_cells(column: Any, kept: Ints, cells: list[Any]) -> Any:

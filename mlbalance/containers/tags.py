@@ -8,30 +8,34 @@ from typing import Any
 import numpy as np
 
 from mlbalance.containers import tables
-from mlbalance.containers.parts import Labels
+from mlbalance.containers.parts import Labels, NewLabels
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, listed
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.schema import class_count, tag_order
+from mlbalance.core.schema import LABEL_SPELLINGS, class_count, in_one_spelling, tag_order
 
 _ROW_TYPES = list, tuple, set, frozenset, np.ndarray
+_LABEL_VALUES = {word for pair in LABEL_SPELLINGS for word in pair}
+
+
+def as_list(Y: Any) -> list[Any]:
+    """The rows of a list, a column or an array of objects. Any other container gives none."""
+    if tables.is_column(Y):
+        return tables.cells_of(Y)
+    is_array_of_rows = getattr(Y, "ndim", 0) == 1 and getattr(Y, "dtype", None) == np.dtype(object)
+    return list(Y) if isinstance(Y, list | tuple) or is_array_of_rows else []
 
 
 def rows_of(Y: Any) -> list[Collection[Any]] | None:
     """Each row's tags, or None if Y is meant as a matrix: rows of numbers, all of one length."""
-    is_array_of_rows = getattr(Y, "ndim", 0) == 1 and getattr(Y, "dtype", None) == np.dtype(object)
-    if tables.is_column(Y):
-        Y = tables.cells_of(Y)
-    elif not (isinstance(Y, list | tuple) or is_array_of_rows):
-        return None
-    rows = [() if row is None else row for row in Y]
+    rows = [() if row is None else row for row in as_list(Y)]
     if not rows or not all(isinstance(row, _ROW_TYPES) for row in rows):
         return None
     if any(isinstance(row, set | frozenset) for row in rows):
         return rows
     if isinstance(next((tag for row in rows for tag in row), None), str):
-        # Text such as ["0", "1", "0"] is a matrix that was never converted.
-        return None if all(tag in ("0", "1") for row in rows for tag in row) else rows
+        # Text such as ["0", "1"] or ["TRUE", "FALSE"] is a matrix that was never converted.
+        words = (str(tag).lower() for row in rows for tag in row)
+        return None if all(word in _LABEL_VALUES for word in words) else rows
     if len({len(row) for row in rows}) == 1 and not _are_svmlight_tuples(rows):
         return None
     # A row that repeats a number belongs to a matrix, and a short row is then the mistake.
@@ -45,35 +49,33 @@ def _are_svmlight_tuples(rows: list[Collection[Any]]) -> bool:
 
 
 def read_labels(rows: list[Collection[Any]], given_names: Sequence[str] | None) -> Labels:
-    tag_named = _by_name(rows)
-    names = list(tag_named if given_names is None else given_names)
+    name_of = _names_of(rows)
+    names = tag_order(set(name_of.values())) if given_names is None else list(given_names)
     label_named = {name: label for label, name in enumerate(names)}
-    if unnamed := [name for name in tag_named if name not in label_named]:
+    if unnamed := tag_order(set(name_of.values()) - label_named.keys()):
         raise DataError(f"Y has tags that label_names lacks: {listed(unnamed)}")
     if not names:
         raise DataError("no row of Y has any tag, so there is nothing to balance")
-    label_of = {tag: label_named[name] for name, tag in tag_named.items()}
+    label_of = {tag: label_named[name] for tag, name in name_of.items()}
     labels = np.array([label_of[tag] for tags in rows for tag in tags], int)
     known = LabelMatrix.from_tags(np.array(list(map(len, rows))), labels, len(names))
     classes = class_count(names) if given_names is None else None
     return Labels(known, LabelMatrix.empty(known.shape), names, classes, are_tags=True)
 
 
-def new_rows(rows: list[Collection[Any]], resampling: Resampling) -> list[Any]:
+def new_rows(rows: list[Collection[Any]], new: NewLabels) -> list[Any]:
     """A new row with its source's labels also keeps their order and their kind of container."""
-    tag_named, names = _by_name(rows), resampling.data.label_names
-    labels = resampling.labels(slice(None))
-    differs = (labels ^ resampling.data.labels[resampling.source]).sizes > 0
-    lists = [copy(rows[source]) for source in resampling.source]
-    for row in np.flatnonzero(differs):
-        tags = [tag_named[names[label]] for label in labels.labels_of(row)]
+    tag_named = {name: tag for tag, name in sorted(_names_of(rows).items())}
+    lists = [copy(rows[source]) for source in new.source]
+    for row in np.flatnonzero(new.differs):
+        tags = [tag_named[new.names[label]] for label in new.labels.labels_of(row)]
         kind = type(lists[row])
         lists[row] = np.array(tags, object) if kind is np.ndarray else kind(tags)
     return lists
 
 
-def _by_name(rows: list[Collection[Any]]) -> dict[str, Any]:
-    """Every tag under its text, in order."""
+def _names_of(rows: list[Collection[Any]]) -> dict[Any, str]:
+    """Every tag, with its label's name."""
     try:
         tags = {tag for row in rows for tag in row}
     except TypeError:
@@ -81,5 +83,5 @@ def _by_name(rows: list[Collection[Any]]) -> dict[str, Any]:
     are_whole = all(isinstance(tag, Real) and tag % 1 == 0 for tag in tags)
     if not (are_whole or all(isinstance(tag, str) for tag in tags)):
         raise DataError("the tags in Y must be all text or all whole numbers")
-    named = {str(int(tag) if isinstance(tag, float | np.floating) else tag): tag for tag in tags}
-    return {name: named[name] for name in tag_order(named)}
+    names = [str(int(tag) if isinstance(tag, float | np.floating) else tag) for tag in tags]
+    return dict(zip(tags, in_one_spelling(names), strict=True))

@@ -45,6 +45,10 @@ def to_dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
 
 
+def column_at(matrix: Matrix, column: int) -> Floats:
+    return to_dense(matrix[:, [column]]).ravel()
+
+
 def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     """The parts one below another: sparse if any of them is."""
     if all(isinstance(part, np.ndarray) for part in parts):
@@ -120,13 +124,3 @@ def consecutive_runs(numbers: Iterable[int]) -> list[list[int]]:
     """1, 2, 5 as [1, 2] and [5]."""
     runs = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     return [[number for _, number in run] for _, run in runs]
-
-
-def keep_freed_memory() -> None:
-    """Make glibc reuse the memory of each block's temporary arrays for the next block.
-
-    By default it hands that memory back and faults it in again: `stats` on the dense benchmark
-    then takes a third more CPU time (1.04 s against 0.78 s). Freeing one large block raises
-    glibc's threshold for good (see mallopt(3)).
-    """
-    np.empty(12 << 20, np.uint8)

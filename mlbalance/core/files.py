@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,7 @@ from mlbalance.core.messages import DataError, Message, data_error
 
 STREAM = "-"
 LONGEST_LINE = 1 << 24
-WORKBOOK_STARTS = ("PK\x03\x04", "\udcd0\udccf\x11")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
     # No name and no time in the gzip header, so that the same run gives the same bytes.
@@ -58,11 +59,12 @@ def open_bytes(path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_text(path: str, encoding: str | None, newline: str | None = None) -> Iterator[IO[str]]:
+def open_lines(path: str, encoding: str | None) -> Iterator[Iterator[tuple[int, str]]]:
+    """For ARFF: lines numbered from 1, without their ends. Stray bytes pass through them."""
     with open_bytes(path) as file:
-        text = io.TextIOWrapper(file, encoding or "utf-8-sig", "surrogateescape", newline)
+        text = io.TextIOWrapper(file, encoding or "utf-8-sig", "surrogateescape")
         try:
-            yield text
+            yield _numbered_lines(text, display_name(path))
         except UnicodeError as error:
             template = "is not {name} text ({error}); check {--encoding}"
             message = Message("wrong_encoding", template, name=text.encoding, error=error)
@@ -71,39 +73,31 @@ def open_text(path: str, encoding: str | None, newline: str | None = None) -> It
             text.detach()
 
 
-@contextmanager
-def open_lines(path: str, encoding: str | None) -> Iterator[Iterator[tuple[int, str]]]:
-    """A file's lines, numbered from 1, without their ends."""
-    with open_text(path, encoding) as text:
-        yield _numbered_lines(text, display_name(path))
+def read_text(path: str, encoding: str | None) -> str:
+    with open_bytes(path) as file:
+        content = file.read()
+    template = (
+        "is not {name} text; give its {--encoding}, such as cp1252 or utf-16, "
+        "or if it is a workbook or an archive, save it as CSV or unpack it"
+    )
+    message = Message("wrong_encoding", template, name=encoding or "UTF-8")
+    try:
+        text = content.decode(encoding or "utf-8-sig")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise data_error(display_name(path), message, line) from None
+    if "\0" in text[:64]:  # as in UTF-16 with no byte order mark, which is valid UTF-8
+        raise data_error(display_name(path), message, 1)
+    return text
 
 
 def read_lines(path: str, encoding: str | None) -> list[str]:
-    """All of a file's lines, each with its end as typed."""
-    lines: list[str] = []
-    with open_text(path, encoding, newline="") as text:
-        while line := text.readline(LONGEST_LINE + 1):
-            if len(line) > LONGEST_LINE:
-                raise _too_long(display_name(path), len(lines) + 1)
-            if not lines:
-                refuse_binary(line, display_name(path))
-            lines.append(line)
-    return lines
-
-
-def refuse_binary(start: str, origin: str) -> None:
-    if start.startswith(WORKBOOK_STARTS):
-        raise data_error(origin, "is a workbook or a ZIP archive; save it as CSV, or unpack it")
-    if "\0" in start:
-        template = (
-            "is not UTF-8 text; give its {--encoding}, such as utf-16, "
-            "or the suffix of its format and compression"
-        )
-        raise data_error(origin, Message("wrong_encoding", template), 1)
+    """Each with its end as typed. `str.splitlines` would also cut at a form feed and the like."""
+    return _LINE.findall(read_text(path, encoding))
 
 
 def encoded(lines: Sequence[str], end: str = "\n") -> bytes:
-    return end.join([*lines, ""]).encode("utf-8", "surrogateescape")
+    return end.join([*lines, ""]).encode()
 
 
 def _too_long(origin: str, line: int) -> DataError:

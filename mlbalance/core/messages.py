@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -119,19 +118,9 @@ def with_flags(text: str) -> str:
     return text.template.format_map(_Fields(values, _Flag))
 
 
-def shell_word(text: str) -> str:
-    """The text as one word of a command that the user may paste into this system's shell."""
-    if sys.platform != "win32":
-        return shlex.quote(text)
-    from subprocess import list2cmdline
-
-    word = list2cmdline([text])  # which quotes for the program, but not for the shell
-    return f'"{word}"' if word[0] != '"' and re.search(r"[&|<>^;,()']", word) else word
-
-
 class _Flag(str):
     def __format__(self, value: str) -> str:
-        return " ".join([self, shell_word(value)]) if value else str(self)
+        return " ".join([self, shlex.quote(value)]) if value else str(self)
 
 
 class _Keyword(str):

@@ -1,6 +1,5 @@
 """Where an output goes, and how a run's finished files are put in place: all of them, or none."""
 
-import errno
 import os
 import shutil
 import stat
@@ -46,7 +45,7 @@ class Output:
                 os.fstat(self.descriptor)
                 return
             path = Path(self.name)
-            if path.is_dir() or self.name.endswith(("/", os.sep)):
+            if path.is_dir() or self.name.endswith(os.sep):
                 raise MLBalanceError(f"cannot write {self.name}: it is a folder; name a file")
             mode = None
             with suppress(FileNotFoundError):
@@ -78,14 +77,11 @@ class Output:
         """Turn the system's error into ours, unless it only means that the reader has left."""
         try:
             yield
+        except BrokenPipeError:
+            raise
         except OSError as error:
-            if isinstance(error, BrokenPipeError) or self._is_closed_windows_pipe(error):
-                raise BrokenPipeError(errno.EPIPE, error.strerror) from None
             remedy = "check that its folder exists, is writable and has room"
             raise MLBalanceError(f"cannot write {self.title}: {error.strerror}; {remedy}") from None
-
-    def _is_closed_windows_pipe(self, error: OSError) -> bool:
-        return sys.platform == "win32" and self.is_stdout and error.errno == errno.EINVAL
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         if self.is_stdout:
@@ -130,7 +126,7 @@ def _descriptor_behind(name: str) -> int | None:
             path = path.parent / path.readlink()
         except OSError:
             break
-    return STDOUT if name == "/dev/stdout" else None  # Windows has no /dev
+    return None
 
 
 def replace_together(outputs: Sequence[Output]) -> None:

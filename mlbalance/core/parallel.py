@@ -37,6 +37,8 @@ def in_threads(
     if workers <= 1:
         yield from map(function, items)
         return
+    import numpy.ma  # noqa: F401  NumPy loads it on first use, which two threads cannot do at once
+
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:

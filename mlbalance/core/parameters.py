@@ -22,6 +22,7 @@ class Rule(NamedTuple):
     from_text: Callable[[str], Any] = str
     metavar: str = "TEXT"
     repeatable: bool = False
+    choices: tuple[str, ...] = ()
 
     def check(self, name: str, value: object) -> None:
         if not self.accepts(value):
@@ -43,6 +44,7 @@ def one_of(*choices: str) -> Rule:
         lambda value: isinstance(value, str) and value in choices,
         lambda text: spellings.get(text.lower(), text),
         "|".join(choices),
+        choices=choices,
     )
 
 
@@ -203,6 +205,10 @@ class Configurable:
     def setting(self, name: str) -> Any:
         """A parameter's value as it takes effect, for reports."""
         return getattr(self, name)
+
+    def settings(self) -> dict[str, Any]:
+        """Those that have a flag, under their keys."""
+        return {p.key: self.setting(p.name) for p in self.parameters() if p.flag}
 
     def set_params(self, **params: Any) -> Self:
         self._refuse_unknown(params)

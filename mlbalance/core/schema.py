@@ -1,8 +1,10 @@
 """What a data set's columns are, whatever file or frame they came from."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import zip_longest
 from typing import Any
@@ -25,6 +27,13 @@ def tag_order(tags: Collection[str]) -> list[str]:
     """The order of the labels that tags stand for: by number if all are whole, else by text."""
     numbered = all(re.fullmatch(r"-?[0-9]{1,100}", tag) for tag in tags)
     return sorted(tags, key=lambda tag: (int(tag) if numbered else 0, tag))
+
+
+def in_one_spelling(tags: Sequence[str]) -> list[str]:
+    """Unicode has é as one character and as two. A tag that occurs both ways gets the first."""
+    composed = [unicodedata.normalize("NFC", tag) for tag in tags]
+    spellings = Counter(name for name, _ in set(zip(composed, tags, strict=True)))
+    return [name if spellings[name] > 1 else tag for name, tag in zip(composed, tags, strict=True)]
 
 
 def class_count(tags: Collection[str]) -> int | None:
@@ -54,8 +63,8 @@ class Kind(IntEnum):
 class Schema:
     feature_names: list[str]
     kinds: Ints
-    label_names: list[str]
-    parents: Ints  # each label's parent in the hierarchy
+    label_names: list[str] = field(default_factory=list)
+    parents: Ints = field(default_factory=lambda: np.empty(0, int))  # of the labels, in a hierarchy
     # By a nominal feature's name, the text of each of its codes.
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
     integer_names: bool = False  # as a DataFrame may have: a number could then be a name
@@ -72,7 +81,22 @@ class Schema:
     unclear: tuple[tuple[str, str], ...] = ()
     unmerged: str = ""  # the error for a table that has a line for each tag
     oversampled: bool = False  # whether the file says that we added rows to it
-    corpus: Any = None  # a `columns.text.Corpus`, where rows are compared by their text
+    corpus: Any = None  # a `data.text.Corpus`, where rows are compared by their text
+
+    def treating(self, features: Iterable[int], kind: Kind) -> "Schema":
+        """With some features as another kind. Passing an unclear column through settles it."""
+        if not (features := list(features)):
+            return self
+        kinds = self.kinds.copy()
+        kinds[features] = kind
+        settled = {self.feature_names[feature] for feature in features if kind == Kind.PASSTHROUGH}
+        unclear = tuple(pair for pair in self.unclear if pair[0] not in settled)
+        return replace(self, kinds=kinds, unclear=unclear)
+
+    def with_labels(self, names: list[str], **more: Any) -> "Schema":
+        """They have no hierarchy, unless `more` gives their parents."""
+        more.setdefault("parents", np.full(len(names), NO_PARENT))
+        return replace(self, label_names=names, **more)
 
     @property
     def is_hierarchical(self) -> bool:

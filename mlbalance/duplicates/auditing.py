@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.alignment import compared_names
-from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.fingerprints import fingerprints, text_prints
+from mlbalance.data.alignment import compared_names
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import TEXT_COLUMNS, text_names
 from mlbalance.duplicates.groups import (
     connected,
     first_rows,
@@ -21,6 +20,7 @@ from mlbalance.duplicates.groups import (
     numbered,
     with_duplicates,
 )
+from mlbalance.duplicates.hashes import row_hashes, text_hashes
 from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates, has_varying_feature
 from mlbalance.duplicates.similar import similar_pairs
 
@@ -112,8 +112,8 @@ def _with_similar(
     first.check_features()
     if not has_varying_feature(first):
         text = rule.text
-    prints = [fingerprints(rule.compared(data)) + text_prints(data, text) for data in sets]
-    equal = numbered(np.concatenate(prints))  # only one of these is searched
+    hashes = [row_hashes(rule.compared(data)) + text_hashes(data, text) for data in sets]
+    equal = numbered(np.concatenate(hashes))  # only one of these is searched
     pairs = similar_pairs([first, *sets[1:]], text, first_rows(equal), least)
     return with_duplicates(groups, connected(equal, pairs))
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import Ints, Matrix, stored_rows
-from mlbalance.core.dataset import Dataset
+from mlbalance.data.dataset import Dataset
 
 
 def exceeds_chance(repeats: int, when_shuffled: int) -> bool:

@@ -4,16 +4,16 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.duplicates.fingerprints import Prints
+from mlbalance.duplicates.hashes import Hashes
 
 
-def numbered(keys: Prints | Ints) -> Ints:
+def numbered(keys: Hashes | Ints) -> Ints:
     """Equal keys get the same number, in the order in which they first appear."""
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
 
 
-def repeated_rows(keys: Prints | Ints) -> int:
+def repeated_rows(keys: Hashes | Ints) -> int:
     """How many rows have the key of an earlier one."""
     return int(np.count_nonzero(np.diff(np.sort(keys)) == 0))
 

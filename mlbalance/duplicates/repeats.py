@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME
-from mlbalance.columns.text import columns_holding
 from mlbalance.core.arrays import EXACT_INTEGERS, Ints, stored_values
-from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.labels import Labelsets
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.fingerprints import comparing, fingerprints, text_prints
+from mlbalance.data.dataset import Dataset, values_of
+from mlbalance.data.text import columns_holding
 from mlbalance.duplicates.groups import first_rows, numbered, repeated_rows
+from mlbalance.duplicates.hashes import comparing, row_hashes, text_hashes
 from mlbalance.duplicates.rule import duplicates_in
 
 _CODE = re.compile(r"[A-Za-z]+[-_]?[0-9][A-Za-z0-9]*")
@@ -50,16 +50,16 @@ def _is_code(data: Dataset, name: str) -> bool:
 def _first_of_each(data: Dataset, text: list[str], but: list[str]) -> Ints:
     names = set(data.feature_names) - {*but, *columns_holding(data, text)}
     keys: list[Any] = [
-        fingerprints(comparing(data, names)) + text_prints(data, text),
+        row_hashes(comparing(data, names)) + text_hashes(data, text),
         data.labelsets.of_row,
         Labelsets.of(data.unknown).of_row,
     ]
     if data.weights is not None:
         keys.append(data.weights)
-    if (np.abs(stored_values(data.X)) >= EXACT_INTEGERS).any():  # X has rounded such numbers
-        for column in data.originals():
-            if column.name in names and column.cells is not None:
-                keys.append(np.array(list(map(str, column.cells.to_pylist()))))
+    if data.source and (np.abs(stored_values(data.X)) >= EXACT_INTEGERS).any():  # X rounds those
+        table = data.source()
+        for column in (column for column in table.columns if column.name in names):
+            keys.append(np.array(list(map(str, table[column.position].to_pylist()))))
     groups = np.zeros(len(data), np.int64)
     for key in keys:
         groups = numbered(groups * len(data) + numbered(key))

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlbalance.columns.alignment import compared_names
 from mlbalance.columns.non_features import ID_NAME, LONGEST_CATEGORY, ROWS_PER_VALUE
-from mlbalance.columns.text import columns_holding, likely_texts, mostly, text_samples, texts_of
 from mlbalance.core.arrays import Ints, column_bounds
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, listed
 from mlbalance.core.schema import Kind
+from mlbalance.data.alignment import compared_names
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import columns_holding, likely_texts, mostly, text_samples, texts_of
 from mlbalance.duplicates.chance import exceeds_chance, shuffled
-from mlbalance.duplicates.fingerprints import comparing, fingerprints, text_prints
 from mlbalance.duplicates.groups import numbered, repeated_rows
+from mlbalance.duplicates.hashes import comparing, row_hashes, text_hashes
 
 MOST_NAMED = 6
 FEWEST_FILLED = 0.1  # of the rows, for a text to decide
@@ -64,23 +64,23 @@ class DuplicateRule:
 
     def find(self, batches: Batches) -> Duplicates:
         if self.text:
-            prints = np.concatenate([text_prints(data, self.text) for data in batches()])
-            is_blank = prints == 0  # and so nobody's duplicate
-            groups = numbered(np.where(is_blank, -1 - np.arange(len(prints)), numbered(prints)))
+            hashes = np.concatenate([text_hashes(data, self.text) for data in batches()])
+            is_blank = hashes == 0  # and so nobody's duplicate
+            groups = numbered(np.where(is_blank, -1 - np.arange(len(hashes)), numbered(hashes)))
             return Duplicates(groups, _compared_by(f"the text in {listed(self.text)}"))
-        prints = np.concatenate([fingerprints(self.compared(data)) for data in batches()])
+        hashes = np.concatenate([row_hashes(self.compared(data)) for data in batches()])
         count = len(self.features)
         what = listed(self.features) if count <= MOST_NAMED else f"{count:,} features"
-        if repeats := repeated_rows(prints):
+        if repeats := repeated_rows(hashes):
             rng = np.random.default_rng(0)  # one for all, or equal sets would stay equal
-            mixed = [fingerprints(shuffled(self.compared(data), rng)) for data in batches()]
+            mixed = [row_hashes(shuffled(self.compared(data), rng)) for data in batches()]
             if not exceeds_chance(repeats, by_chance := repeated_rows(np.concatenate(mixed))):
                 what += (
                     f". Of these, {repeats:,} equal an earlier one, but with each feature shuffled "
                     f"{by_chance:,} do. So they are equal by chance, and none counts as a duplicate"
                 )
-                return Duplicates(np.arange(len(prints)), _compared_by(what))
-        return Duplicates(numbered(prints), _compared_by(what))
+                return Duplicates(np.arange(len(hashes)), _compared_by(what))
+        return Duplicates(numbered(hashes), _compared_by(what))
 
 
 def duplicates_in(

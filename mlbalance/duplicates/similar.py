@@ -6,18 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from mlbalance.columns.alignment import features_like
-from mlbalance.columns.text import texts_of, with_corpus
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, Matrix, side_by_side, stack_rows
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind
-from mlbalance.duplicates.fingerprints import plain_text
+from mlbalance.data.alignment import features_like
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import texts_of, with_corpus
+from mlbalance.duplicates.groups import connected, first_rows
+from mlbalance.duplicates.hashes import plain_text
 from mlbalance.neighbors import Metric, Search
 from mlbalance.neighbors.coordinates import as_numbers, scaled_and_one_hot
 from mlbalance.neighbors.space import Space
 
-FIRST_NEIGHBORS = 4
+NEIGHBORS = 4, 16, 64  # each for the rows whose neighbours so far are all close
 ROUNDING = 1e-6
 
 
@@ -31,17 +32,27 @@ def similar_pairs(sets: Sequence[Dataset], text: list[str], rows: Ints, least: f
     metric = Metric(data, "none")
     search, space = Search(metric, data.X), Space(metric, data.X)
     among = asking = np.flatnonzero(_lengths(data.X) > 0)
-    found, k = [np.empty((2, 0), int)], FIRST_NEIGHBORS
-    while len(asking):
-        near = search.nearest(k, asking, among)
+
+    def close_pairs(k: int, queries: Ints, others: Ints) -> tuple[Ints, Ints]:
+        """With them come the queries whose neighbours are all close, and so may have more."""
+        near = search.nearest(k, queries, others)
         query, place = np.nonzero(near != NO_ROW)
-        pairs = np.array([asking[query], near[query, place]])
+        pairs = np.array([queries[query], near[query, place]])
         # For vectors of length 1, the squared distance is 2 - 2 cosine.
         is_close = space.squared(*pairs) <= 2 * (1 - least) + ROUNDING
-        found.append(pairs[:, is_close])
-        # A row whose neighbours are all close may have more.
-        asking, k = asking[query[is_close & (place == k - 1)]], 4 * k
-    return rows.take(np.hstack(found))
+        return pairs[:, is_close], queries[query[is_close & (place == k - 1)]]
+
+    groups = np.arange(len(data))
+    for k in NEIGHBORS:
+        pairs, asking = close_pairs(k, asking, among)
+        groups = connected(groups, pairs)
+    # These rows lie in crowds, whose pairs are too many to list. A close pair that is still
+    # missing has both its rows among them, and one such pair is enough to join two groups.
+    crowd_of = groups[asking]
+    for crowd in np.unique(crowd_of)[:-1]:
+        pairs, _ = close_pairs(1, asking[crowd_of > crowd], asking[crowd_of == crowd])
+        groups = connected(groups, pairs)
+    return rows.take(np.array([np.arange(len(data)), first_rows(groups)[groups]]))
 
 
 def _joined(sets: Sequence[Dataset], text: list[str]) -> Dataset:
@@ -50,14 +61,14 @@ def _joined(sets: Sequence[Dataset], text: list[str]) -> Dataset:
     data = Dataset.of(X, LabelMatrix.empty((X.shape[0], 1)), first.schema, origin=first.origin)
     if not text:
         return data
-    texts = [_words_of(own) for part in sets for own in texts_of(part, text)]
+    texts = [_words_of(cell) for part in sets for cell in texts_of(part, text)]
     return with_corpus(data, text, np.array(texts, object))
 
 
 def _words_of(text: str) -> str:
     """Without punctuation. One added mark would change several rare n-grams of a short text."""
     text = plain_text(text)
-    marks = {ord(own): " " for own in set(text) if unicodedata.category(own).startswith("P")}
+    marks = {ord(mark): " " for mark in set(text) if unicodedata.category(mark).startswith("P")}
     return text.translate(marks).strip() or text
 
 

@@ -12,8 +12,8 @@ from mlbalance.scoring.metrics import (
     OF_SCORES,
     Choices,
     Curves,
-    Judges,
     Ranking,
+    Scorers,
     Truth,
     rare_labels,
 )
@@ -27,7 +27,7 @@ BASELINES = (BLIND, THRESHOLDS, WEIGHTS)
 INNER_FOLDS = 3
 
 
-def blind(train: Truth, test: Truth) -> Judges:
+def blind(train: Truth, test: Truth) -> Scorers:
     """Gives every row the commonest labels: for each metric, as many as did best in training."""
     shares = train.labels.counts / np.maximum(len(train) - train.unknown.counts, 1)
     place = np.argsort(np.argsort(-shares, kind="stable"))
@@ -35,9 +35,9 @@ def blind(train: Truth, test: Truth) -> Judges:
     def commonest(how_many: int) -> Prediction:
         return Prediction.same_for_all(len(test), shares, place < how_many)
 
-    found: Judges = {
+    found: Scorers = {
         (metric,): Choices(test, commonest(int(values.argmax()))).tally
-        for metric, values in _merits(train, place).items()
+        for metric, values in _signed_scores(train, place).items()
     }
     return found | {OF_SCORES: Ranking(test, commonest(0)).tally, ("g_mean",): _Coin}
 
@@ -67,7 +67,7 @@ class _Coin:
         return {"g_mean": CHANCE}
 
 
-def _merits(truth: Truth, place: Ints) -> dict[str, Floats]:
+def _signed_scores(truth: Truth, place: Ints) -> dict[str, Floats]:
     """For each metric, what rises with it when the 0, 1, 2... commonest labels are predicted."""
     train, order = truth.labels, np.argsort(place)
     how_many = np.arange(train.width + 1)

@@ -28,7 +28,7 @@ from mlbalance.scoring.metrics import (
     RankingTally,
     Tally,
     mean_of_defined,
-    read_off,
+    metrics_from,
     sign,
     with_one_nan,
 )
@@ -53,7 +53,7 @@ class Series:
     def close(self, label_names: list[str]) -> None:
         """Keep the pooled figures, and free the scores behind them."""
         if not self.error:
-            self.pooled = read_off(self._tallies)
+            self.pooled = metrics_from(self._tallies)
             choices, ranking = (
                 next(tally for names, tally in self._tallies.items() if metric in names)
                 for metric in ("macro_f", "macro_ap")
@@ -156,15 +156,15 @@ def friedman_tests(evaluation: Evaluation, metric: str) -> Iterator[Friedman]:
     for classifier, cases in by_classifier.items():
         methods = _ran_everywhere(cases)
         if len(cases) > 1 and len(methods) > 1:
-            merits = _merits_of(cases, methods, metric)
-            ranks = dict(zip(methods, average_ranks(merits).tolist(), strict=True))
+            signed = _signed_scores(cases, methods, metric)
+            ranks = dict(zip(methods, average_ranks(signed).tolist(), strict=True))
             difference = critical_difference(len(cases), len(methods))
-            scores = dict(zip(methods, merits.T, strict=True))
+            scores = dict(zip(methods, signed.T, strict=True))
             p_values = {
                 name: wilcoxon(scores[name], scores[NONE]) for name in methods if name != NONE
             }
             yield Friedman(
-                classifier, metric, len(cases), ranks, friedman(merits), difference, p_values
+                classifier, metric, len(cases), ranks, friedman(signed), difference, p_values
             )
 
 
@@ -172,7 +172,7 @@ def _ran_everywhere(cases: Sequence[Case]) -> list[str]:
     return [method for method in cases[0] if not any(case[method].error for case in cases)]
 
 
-def _merits_of(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
+def _signed_scores(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
     """A line for each case and a column for each method, in which more is better."""
     values = [[case[method].value(metric) for method in methods] for case in cases]
     return np.multiply(sign(metric), values, dtype=float)

@@ -3,25 +3,26 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.text import TEXT_COLUMNS, text_names
 from mlbalance.core.arrays import stored_values, take_columns
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, ParameterError, listed
 from mlbalance.core.parallel import limit_cores
-from mlbalance.core.parameters import FEATURES, JOBS, SCALE, one_of, whole
+from mlbalance.core.parameters import FEATURES, JOBS, SCALE, Rule, one_of, parameter, whole
 from mlbalance.core.progress import track
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import TEXT_COLUMNS, text_names
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
+from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.specs import as_classifier, as_methods, named
 from mlbalance.evaluation.verdict import Evidence, verdict
@@ -37,6 +38,11 @@ TEXT_METHODS, TEXT_CLASSIFIER = (NONE, "mlros", "lpros", "lprus"), "ridge"
 SHARP_FOLDS, SHARP_REPEATS = 10, 3
 DECIDING_METRIC = "macro_f"  # it weighs every label alike, which is the aim of balancing
 METRIC = one_of(*METRICS)._replace(from_text=lambda text: text.lower().replace("-", "_"))
+METRIC_NAMES = Rule(
+    "a list of one or more names", lambda value: not isinstance(value, str) and bool(value)
+)
+
+SeriesByCase = dict[tuple[str, str], dict[str, Series]]  # by data set and classifier, then method
 
 
 def evaluate(
@@ -107,88 +113,140 @@ def evaluate(
     ['thresholds']
     """
     given = _by_name(datasets, "datasets")
-    _check_ignored(given, ignore)
-    if isinstance(metrics, str) or not metrics:
-        raise ParameterError(f"metrics must be a list of one or more names, not {metrics!r}")
-    for metric in metrics:
-        METRIC.check("metric", metric)
-    whole(2).check("folds", folds)
-    whole(1).check("repeats", repeats)
-    whole(0).check("random_state", random_state)
-    SCALE.check("scale", scale)
-    SEARCH.check("search", search)
-    SEARCHES[search].check_installed()
-    JOBS.check("n_jobs", 1 if n_jobs is None else n_jobs)
-    folds, seed = int(folds), int(random_state)
-    TEXT_COLUMNS.check("text", () if text is None else text)
-    grouping = Grouping(group=group, no_group=no_group, group_duplicates=group_duplicates)
-    grouping.check_params()
-    columns = Columns(ignore, text_names(text), grouping)
-    if columns.text:
+    plan = Plan(
+        metrics=metrics,
+        text=text,
+        group=group,
+        no_group=no_group,
+        group_duplicates=group_duplicates,
+        folds=folds,
+        repeats=repeats,
+        scale=scale,
+        search=search,
+        ignore=ignore,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+    )._checked()
+    if text_names(text):
         methods = TEXT_METHODS if methods is DEFAULT_METHODS else methods
         classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
-    # `auto`, as a method, need not ask again what was settled here.
-    shared = {"scale": scale, "search": search, "text": columns.text, "no_group": True}
-    steps = as_methods(methods, random_state=seed, **shared)
-    models = {
-        name: as_classifier(classifier, scale)
-        for name, classifier in named(classifiers, "classifiers").items()
-    }
-    setup = Setup(models, scale, search, seed, baselines, bootstrap=test is not None)
+    steps, setup = plan.steps(methods), plan.setup(classifiers, baselines, test is not None)
 
+    sets = _prepared(given, test, plan)
+    series = _run_folds(sets, steps, setup, plan)
+    return _conclusions(given, sets, series, list(steps), setup, plan)
+
+
+@dataclass(kw_only=True, eq=False)
+class Plan(Grouping):
+    """The plain options of `evaluate`, which has their defaults."""
+
+    metrics: Sequence[str] = parameter((), METRIC_NAMES)
+    text: str | Sequence[str] = parameter(None, TEXT_COLUMNS)
+    folds: int = parameter(0, whole(2))
+    repeats: int = parameter(0, whole(1))
+    scale: str = parameter("", SCALE)
+    search: str = parameter("", SEARCH)
+    ignore: Sequence[str] = parameter((), FEATURES)
+    random_state: int = parameter(0, whole(0))
+    n_jobs: int | None = parameter(None, JOBS)
+    scheduler: str | None = None
+
+    def check_params(self) -> None:
+        super().check_params()
+        for metric in self.metrics:
+            METRIC.check("metric", metric)
+        SEARCHES[self.search].check_installed()
+
+    def steps(self, methods: Any) -> dict[str, Method]:
+        # `auto`, as a method, need not ask again about groups.
+        shared = {"scale": self.scale, "search": self.search, "no_group": True}
+        text = text_names(self.text)
+        return as_methods(methods, random_state=self.random_state, text=text, **shared)
+
+    def setup(self, classifiers: Any, baselines: bool, has_test_set: bool) -> Setup:
+        models = {
+            name: as_classifier(classifier, self.scale)
+            for name, classifier in named(classifiers, "classifiers").items()
+        }
+        return Setup(models, self.scale, self.search, self.random_state, baselines, has_test_set)
+
+
+def _prepared(datasets: Mapping[str, Dataset], test: Any, plan: Plan) -> dict[str, Rows]:
+    """Each set's usable features, and the rows that it is tested on."""
+    sets = datasets.values()
+    if unknown := [str(name) for name in plan.ignore if not any(d.has_feature(name) for d in sets)]:
+        raise ParameterError(f"no data set has a feature {listed(unknown)} to ignore")
+    columns = Columns(plan.ignore, text_names(plan.text), plan)
+    if test is None:
+        folding = plan.folds, plan.repeats, plan.random_state
+        return {name: in_folds(data, columns, *folding) for name, data in datasets.items()}
+    is_alone = isinstance(test, Dataset) and len(datasets) == 1
+    tests = dict.fromkeys(datasets, test) if is_alone else _by_name(test, "test")
+    if tests.keys() != datasets.keys():
+        raise ParameterError("test must be a dict with the same names as datasets")
+    return {name: with_test_set(data, tests[name], columns) for name, data in datasets.items()}
+
+
+def _run_folds(
+    sets: Mapping[str, Rows], steps: Mapping[str, Method], setup: Setup, plan: Plan
+) -> SeriesByCase:
+    with limit_cores(plan.n_jobs):
+        sets = {name: _with_shared_work(rows, setup) for name, rows in sets.items()}
+    jobs = [
+        (name, fold, *method)
+        for name, rows in sets.items()
+        for method in steps.items()
+        for fold in range(len(rows.tests))
+    ]
     with ExitStack() as stack:
-        client = None if scheduler is None else stack.enter_context(workers.cluster_at(scheduler))
-        if test is None:
-            sets = {
-                name: in_folds(data, columns, folds, repeats, seed) for name, data in given.items()
-            }
+        if plan.scheduler is None:
+            done = workers.on_this_machine(sets, jobs, setup, plan.n_jobs)
         else:
-            sets = _with_test_sets(given, test, columns)
-        with limit_cores(n_jobs):
-            sets = {name: _with_shared_work(rows, setup) for name, rows in sets.items()}
-        jobs = [
-            (name, fold, *method)
-            for name, rows in sets.items()
-            for method in steps.items()
-            for fold in range(len(rows.tests))
-        ]
-        if client is None:
-            done = workers.on_this_machine(sets, jobs, setup, n_jobs)
-        else:
+            client = stack.enter_context(workers.cluster_at(plan.scheduler))
             done = workers.on_cluster(sets, jobs, setup, client)
-        series = _gather(sets, jobs, stack.enter_context(closing(done)))
+        return _gather(sets, jobs, stack.enter_context(closing(done)))
 
-    evaluation = Evaluation()
-    for (name, classifier), found in series.items():
-        case = Comparison(
-            name,
-            classifier,
-            found,
-            None if setup.bootstrap else folds,
-            had_leaks=sets[name].leaked > 0,
-        )
-        if math.isnan(case.results[NONE].value(metrics[0])):
+
+def _conclusions(
+    given: Mapping[str, Dataset],
+    sets: Mapping[str, Rows],
+    series: SeriesByCase,
+    methods: list[str],
+    setup: Setup,
+    plan: Plan,
+) -> Evaluation:
+    evaluation, metric = Evaluation(), plan.metrics[0]
+    baselines = BASELINES if setup.baselines else ()
+    folds = None if setup.bootstrap else plan.folds
+    no_features = [*text_names(plan.text), *plan.ignore, str(plan.group)]
+    for (name, classifier), of_method in series.items():
+        case = Comparison(name, classifier, of_method, folds, had_leaks=sets[name].leaked > 0)
+        if math.isnan(case.results[NONE].value(metric)):
             template = "no held-out row has a label that {title} counts; give another {--metric}"
-            raise given[name].error(Message("no_value", template, title=METRICS[metrics[0]]))
-        shown = [*steps, *BASELINES] if baselines else list(steps)
-        evaluation += [case.results[method] for method in steps]
-        evaluation.baselines += [case.results[method] for method in shown[len(steps) :]]
+            raise given[name].error(Message("no_value", template, title=METRICS[metric]))
+        evaluation += [case.results[method] for method in methods]
+        evaluation.baselines += [case.results[baseline] for baseline in baselines]
         evidence = Evidence(
-            found[NONE].p_signal(sets[name]),
+            of_method[NONE].p_signal(sets[name]),
             case.p_between,
-            _sharper_test(test is not None, folds, repeats),
-            list(unread_text(given[name], but=[*columns.text, *ignore, str(group)])),
+            _sharper_test(setup.bootstrap, plan.folds, plan.repeats),
+            list(unread_text(given[name], but=no_features)),
         )
-        evaluation.verdicts.append(verdict(case.results, metrics[0], evidence))
-        for method in (name for name in shown if not found[name].error):
-            evaluation.label_f[name, classifier, method] = found[method].label_f
-    if search != "exact":
-        runs = [run for found in series.values() for run in found.values()]
+        evaluation.verdicts.append(verdict(case.results, metric, evidence))
+        for method in (*methods, *baselines):
+            if not of_method[method].error:
+                evaluation.label_f[name, classifier, method] = of_method[method].label_f
+    if plan.search != "exact":
+        runs = [run for of_method in series.values() for run in of_method.values()]
         evaluation.recall = min(outcome.recall for run in runs for outcome in run.outcomes)
-    evaluation.friedman = list(friedman_tests(evaluation, metrics[0]))
+    evaluation.friedman = list(friedman_tests(evaluation, metric))
     evaluation.notes = list(warnings_of(evaluation, sets))
-    evaluation.preparation = {name: list(preparation(rows, scale)) for name, rows in sets.items()}
-    if test is not None:
+    evaluation.preparation = {
+        name: list(preparation(rows, plan.scale)) for name, rows in sets.items()
+    }
+    if setup.bootstrap:
         evaluation.leaked_rows = {name: rows.leaked for name, rows in sets.items()}
     return evaluation
 
@@ -208,7 +266,7 @@ def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
     return (
         len(rows.tests) > 1
         and setup.search == "exact"
-        and any(own.uses_neighbors for own in setup.classifiers.values())
+        and any(model.uses_neighbors for model in setup.classifiers.values())
         and not np.isnan(stored_values(take_columns(rows.data.X, numbers))).any()
     )
 
@@ -224,9 +282,9 @@ def _sharper_test(has_test_set: bool, folds: int, repeats: int) -> str:
 
 def _gather(
     sets: Mapping[str, Rows], jobs: Sequence[workers.Job], done: Iterator[Outcomes]
-) -> dict[tuple[str, str], dict[str, Series]]:
-    """By data set and classifier, each method's series. Only one method's scores are held."""
-    found: dict[tuple[str, str], dict[str, Series]] = {}
+) -> SeriesByCase:
+    """Only one method's scores are held."""
+    found: SeriesByCase = {}
     for outcomes, (name, fold, *_) in zip(track(done, "Evaluating", len(jobs)), jobs, strict=True):
         for (classifier, method), outcome in outcomes.items():
             series = found.setdefault((name, classifier), {}).setdefault(method, Series())
@@ -241,20 +299,3 @@ def _by_name(given: Any, role: str) -> Mapping[str, Dataset]:
     if not isinstance(found, Mapping) or {type(item) for item in found.values()} != {Dataset}:
         raise ParameterError(f"{role} must be a Dataset from mlbalance.read, or a dict of them")
     return found
-
-
-def _check_ignored(datasets: Mapping[str, Dataset], ignore: Sequence[str]) -> None:
-    FEATURES.check("ignore", ignore)
-    sets = datasets.values()
-    if unknown := [str(name) for name in ignore if not any(d.has_feature(name) for d in sets)]:
-        raise ParameterError(f"no data set has a feature {listed(unknown)} to ignore")
-
-
-def _with_test_sets(
-    datasets: Mapping[str, Dataset], test: Any, columns: Columns
-) -> dict[str, Rows]:
-    alone = isinstance(test, Dataset) and len(datasets) == 1
-    tests = dict.fromkeys(datasets, test) if alone else _by_name(test, "test")
-    if tests.keys() != datasets.keys():
-        raise ParameterError("test must be a dict with the same names as datasets")
-    return {name: with_test_set(data, tests[name], columns) for name, data in datasets.items()}

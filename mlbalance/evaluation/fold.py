@@ -9,9 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mlbalance.core.arrays import Floats, Ints, Matrix
-from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import DataError
+from mlbalance.core.messages import DataError, MLBalanceWarning
 from mlbalance.core.parallel import limit_cores
+from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier, Task
@@ -23,12 +23,12 @@ from mlbalance.scoring.metrics import (
     Choices,
     ChoiceTally,
     Curves,
-    Judges,
     Ranking,
+    Scorers,
     Tally,
     Truth,
-    judges,
-    read_off,
+    metrics_from,
+    scorers_of,
 )
 from mlbalance.scoring.predictions import Prediction
 
@@ -73,6 +73,7 @@ def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> 
     with limit_cores(1), threadpool_limits(1), using(rows.neighbors), warnings.catch_warnings():
         # The base learners run with fixed settings, so their advice on tuning is of no use.
         warnings.filterwarnings("ignore", module="sklearn")
+        warnings.simplefilter("ignore", MLBalanceWarning)  # which every fold would repeat
         try:
             work = _Fold(rows, rows.tests[fold], method, setup)
         except DataError as error:
@@ -106,13 +107,13 @@ class _Fold:
 
     def plain(self, name: str) -> Outcomes:
         found: Outcomes = {}
-        blind = self._judged(baselines.blind(self.train_truth, self.truth))
+        blind = self._scored(baselines.blind(self.train_truth, self.truth))
         thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
-            own = judges(self.truth, prediction)
+            scorers = scorers_of(self.truth, prediction)
             signal = Ranking(self.truth, prediction).agreement_by_row()
-            outcome = self._judged(own)._replace(signal=signal)
+            outcome = self._scored(scorers)._replace(signal=signal)
             found[key, name], found[key, BLIND] = outcome, blind
             if not self.setup.baselines:
                 continue
@@ -120,7 +121,7 @@ class _Fold:
                 found[key, THRESHOLDS] = threshold
             else:
                 tuned = Choices(self.truth, prediction.thresholded(threshold))
-                found[key, THRESHOLDS] = self._judged(own | {OF_CHOICES: tuned.tally})
+                found[key, THRESHOLDS] = self._scored(scorers | {OF_CHOICES: tuned.tally})
             try:
                 weighted = classifier.predict_balanced(self.task)
                 found[key, WEIGHTS] = self._outcome_of(weighted) if weighted else NO_WEIGHTS
@@ -155,14 +156,14 @@ class _Fold:
         }
 
     def _outcome_of(self, prediction: Prediction) -> Outcome:
-        return self._judged(judges(self.truth, prediction))
+        return self._scored(scorers_of(self.truth, prediction))
 
-    def _judged(self, panel: Judges) -> Outcome:
+    def _scored(self, scorers: Scorers) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:
-            return {names: judge(weights) for names, judge in panel.items()}
+            return {names: scorer(weights) for names, scorer in scorers.items()}
 
         whole = tallies(np.ones(len(self.truth)))
-        resampled = [read_off(tallies(weights)) for weights in self._bootstrap_samples()]
+        resampled = [metrics_from(tallies(weights)) for weights in self._bootstrap_samples()]
         facts = [*self.facts, *self.task.search_facts()]
         recall = min((fact.values["recall"] for fact in facts if fact.code == "search"), default=1)
         mean_ir = self.train.measures.mean_ir
@@ -171,7 +172,9 @@ class _Fold:
             for names, tally in whole.items()
             if isinstance(tally, ChoiceTally) and not self.setup.bootstrap
         }
-        return Outcome(read_off(whole | as_fold), whole, resampled, self.growth, mean_ir, recall)
+        return Outcome(
+            metrics_from(whole | as_fold), whole, resampled, self.growth, mean_ir, recall
+        )
 
     def _bootstrap_samples(self) -> Iterator[Floats]:
         """How often each test row is drawn. A group is drawn whole, and all methods draw alike."""

@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.alignment import features_like
 from mlbalance.columns.paths import split_path
-from mlbalance.columns.text import (
+from mlbalance.core.arrays import Bools, Ints, stack_rows
+from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import DataError, Message, counted, listed, quoted
+from mlbalance.core.schema import Kind
+from mlbalance.data.alignment import features_like
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import (
     columns_holding,
     likely_texts,
     text_samples,
     texts_of,
     with_corpus,
 )
-from mlbalance.core.arrays import Bools, Ints, stack_rows
-from mlbalance.core.dataset import Dataset
-from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import DataError, Message, counted, listed, quoted
-from mlbalance.core.schema import Kind
 from mlbalance.duplicates.groups import repeated_rows
 from mlbalance.duplicates.rule import DuplicateRule, duplicates_in
 from mlbalance.neighbors import Metric

@@ -10,10 +10,10 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, map_cells, stack_rows, take_columns
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import DataError, Message, listed
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.user_code import blaming, fresh_copy
 from mlbalance.neighbors import Metric, Search
 from mlbalance.neighbors.coordinates import as_numbers, in_blocks
@@ -80,6 +80,7 @@ def apply_foreign(step: Any, data: Dataset, seed: int) -> Dataset:
         unknown=made.unknown,
         texts={},
         lines=None,
+        index=None,
         weights=None,
     )
     return result.treating(columns[blended].tolist(), Kind.NUMERIC)

@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import numpy as np
 
-from mlbalance.columns.text import columns_holding, likely_texts
 from mlbalance.core.arrays import Bools, column_bounds, stored_values, take_columns
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, counted, listed, quoted
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import columns_holding, likely_texts
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import NO_WEIGHTS
 from mlbalance.evaluation.inputs import Rows
@@ -23,8 +23,8 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     read = corpus.names if corpus else []
     if read:
         yield Message("text_used", "Compared by character n-grams: {names}.", names=listed(read))
-    carried, with_text = _columns(data, data.kinds == Kind.PASSTHROUGH), columns_holding(data, read)
-    if unused := [name for name in carried if name not in with_text]:
+    passed, with_text = _columns(data, data.kinds == Kind.PASSTHROUGH), columns_holding(data, read)
+    if unused := [name for name in passed if name not in with_text]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
     if rows.duplicates:
         template = "Kept in one fold with the rows that they repeat: {rows}."

@@ -74,9 +74,9 @@ class _Judge:
             for name in dict.fromkeys([*simple, *case])
             if not case[name].error and not (name == BLIND and metric in WON_BY_BLIND)
         ]
-        self.winner = max(self.options, key=self.merit)
+        self.winner = max(self.options, key=self.signed_score)
 
-    def merit(self, name: str) -> float:
+    def signed_score(self, name: str) -> float:
         return sign(self.metric) * self.case[name].value(self.metric)
 
     def figure(self, name: str) -> str:
@@ -100,16 +100,16 @@ class _Judge:
         is_clear = any(p_value is not None and p_value < LEVEL for p_value in p_values)
         is_clear &= _direction(self.case, name, self.metric) == sign(self.metric)
         rivals = [rival for rival in (NONE, BLIND) if rival in self.options]
-        return is_clear and self.merit(name) > max(map(self.merit, rivals))
+        return is_clear and self.signed_score(name) > max(map(self.signed_score, rivals))
 
     def best_that_helps(self, names: Iterable[str]) -> str | None:
-        return max(filter(self.helps, names), key=self.merit, default=None)
+        return max(filter(self.helps, names), key=self.signed_score, default=None)
 
     def advised(self) -> list[str]:
         """The best resampler that helps, and the best remedy unless that is clearly behind it."""
         remedy = self.best_that_helps(name for name in self.options if name in REMEDIES)
         resampler = self.best_that_helps(name for name in self.options if name not in BASELINES)
-        if remedy and resampler and self.merit(remedy) < self.merit(resampler):
+        if remedy and resampler and self.signed_score(remedy) < self.signed_score(resampler):
             is_behind = self.evidence.p_between(remedy, resampler, self.metric) < LEVEL
             return [resampler] if is_behind else [resampler, remedy]
         return [name for name in (remedy, resampler) if name]
@@ -147,7 +147,9 @@ class _Judge:
                 f"The features say something, but {self.best_score}, and it ignores them.",
                 "So nothing is advised; try another classifier, or judge by another metric.",
             ]
-        if self.merit(self.winner) - self.merit(NONE) > SMALL_GAIN * abs(self.merit(NONE)):
+        if self.signed_score(self.winner) - self.signed_score(NONE) > SMALL_GAIN * abs(
+            self.signed_score(NONE)
+        ):
             return TOO_FEW_ROWS, [
                 f"Too few rows to tell. {self.best_score}, against {self.figure(NONE)} for none, "
                 f"but is not advised, as that lead may be chance ({self.p_value(self.winner)}).",

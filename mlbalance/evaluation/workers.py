@@ -6,7 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -34,14 +34,20 @@ def on_this_machine(
 
 
 def _end_with(parent: int) -> None:
-    """Make a worker exit when its parent does, since a killed parent cannot tell it to."""
+    """Make a worker exit when the run does, since a killed process cannot tell it to.
+
+    The worker's own parent may be a fork server, so it looks for the run's process too.
+    """
+    starter = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(ProcessLookupError):
+            while os.getppid() == starter:
+                os.kill(parent, 0)  # which sends no signal
+                time.sleep(0.2)
         os._exit(1)
 
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+    if os.name == "posix":  # elsewhere that call would end the process
         threading.Thread(target=watch, daemon=True).start()
 
 

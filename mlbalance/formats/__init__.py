@@ -3,5 +3,5 @@
 reading     a path and its `options` become a `DataFile`, through the format that `registry` names
 writing     a DataFile and a Resampling become a file, and its `label_xml`
 arff, tables, libsvm    the formats
-originals, losses       what a conversion copies from its source, and what it cannot keep
+conversion, losses      the source's cells for another format, and what that cannot keep
 """

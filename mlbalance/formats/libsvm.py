@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from mlbalance.columns.table import NO_FEATURE
 from mlbalance.core.arrays import (
     NO_ROW,
-    Bools,
     Floats,
     Ints,
     Matrix,
@@ -27,14 +27,14 @@ from mlbalance.core.arrays import (
     to_dense,
     uneven_blocks,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.progress import track
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
-from mlbalance.formats.data_file import DataFile
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.label_choice import meaning_of
 from mlbalance.formats.losses import (
     hierarchy_lost,
@@ -66,7 +66,7 @@ class LibsvmRecords:
     numbers: list[str]  # each label's
     first_index: int = 1
     counts: tuple[int, int] | None = None  # of features and labels, on the first line
-    encode: Callable[[Matrix], Matrix] = lambda X: X
+    as_numbers: Callable[[Matrix], Matrix] = lambda X: X
     relabel_all: bool = False
 
 
@@ -196,29 +196,39 @@ def _refuse_beyond(
         raise data_error(origin, f"{noun} {numbers[beyond[0]]} is beyond {reason}", line)
 
 
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[bytes]:
-    if weights is not None:
+def writer(file: DataFile, format: str) -> Writer:
+    """Where labels are dropped, the others keep their numbers, unless a first line counts them."""
+    if file.format != "libsvm":
+        return _converted(file.data)
+    records, warnings = file.records, []
+    if file.dropped:
+        records = replace(records, numbers=file.data.label_names, relabel_all=True)
+    if file.dropped and records.counts:
+        numbers = list(map(str, range(file.data.labels.width)))
+        records = replace(records, numbers=numbers, counts=(records.counts[0], len(numbers)))
+        warnings = list(labels_renumbered(file.dropped.keep))
+    return Writer(partial(_encode, records), warnings)
+
+
+def _encode(records: LibsvmRecords, rows: Rows) -> Iterator[bytes]:
+    if rows.weights is not None:
         raise DataError("LIBSVM has no place for a row's weight; write another format")
-    records: LibsvmRecords = file.records
+    resampling = rows.resampling
     if records.counts:
         yield encoded([" ".join(map(str, [len(resampling), *records.counts]))])
-    for number, block in enumerate(
-        row_blocks(resampling, BLOCK_CELLS // cells_per_row(file.data.X) + 1)
-    ):
-        lines = _own_lines(file, block) if records.lines else _lines(records, block)
+    size = BLOCK_CELLS // cells_per_row(resampling.data.X) + 1
+    for number, block in enumerate(row_blocks(resampling, size)):
+        lines = _lines(records, block)
         if not number and not records.counts:
-            lines[0] = _with_zeros(lines[0], _ends_not_shown(file, resampling))
+            lines[0] = _with_zeros(lines[0], _ends_not_shown(records, resampling))
         yield encoded(lines)
 
 
-def _ends_not_shown(file: DataFile, resampling: Resampling) -> list[int]:
+def _ends_not_shown(records: LibsvmRecords, resampling: Resampling) -> list[int]:
     """Readers take the first and last index from the rows, and would shift or cut columns."""
-    records: LibsvmRecords = file.records
-    X = file.data.X
+    X = resampling.data.X
     if not records.lines:
-        first_row = records.encode(X[resampling.origins[:1]])
+        first_row = records.as_numbers(X[resampling.origins[:1]])
         return [records.first_index + first_row.shape[1] - 1] if first_row.shape[1] else []
     if len(resampling.kept) == X.shape[0] or not X.shape[1]:
         return []
@@ -239,40 +249,20 @@ def _with_zeros(line: str, indices: list[int]) -> str:
     return " ".join(words).rstrip()
 
 
-def keep_labels(file: DataFile, keep: Bools) -> DataFile:
-    """The other labels keep their numbers, unless a first line says how many there are."""
-    records = replace(file.records, numbers=file.data.label_names, relabel_all=True)
-    if not records.counts:
-        return replace(file, records=records)
-    count = len(records.numbers)
-    records = replace(
-        records, numbers=list(map(str, range(count))), counts=(records.counts[0], count)
-    )
-    return replace(file, records=records, rewriting_warnings=tuple(labels_renumbered(keep)))
-
-
-def _own_lines(file: DataFile, block: RowBlock) -> list[str]:
-    records: LibsvmRecords = file.records
-    lines = [records.lines[row] for row in block.origins.tolist()]
-    labels = block.labels()
-    relabelled = ((labels ^ file.data.labels[block.origins]).sizes > 0) | records.relabel_all
-    synthetic = block.synthetic
-    made = _pairs(records, block.features()) if synthetic.any() else []
-    for row in np.flatnonzero(relabelled | synthetic).tolist():
+def _lines(records: LibsvmRecords, block: RowBlock) -> list[str]:
+    """A line of the input is made anew only as far as it has changed."""
+    labels, origins = block.labels(), block.origins.tolist()
+    lines = [records.lines[row] for row in origins] if records.lines else [""] * len(origins)
+    has_new_features = block.synthetic | (not records.lines)
+    is_relabelled = (labels ^ block.resampling.data.labels[block.origins]).sizes > 0
+    made = _pairs(records, records.as_numbers(block.features())) if has_new_features.any() else []
+    for row in np.flatnonzero(is_relabelled | has_new_features | records.relabel_all).tolist():
         old = ROW.match(lines[row])
         assert old
-        pairs = made[row] if synthetic[row] else old["pairs"].strip()
+        pairs = made[row] if has_new_features[row] else old["pairs"].strip()
         names = [records.numbers[label] for label in labels.labels_of(row)]
         lines[row] = _line(records, names, pairs) + (f" {old['comment']}" if old["comment"] else "")
     return lines
-
-
-def _lines(records: LibsvmRecords, block: RowBlock) -> list[str]:
-    labels = block.labels()
-    names = [records.numbers[label] for label in labels.label.tolist()]
-    pairs = _pairs(records, records.encode(block.features()))
-    ends = pairwise(labels.starts.tolist())
-    return [_line(records, names[a:b], text) for (a, b), text in zip(ends, pairs, strict=True)]
 
 
 def _line(records: LibsvmRecords, labels: list[str], pairs: str) -> str:
@@ -293,21 +283,20 @@ def _pairs(records: LibsvmRecords, values: Matrix) -> list[str]:
     return [" ".join(row) for row in rows]
 
 
-def convert(file: DataFile, format: str) -> DataFile:
-    from mlbalance.formats.originals import Originals  # it needs Arrow, and LIBSVM alone does not
+def _converted(data: Dataset) -> Writer:
+    from mlbalance.formats.conversion import Conversion  # it needs Arrow, and LIBSVM alone does not
 
-    data = file.data
     _refuse_gaps(data)
     refuse_weights(data, "LIBSVM")
     data.check_features()
     texts = np.flatnonzero(data.kinds == Kind.PASSTHROUGH).tolist()
     has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
     numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
-    warnings = list(hierarchy_lost(data, format))
-    originals = Originals(data, format)
-    warnings += [*labels_without_rows(data, "LIBSVM"), *originals.warnings]
+    warnings = list(hierarchy_lost(data, "libsvm"))
+    conversion = Conversion(data, "libsvm")
+    warnings += [*labels_without_rows(data, "LIBSVM"), *conversion.warnings]
     lost = [data.feature_names[feature] for feature in texts]
-    lost += [column.name for column in originals.columns if column.first_feature >= len(data.kinds)]
+    lost += [column.name for column, _ in conversion.columns if column.first_feature == NO_FEATURE]
     if not has_numbers:
         template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
         warnings.append(Message("names_lost", template, names=listed(data.label_names)))
@@ -326,15 +315,15 @@ def convert(file: DataFile, format: str) -> DataFile:
         for feature, table in tables.items()
         if table.tolist() != [[0], [1]] or _are_words(data, feature)
     }
-    notes = list(originals.notes)
+    notes = conversion.notes
     if tables:
         names = listed([data.feature_names[feature] for feature in tables])
         notes.append(
             f"LIBSVM has only numbers, so {names} became "
             "one 0/1 feature for each value, or a single one if there are two."
         )
-    records = LibsvmRecords([], numbers, encode=partial(_encode, tables, set(texts)))
-    return file.converted(format, records, warnings, notes)
+    records = LibsvmRecords([], numbers, as_numbers=partial(_as_numbers, tables, set(texts)))
+    return Writer(partial(_encode, records), warnings, notes)
 
 
 def _are_words(data: Dataset, feature: int) -> bool:
@@ -349,7 +338,7 @@ def _numbers_for(categories: Sequence[str]) -> Floats:
     return np.array(meanings if set(meanings) == {0, 1} else [0, 1], float)[:, None]
 
 
-def _encode(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
+def _as_numbers(tables: dict[int, Floats], texts: set[int], X: Matrix) -> Matrix:
     pieces, start = [], 0
     for feature in [*sorted({*tables, *texts}), X.shape[1]]:
         pieces.append(scipy.sparse.csr_array(X[:, start:feature]))

@@ -1,14 +1,14 @@
 """What an output's format cannot hold: refused, warned of or noted."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import filterfalse
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from mlbalance.core.arrays import Bools
-from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, listed, located, quoted
+from mlbalance.core.messages import Message, listed, quoted
+from mlbalance.data.dataset import Dataset
 
 
 def refuse_weights(data: Dataset, format: str) -> None:
@@ -79,18 +79,13 @@ def distinct_feature_names(
     return found, [f"Renamed, as a label or another feature has the name: {listed(renamed)}."]
 
 
-def stray_bytes(origin: str, records: Sequence[str], lines: Sequence[int]) -> Iterator[Message]:
-    """For a table's records, which an output has as they were typed."""
-    for record in filterfalse(str.isascii, records):
-        try:
-            record.encode()
-        except UnicodeError:
-            template = (
-                "this line is not UTF-8 text, so the output is not either; "
-                "give the input's {--encoding}, such as cp1252"
-            )
-            yield located(origin, Message("not_utf8", template), lines[records.index(record)])
-            return
+def refuse_stray_bytes(data: Dataset) -> None:
+    """ARFF lets bytes that are not UTF-8 pass through, but only into ARFF."""
+    texts = [data.feature_names, data.label_names, *data.categories.values(), *data.texts.values()]
+    for text in (text for group in texts for text in group if isinstance(text, str)):
+        if not text.isascii() and re.search("[\udc80-\udcff]", text):
+            template = "{text} is not UTF-8 text; give the input's {--encoding}, such as cp1252"
+            raise data.error(Message("wrong_encoding", template, text=quoted(text)))
 
 
 def refuse_unknown(data: Dataset, format: str) -> None:

@@ -142,6 +142,7 @@ class ReadOptions(Configurable):
     only_features: Collection[str] | None = None
     # For a test file: by name, the types that the training file's columns have.
     first_file_types: Mapping[str, Kind] = field(default_factory=dict)
+    needs_labels: bool = True  # if not, a file that has none, or only unknown ones, is read too
     # Set for a file of scores, which has no labels: those that its columns may be named after.
     scored_labels: Collection[str] | None = None
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import STREAM, display_name, open_bytes
 from mlbalance.core.messages import (
     DataError,
@@ -19,6 +18,7 @@ from mlbalance.core.messages import (
     warn,
 )
 from mlbalance.core.parameters import document_parameters
+from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.options import PATH, ReadOptions
@@ -84,6 +84,13 @@ def read_file(path: str, options: ReadOptions) -> DataFile:
             raise
         problem = f"{path}: this looks like {named}"
         raise LabelsUnnamed.with_options(problem, [("--format", named.lower())]) from None
+    data = file.data
+    if (
+        options.needs_labels
+        and data.label_names
+        and (data.unknown.sizes == data.labels.width).all()
+    ):
+        raise data.error("every label is missing (? or blank); there is nothing to balance")
     unused = [option_unused(flag, file.data.origin) for flag in options.unsupported_by(format)]
     notes = file.notes
     if options.label_value and "--label-value" not in options.unsupported_by(format):

@@ -1,6 +1,5 @@
 """The one list of formats. A format's module has the functions of `data_file.Codec`."""
 
-from enum import Enum, auto
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -12,23 +11,11 @@ if TYPE_CHECKING:
     from mlbalance.formats.data_file import Codec
 
 
-class Holds(Enum):
-    """The types that a format has for its cells. They decide what a conversion can keep."""
-
-    TEXT = auto()
-    NUMBERS = auto()
-    ATTRIBUTES = auto()  # numbers, categories and strings, but no lists
-    JSON_VALUES = auto()
-    ARROW_TYPES = auto()
-
-
 class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     module: str  # imported on first use, so that a format costs only those who use it
-    holds: Holds
     traits: tuple[str, ...]  # an option for reading names the trait that it needs
-    needs_label_xml: bool = False  # whether every output has one beside it
     must_be_named: bool = False  # its suffix is another format's too, or says nothing
 
     @property
@@ -38,15 +25,15 @@ class Format(NamedTuple):
 
 _TABLE = ("named columns", "table")
 _FORMATS = [
-    Format("arff", (".arff",), "arff", Holds.ATTRIBUTES, ("named columns",), needs_label_xml=True),
-    Format("csv", (".csv",), "tables.delimited", Holds.TEXT, (*_TABLE, "delimited")),
-    Format("tsv", (".tsv", ".tab"), "tables.delimited", Holds.TEXT, (*_TABLE, "delimited")),
-    Format("json", (".json",), "tables.json", Holds.JSON_VALUES, _TABLE),
-    Format("jsonl", (".jsonl", ".ndjson"), "tables.json", Holds.JSON_VALUES, _TABLE),
-    Format("parquet", (".parquet", ".pq"), "tables.parquet", Holds.ARROW_TYPES, _TABLE),
-    Format("libsvm", (".svm", ".libsvm"), "libsvm", Holds.NUMBERS, ()),
-    Format("fasttext", (".txt",), "tables.fasttext", Holds.TEXT, (), must_be_named=True),
-    Format("coco", (".json",), "tables.coco", Holds.JSON_VALUES, (), must_be_named=True),
+    Format("arff", (".arff",), "arff", ("named columns",)),
+    Format("csv", (".csv",), "tables.delimited", (*_TABLE, "delimited")),
+    Format("tsv", (".tsv", ".tab"), "tables.delimited", (*_TABLE, "delimited")),
+    Format("json", (".json",), "tables.json", _TABLE),
+    Format("jsonl", (".jsonl", ".ndjson"), "tables.json", _TABLE),
+    Format("parquet", (".parquet", ".pq"), "tables.parquet", _TABLE),
+    Format("libsvm", (".svm", ".libsvm"), "libsvm", ()),
+    Format("fasttext", (".txt",), "tables.fasttext", (), must_be_named=True),
+    Format("coco", (".json",), "tables.coco", (), must_be_named=True),
 ]
 FORMATS = {format.name: format for format in _FORMATS}
 FORMAT = one_of(*FORMATS)._replace(metavar="FORMAT")

@@ -10,7 +10,7 @@ import numpy as np
 from mlbalance.core.arrays import NO_ROW, Bools, Ints, Matrix, blocks
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.progress import track
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.resampling import Resampling
 
 
 class RowBlock(NamedTuple):
@@ -56,7 +56,7 @@ def row_blocks(resampling: Resampling, rows: int) -> Iterator[RowBlock]:
 
 def fresh_ids(ids: Sequence[str], sources: Ints) -> list[str]:
     """An unused id for each copy: the next numbers, or else its source's with a suffix."""
-    if all(re.fullmatch("[0-9]{0,18}", id) for id in ids):
+    if all(re.fullmatch("[0-9]{0,100}", id) for id in ids):
         first = max((int(id) for id in ids if id), default=0) + 1
         return list(map(str, range(first, first + len(sources))))
     taken, numbers = set(ids), count(1)

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlbalance.columns.paths import parsed
+from mlbalance.columns.table import Table
 from mlbalance.containers.scores import as_matrix, from_named_rows, names_labels
 from mlbalance.core.arrays import Floats, Ints, take_columns, to_dense
-from mlbalance.core.dataset import Dataset, columns_by_name, values_of
 from mlbalance.core.files import display_name, open_bytes
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error
-from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.core.schema import Kind, Schema
 from mlbalance.core.scores import Scores, ScoreTable
+from mlbalance.data.dataset import Dataset, columns_by_name, values_of
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import option_unused, read_file
@@ -38,23 +39,28 @@ class ScoreFile(NamedTuple):
         used = [feature for name in scores.source for feature in data.columns_of(name)]
         used += _plain_features(data)[columns].tolist() if scores.are_columns else []
         kept = np.setdiff1d(np.arange(len(data.kinds)), used)
-        # An index that a Parquet file holds in its metadata follows the features.
-        sources = [*kept.tolist(), *range(len(data.kinds), len(data.kinds) + len(data.index))]
-        new_place = {old: new for new, old in enumerate(sources)}
-        originals = [
-            replace(column, first_feature=new_place[column.first_feature])
-            for column in (data.originals() if sources else [])
-            if column.first_feature in new_place
-        ]
+        new_place = {old: new for new, old in enumerate(kept.tolist())}
+
+        def source() -> Table:
+            assert data.source
+            table = data.source()
+            columns = [
+                replace(column, first_feature=new_place[column.first_feature])
+                for column in table.columns
+                if column.first_feature in new_place
+            ]
+            return replace(table, columns=columns)
+
         features = [data.feature_names[feature] for feature in kept]
-        parents = np.full(len(names), NO_PARENT)
         result = data.with_parts(
             X=take_columns(data.X, kept),
             labels=labels,
             unknown=None,
-            schema=Schema(features, data.kinds[kept], names, parents, data.categories),
+            schema=Schema(features, data.kinds[kept], categories=data.categories).with_labels(
+                names
+            ),
             texts={new: data.texts[old] for old, new in new_place.items() if old in data.texts},
-            originals=originals.copy,
+            source=data.source and source,
         )
         return DataFile(result, "", None)
 

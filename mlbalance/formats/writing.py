@@ -2,45 +2,39 @@
 
 import os
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from mlbalance.core.arrays import Bools, Floats
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import STREAM
 from mlbalance.core.messages import Message, MLBalanceError, ParameterError, warn
 from mlbalance.core.output_file import Output, replace_together, same_file
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.schema import NO_PARENT
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.header import ROWS_ADDED
-from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.losses import hierarchy_lost
+from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.losses import hierarchy_lost, refuse_stray_bytes
 from mlbalance.formats.options import PATH
-from mlbalance.formats.registry import FORMAT, FORMATS, format_of, suffix_of
+from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of, suffix_of
 from mlbalance.formats.xml_conflicts import XmlGuard
 
 STDIN = 0
 
 
 class RowWriter(NamedTuple):
-    """An output, and the input as it is in that output's format."""
+    """An output, and how a file's rows are written to it."""
 
     output: Output
-    file: DataFile
+    format: str
+    writer: Writer
+    data: Dataset  # with any features that were loaded for a conversion
 
-    def write(
-        self, resampling: Resampling, description: str, weights: Floats | None = None
-    ) -> None:
-        if resampling.data.X is not self.file.data.X:  # the features were loaded for a conversion
-            resampling = replace(resampling, data=self.file.data)
-        if self.file.check_output:
-            self.file.check_output(self.file, resampling)
-        encode = self.file.writer or FORMATS[self.file.format].codec.write
-        self.output.write(encode(self.file, resampling, description, weights))
+    def chunks(self, rows: Rows) -> Iterator[bytes]:
+        if rows.resampling.data.X is not self.data.X:
+            rows = rows._replace(resampling=replace(rows.resampling, data=self.data))
+        yield from self.writer.encode(rows)
 
 
 class Outputs:
@@ -53,6 +47,7 @@ class Outputs:
         self.outputs: list[Output] = []
         self.warnings: list[Message] = []
         self.notes: list[str] = []
+        self._new_folders: list[Path] = []  # the deepest first
         self._inputs: list[str | Path | int] = [STDIN if n == STREAM else n for n in input_names]
         self._xml_guard = XmlGuard([Path(name) for name in input_names if name != STREAM])
 
@@ -66,10 +61,21 @@ class Outputs:
         finally:
             for output in self.outputs:
                 output.discard()
+            for folder in self._new_folders:
+                with suppress(OSError):  # it has the outputs, unless the run failed
+                    folder.rmdir()
 
     @property
     def use_stdout(self) -> bool:
         return any(output.is_stdout for output in self.outputs)
+
+    @property
+    def titles(self) -> str:
+        return ", ".join(output.title for output in self.outputs)
+
+    def make_folder(self, path: Path) -> None:
+        self._new_folders[:0] = [folder for folder in (path, *path.parents) if not folder.exists()]
+        path.mkdir(parents=True, exist_ok=True)
 
     def add(self, name: str) -> Output:
         output = self._declare(name)
@@ -85,18 +91,23 @@ class Outputs:
 
     def row_writer(self, output: Output, file: DataFile, to: str | None = None) -> RowWriter:
         """Settle the output's format, note what it loses, and write its label XML."""
-        file = for_output(file, output.name, to)
-        warnings = list(file.warnings)
-        if output.temporary:
+        format = _output_format(file, output.name, to)
+        if format.name != file.format:
+            file = file.reread() if file.reread else file
+            if file.format in ("arff", ""):
+                refuse_stray_bytes(file.data)
+        writer = format.codec.writer(file, format.name)
+        warnings = list(writer.warnings)
+        if writer.has_label_xml and output.temporary:
             contents, lacks = self._xml_guard.beside(Path(output.name), file)
             warnings += lacks
             for path, content in contents.items():
                 self._declare(str(path)).write([content])
-        elif file.wants_label_xml and file.format != "arff":
+        elif writer.has_label_xml and format.name != "arff":
             warnings += hierarchy_lost(file.data, "a stream, which has no label XML,")
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
-        self.notes += [note for note in file.notes if note not in self.notes]
-        return RowWriter(output, file)
+        self.notes += [note for note in writer.notes if note not in self.notes]
+        return RowWriter(output, format.name, writer, file.data)
 
     def _declare(self, name: str) -> Output:
         output = Output(name)
@@ -139,38 +150,16 @@ def _folded(path: Path) -> str:
     return unicodedata.normalize("NFD", str(path)).casefold()
 
 
-def for_output(file: DataFile, path: str, to: str | None = None) -> DataFile:
-    """The file in the format that `to` or else the path names. It warns only of what that loses."""
-    own = FORMATS.get(file.format)
-    keeps_own = own is not None and suffix_of(path) in own.suffixes  # as .json does for COCO
-    target = FORMATS[to] if to else (not keeps_own and format_of(path)) or FORMATS[file.format]
-    if target.name == file.format:
-        return file.in_own_format()
-    return target.codec.convert(file.reread() if file.reread else file, target.name)
+def _output_format(file: DataFile, path: str, to: str | None) -> Format:
+    """The one that `to` or else the path names, and failing those the input's."""
+    of_input = FORMATS.get(file.format)
+    keeps_format = of_input is not None and suffix_of(path) in of_input.suffixes  # as COCO's .json
+    return FORMATS[to] if to else (not keeps_format and format_of(path)) or FORMATS[file.format]
 
 
 def output_suffix(file: DataFile, to: str | None = None) -> str:
     """For outputs whose names are made for the user."""
     return FORMATS[to or file.format].suffixes[0]
-
-
-def with_only_labels(file: DataFile, keep: Bools) -> DataFile:
-    """Every row stays. In a hierarchy, a label whose parent goes takes its nearest ancestor."""
-    if keep.all():
-        return file
-    data, parents = file.data, file.data.parents.copy()
-    while (orphans := (parents != NO_PARENT) & ~keep[parents]).any():
-        parents[orphans] = data.parents[parents[orphans]]
-    number = np.cumsum(keep) - 1
-    schema = replace(
-        data.schema,
-        label_names=[name for name, stays in zip(data.label_names, keep, strict=True) if stays],
-        titles=tuple(compress(data.schema.titles, keep)),
-        parents=np.where(parents == NO_PARENT, NO_PARENT, number[parents])[keep],
-    )
-    labels, unknown = data.labels.columns(keep), data.unknown.columns(keep)
-    fewer = replace(file, data=data.with_parts(labels=labels, unknown=unknown, schema=schema))
-    return FORMATS[file.format].codec.keep_labels(fewer, keep)
 
 
 def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None) -> None:
@@ -185,7 +174,7 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
     path : str or path
         A further suffix .gz, .bz2 or .xz compresses the file.
     to : str, optional
-        arff, csv, tsv, json, jsonl, parquet or libsvm, where the suffix does not say.
+        arff, csv, tsv, json, jsonl, parquet, libsvm, fasttext or coco, if the suffix does not say.
 
     Examples
     --------
@@ -205,12 +194,11 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
         FORMAT.check("to", to)
     elif format_of(name) is None:
         raise ParameterError(f"the suffix of {name} names no format; give to: {FORMAT.expected}")
-    from mlbalance.formats.originals import unedited  # which loads Arrow
+    from mlbalance.formats.conversion import with_unedited_cells  # which loads Arrow
 
-    data = data.with_parts(originals=list(unedited(data)).copy)
+    data = with_unedited_cells(data)
+    description = f"write{ROWS_ADDED}" if data.schema.oversampled else "write"
     with Outputs() as outputs:
         writer = outputs.row_writer(outputs.add(name), DataFile(data, "", None), to)
-        writer.write(
-            Resampling.unchanged(data), "write" + (ROWS_ADDED if data.schema.oversampled else "")
-        )
+        writer.output.write(writer.chunks(Rows(Resampling.unchanged(data), description)))
     warn(outputs.warnings)

@@ -33,8 +33,6 @@ class XmlGuard:
 
     def beside(self, output: Path, file: DataFile) -> tuple[dict[Path, bytes], list[Message]]:
         """The files to write beside an output of these rows, and warnings of any that cannot be."""
-        if not (file.wants_label_xml or FORMATS[file.format].needs_label_xml):
-            return {}, []
         xml, tree = xml_beside(output), file.label_tree
         present = _tree_in(xml)
         if file.label_xml and same_file(xml, file.label_xml):

@@ -12,8 +12,8 @@ from mlbalance.core.arrays import (
     take_columns,
     to_dense,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind, Schema
+from mlbalance.data.dataset import Dataset
 from mlbalance.neighbors.metric import MISSING_NOMINAL, Metric, indicators
 
 

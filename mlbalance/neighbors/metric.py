@@ -17,9 +17,9 @@ from mlbalance.core.arrays import (
     take_columns,
     to_dense,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
 
 LARGEST = 1e150  # the square of a larger difference overflows
 MISSING_NOMINAL = -LARGEST * 2  # no value in the data can equal it

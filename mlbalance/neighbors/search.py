@@ -1,6 +1,5 @@
 """What the methods and classifiers ask for neighbours."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, positions_within, uneven_blocks
-from mlbalance.core.messages import Message, counted
+from mlbalance.core.messages import Message, counted, warn
 from mlbalance.core.progress import track
 from mlbalance.neighbors import deep
 from mlbalance.neighbors.exact import exact_nearest, expected_seconds
@@ -148,15 +147,14 @@ class Search:
         return exact_nearest(self._space, k, queries, among)
 
     def _announce(self, pairs: int, remark: str) -> None:
-        """This is logged, and no warning, as it depends on the cores and not on the data alone."""
+        """It cannot wait for the result, and depends on the cores, so --strict never sees it."""
         if self._announced or pairs < FEWEST_PAIRS:
             return
         if (seconds := expected_seconds(self._space, pairs)) > LONG:
             self._announced = True
             template = "the exact search for neighbours will take about {time}; {remark}"
             time = counted(round(seconds / 60), "minute")
-            notice = Message("long_search", template, time=time, remark=remark)
-            logging.getLogger("mlbalance").warning(notice)
+            warn([Message("long_search", template, time=time, remark=remark)])
 
 
 def deep_lists(metric: Metric, X: Matrix) -> deep.DeepLists | None:

@@ -74,7 +74,7 @@ class Space:
     def without_surplus(self, rows: Ints, wanted: int) -> Ints:
         """Drop all but the first `wanted` of each set of twins: the rest lose every tie."""
         _, first, group, sizes = np.unique(
-            self._fingerprints[rows], return_index=True, return_inverse=True, return_counts=True
+            self._hashes[rows], return_index=True, return_inverse=True, return_counts=True
         )
         crowded = np.flatnonzero(sizes[group] > wanted)
         if not len(crowded):
@@ -94,14 +94,14 @@ class Space:
         )
 
     @cached_property
-    def _fingerprints(self) -> Floats:
+    def _hashes(self) -> Floats:
         """One number for each row, the same for twins and seldom for others."""
         sketch = self.sketch
         weights = np.sin(np.arange(1.0, sketch.dense.shape[1] + 1))
-        prints: Floats = np.einsum("ij,j->i", sketch.dense, weights) + sketch.sparse_norms
+        hashes: Floats = np.einsum("ij,j->i", sketch.dense, weights) + sketch.sparse_norms
         if sketch.sparse is not None:
-            prints += sketch.sparse @ np.cos(np.arange(1.0, sketch.sparse.shape[1] + 1))
-        return prints
+            hashes += sketch.sparse @ np.cos(np.arange(1.0, sketch.sparse.shape[1] + 1))
+        return hashes
 
 
 def in_order(query: Ints, distance: Floats, reference: Ints) -> Ints:

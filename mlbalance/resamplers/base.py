@@ -7,10 +7,8 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from mlbalance import containers, migrations
-from mlbalance.columns.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
 from mlbalance.containers import oversampled
 from mlbalance.core.arrays import Ints, Texts
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, ParameterError, warn
 from mlbalance.core.parallel import limit_cores
@@ -27,8 +25,10 @@ from mlbalance.core.parameters import (
     parameter,
     whole,
 )
-from mlbalance.core.resampling import Provenance, Resampling
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Provenance, Resampling
+from mlbalance.data.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
 from mlbalance.neighbors import SEARCH, SEARCHES, Search
 from mlbalance.neighbors.coordinates import metric_and_rows
 from mlbalance.resamplers.shared.one_hot import OneHot
@@ -90,10 +90,7 @@ class Resampler(Configurable):
         warn(resampling.warnings)
         self.provenance_: Provenance = resampling.provenance()
         self.sample_indices_: Ints = self.provenance_.source
-        X, Y = (
-            containers.resampled_features(X, resampling),
-            containers.resampled_labels(Y, resampling),
-        )
+        X, Y = resampling.features_like(X), resampling.labels_like(Y)
         for container in (X, Y) if resampling.added else ():
             oversampled.remember(container)
         return X, Y
@@ -167,7 +164,7 @@ class UsesFeatures(Resampler):
     ignore: Sequence[str | int] = parameter(
         (),
         FEATURES,
-        "Carry this feature along, but do not compare it. Repeatable.",
+        "Pass this feature through, and do not compare it. Repeatable.",
         section="Distance",
     )
     categorical_features: Sequence[Any] | None = parameter(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import ROUNDING
 from mlbalance.core.messages import Message, counted, listed, located, quoted
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 
 MOST_GROWTH = 3
 MOST_COPIES = 0.25

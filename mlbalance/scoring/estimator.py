@@ -14,8 +14,8 @@ from mlbalance.containers import oversampled
 from mlbalance.containers.scores import as_matrix
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.dataset import as_dataset
 from mlbalance.core.messages import DataError, MLBalanceWarning, ParameterError, missing_extra, warn
+from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
 from mlbalance.scoring.scored import Scored

@@ -67,17 +67,17 @@ class Tally(Protocol):
 
 
 # For some metrics, what gives their tally from the weights of the test rows.
-Judges = dict[tuple[str, ...], Callable[[Floats], Tally]]
+Scorers = dict[tuple[str, ...], Callable[[Floats], Tally]]
 
 
-def judges(truth: Truth, prediction: Prediction) -> Judges:
+def scorers_of(truth: Truth, prediction: Prediction) -> Scorers:
     return {
         OF_CHOICES: Choices(truth, prediction).tally,
         OF_SCORES: Ranking(truth, prediction).tally,
     }
 
 
-def read_off(tallies: dict[tuple[str, ...], Tally]) -> dict[str, float]:
+def metrics_from(tallies: dict[tuple[str, ...], Tally]) -> dict[str, float]:
     """Every metric, each from the tally that answers for it."""
     found: dict[str, float] = {}
     for names, tally in tallies.items():

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME, ROW_NUMBER_NAME
 from mlbalance.core.arrays import Floats, Ints, Matrix, map_cells, stored_values
-from mlbalance.core.dataset import Dataset, columns_by_name
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import (
     DataError,
@@ -33,6 +32,7 @@ from mlbalance.core.messages import (
 from mlbalance.core.parameters import COLUMN, FLAG, Configurable, parameter
 from mlbalance.core.schema import NUMBER
 from mlbalance.core.scores import ABSENT, Scores, ScoreTable
+from mlbalance.data.dataset import Dataset, columns_by_name
 from mlbalance.scoring.scale import JUST_OUTSIDE
 from mlbalance.scoring.scored import Scored
 from mlbalance.splitting.groups import id_key

@@ -11,9 +11,9 @@ import numpy as np
 from mlbalance.containers.scores import as_matrix, is_for_each_label
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Ints, uneven_blocks
-from mlbalance.core.dataset import as_dataset
 from mlbalance.core.measures import measure_labelsets
 from mlbalance.core.messages import ParameterError, warn
+from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring.metrics import (
     METRICS,
     Choices,
@@ -158,3 +158,9 @@ def score(
     values = in_effect(thresholds, threshold, paired.scored.names, paired.scored.scores)
     warn(paired.warnings)
     return Scorer(paired.scored).at(values)
+
+
+def lowest_of(labels: list[dict[str, Any]], figure: str) -> float | None:
+    """Precision is a share of the predictions, and the other figures of the true rows."""
+    base = "predicted" if figure == "precision" else "count"
+    return min((label[figure] for label in labels if label[base]), default=None)

@@ -7,9 +7,9 @@ import numpy as np
 
 from mlbalance.containers import tags
 from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.messages import MLBalanceError
 from mlbalance.core.parameters import Configurable, either_y
+from mlbalance.data.dataset import Dataset, as_dataset
 
 
 @dataclass(kw_only=True, eq=False)

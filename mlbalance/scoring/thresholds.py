@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from mlbalance import migrations
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Matrix
-from mlbalance.core.dataset import as_dataset
 from mlbalance.core.files import open_bytes
 from mlbalance.core.messages import (
     DataError,
@@ -28,6 +27,7 @@ from mlbalance.core.messages import (
 )
 from mlbalance.core.output_file import write_file
 from mlbalance.core.parameters import POSITIVE, Configurable, number, one_of, parameter
+from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
 from mlbalance.scoring.floors import ALWAYS, NEVER
 from mlbalance.scoring.pairing import Match, Pairing

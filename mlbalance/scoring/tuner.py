@@ -132,14 +132,14 @@ def _weights(
     gain, cost = (1 + beta**2) * hits, beta**2 * true + chosen  # F is their ratio
     on_macro, on_micro = OBJECTIVES[metric]
 
-    def softmax(merit: Floats) -> Floats:
-        merit = np.where(is_possible, merit * np.sqrt(true + 1) / TOLERANCE, -np.inf)
-        weight = np.exp(merit - labels.spread(labels.max(merit)))
+    def softmax(f: Floats) -> Floats:
+        logit = np.where(is_possible, f * np.sqrt(true + 1) / TOLERANCE, -np.inf)
+        weight = np.exp(logit - labels.spread(labels.max(logit)))
         return np.asarray(weight / labels.spread(labels.sum(weight)))
 
-    def with_other_labels(own: Floats, weight: Floats) -> Floats:
-        means = labels.sum(weight * own)
-        return np.asarray(own + labels.spread(means.sum() - means))
+    def with_other_labels(values: Floats, weight: Floats) -> Floats:
+        means = labels.sum(weight * values)
+        return np.asarray(values + labels.spread(means.sum() - means))
 
     weight = softmax(gain / cost)
     for _ in range(ROUNDS):

@@ -10,10 +10,10 @@ import numpy as np
 from mlbalance import containers
 from mlbalance.containers import matrices, tables
 from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset, as_dataset
 from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.splitting.groups import Grouping, given_codes
 from mlbalance.splitting.parts import (

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from mlbalance.columns.non_features import KEY_NAME, are_whole
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.messages import DataError, Message, ParameterError, counted, quoted
 from mlbalance.core.parameters import COLUMN, FLAG, Configurable, parameter
 from mlbalance.core.schema import MISSING
+from mlbalance.data.dataset import Dataset, values_of
 from mlbalance.duplicates.groups import first_rows, repeated_rows, with_duplicates
 
 NO_GROUP = -1
@@ -50,10 +50,15 @@ class Grouping(Configurable):
         self.check_original(data, is_told=groups is not None)
         if groups is None and not self.no_group:
             for name, ids in repeating_ids([data], duplicates):
-                raise data.error(self._unsettled(name, ids))
+                raise data.error(self._repeated_id(name, ids))
         if self.group_duplicates and duplicates is not None and repeated_rows(duplicates):
             return with_duplicates(groups, duplicates)
         return groups
+
+    def unsettled(self, warnings: Iterable[Message]) -> list[Message]:
+        """A file's warnings, less the one that these options answer."""
+        is_told = self.group is not None or self.no_group
+        return [w for w in warnings if not (is_told and w.code == "one_row_for_each_tag")]
 
     def check_original(self, data: Dataset, is_told: bool) -> None:
         """Rows to test on must be real ones, each a whole example."""
@@ -89,14 +94,14 @@ class Grouping(Configurable):
                     _repeats(ids[: len(train)], duplicates[: len(train)])
                     and np.isin(ids[len(train) :][is_new], known).any()
                 ):
-                    raise test.error(self._unsettled(name, ids))
+                    raise test.error(self._repeated_id(name, ids))
         leaked = np.zeros(len(test), bool)
         for codes in groups, duplicates if self.group_duplicates else None:
             if codes is not None:
                 leaked |= np.isin(codes[len(train) :], codes[: len(train)])
         return leaked, with_duplicates(groups, duplicates) if self.group_duplicates else groups
 
-    def _unsettled(self, name: str, ids: Ints) -> Message:
+    def _repeated_id(self, name: str, ids: Ints) -> Message:
         template = (
             "{column} has {values:,} values in {rows:,} rows, so a model might be tested on what "
             "it has seen; keep the rows of one value together by giving it as "

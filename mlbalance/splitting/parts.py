@@ -8,11 +8,11 @@ from numbers import Integral
 
 import numpy as np
 
-from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset
+from mlbalance.core.arrays import Ints, blocks
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, listed
 from mlbalance.core.parameters import Rule, as_typed, number, one_of, whole
+from mlbalance.data.dataset import Dataset
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
 DEFAULT_TEST_SIZE = 0.25
@@ -99,6 +99,13 @@ class Parts:
 
     def groups_in(self, rows: Ints) -> int | None:
         return None if self.groups is None else len(np.unique(self.groups[rows]))
+
+    def as_csv(self) -> Iterator[bytes]:
+        yield b"row,part\n"
+        names = list(self.asked)
+        for block in blocks(len(self.of_row), 1):
+            numbered = enumerate(self.of_row[block].tolist(), block.start)
+            yield "".join(f"{row},{names[part]}\n" for row, part in numbered).encode()
 
     def warnings(self) -> list[Message]:
         return [*self._uneven_sizes(), *self._gaps()]

@@ -161,7 +161,7 @@ def test_the_help_says_where_to_start_and_lists_each_command_once():
         ("smote -k 0 --strategy ", ["plain,UG", "plain,OG", "plain,PG"]),
         ("stats in", ["file,in"]),
         ("smote in.arff --provenance ro", ["file,ro"]),
-        ("split in.arff pa", ["dir,pa"]),
+        ("split in.arff pa", ["file,pa"]),
     ],
 )
 def test_the_shell_completes(typed, offered):

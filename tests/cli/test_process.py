@@ -1,6 +1,5 @@
 """The start and the end of the real process."""
 
-import errno
 import os
 import signal
 import subprocess
@@ -8,7 +7,6 @@ import sys
 
 import pytest
 
-from mlbalance.cli import run
 from tests.support import COMMAND, cli, posix_only, process
 
 SIGNAL_ON_IMPORT = """
@@ -49,16 +47,6 @@ def test_a_quiet_run_needs_no_stream(folder):
     cli("smote", "in.arff", "expected.arff")
     assert in_shell("smote -q in.arff out.arff <&- >&- 2>&-").returncode == 0
     assert (folder / "out.arff").read_bytes() == (folder / "expected.arff").read_bytes()
-
-
-@pytest.mark.parametrize(("platform", "status"), [("win32", 141), ("linux", 1)])
-def test_on_windows_an_invalid_argument_is_a_closed_pipe(folder, monkeypatch, platform, status):
-    def fail(*_):
-        monkeypatch.setattr(sys, "platform", platform)
-        raise OSError(errno.EINVAL, "Invalid argument")
-
-    monkeypatch.setattr(run, "show_json", fail)
-    assert cli("stats", "in.arff", "--json").status == status
 
 
 def test_the_process_goes_through_clicks_main_which_completes_words():

@@ -3,12 +3,10 @@
 import errno
 import itertools
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
-from mlbalance.core.output_file import Output
 from tests.support import cli, posix_only, process, snapshot
 
 
@@ -109,10 +107,3 @@ def test_names_that_some_systems_take_for_one_are_refused(folder, name):
     before = snapshot(folder)
     cli("lpros", "in.arff", "é.arff", "--provenance", name).refused("two outputs", status=2)
     assert snapshot(folder) == before
-
-
-def test_on_windows_a_closed_pipe_is_an_invalid_argument(monkeypatch):
-    output = Output("-")
-    monkeypatch.setattr(sys, "platform", "win32")
-    with pytest.raises(BrokenPipeError), output.explained():
-        raise OSError(errno.EINVAL, "Invalid argument")

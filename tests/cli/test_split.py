@@ -64,7 +64,7 @@ def test_a_failure_leaves_no_file_and_no_folder(folder):
 
 def test_an_empty_name_is_no_folder(folder):
     before = snapshot(folder)
-    cli("split", "in.arff", "").refused("OUTDIR is empty", status=2)
+    cli("split", "in.arff", "").refused("OUTDIR must be a folder", status=2)
     assert snapshot(folder) == before
 
 

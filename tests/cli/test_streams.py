@@ -10,7 +10,6 @@ import subprocess
 import pytest
 
 import mlbalance
-from mlbalance.core.messages import shell_word
 from tests.support import COMMAND, arff_file, cli, process, snapshot
 
 
@@ -125,19 +124,3 @@ def test_a_stream_that_is_not_utf8_gets_escapes_and_the_file_stays_utf8(tmp_path
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*COMMAND, "lprus", source, "-"], env=environment, capture_output=True)
     assert "@attribute 雪".encode() in done.stdout and rb"\u96ea" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("text", "on_unix", "on_windows"),
-    [
-        ("in.arff", "in.arff", "in.arff"),
-        (r"C:\data\in.arff", r"'C:\data\in.arff'", r"C:\data\in.arff"),
-        ("my data.arff", "'my data.arff'", '"my data.arff"'),
-        ("R&D.arff", "'R&D.arff'", '"R&D.arff"'),
-        ("", "''", '""'),
-    ],
-)
-def test_a_suggested_command_is_quoted_for_the_shell(monkeypatch, text, on_unix, on_windows):
-    for platform, expected in [("linux", on_unix), ("win32", on_windows)]:
-        monkeypatch.setattr("sys.platform", platform)
-        assert shell_word(text) == expected

@@ -49,7 +49,7 @@ def records(table):
 @each_library
 def test_a_table_says_what_its_columns_are(make):
     data = Dataset(make(TABLE), Y)
-    assert data.feature_names[-3:] == ["price", "vector_0", "vector_1"]
+    assert data.feature_names[-3:] == ["price", "vector[0]", "vector[1]"]
     assert data.categorical_features == [2, 3, 4]
     np.testing.assert_array_equal(data.X[9], [13.5, np.nan, 0, 2, 0, 0, 9.25, 9, -9])
     assert data.categories["town"] == ["Bern", "Oslo", "Rome"]

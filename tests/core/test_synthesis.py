@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlbalance.core.schema import Kind
-from mlbalance.core.synthesis import Interpolator
+from mlbalance.data.synthesis import Interpolator
 from tests.support import dataset, dense
 
 

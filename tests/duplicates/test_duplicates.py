@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import mlbalance
 from mlbalance import Dataset
-from mlbalance.formats.tables import parquet
+from mlbalance.formats.tables import output, parquet
 from tests.strategies import seeds
 from tests.support import arff_file, cli
 
@@ -168,8 +168,8 @@ def test_parquet_is_streamed_with_the_same_result(folder, monkeypatch):
     table.assign(t=[["x"], ["y"], ["x", "y"]] * 300).to_parquet("t.parquet")
     expected = counts("t.parquet")
     monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
-    monkeypatch.setattr(parquet, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(parquet, "InMemory", None)
+    monkeypatch.setattr(output, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(parquet, "load", None)
     assert counts("t.parquet") == expected == [[900, 100, 800, 100, 0]]
     assert cli("split", "t.parquet", "parts", "--json").json["leaked_rows"] == 0
     assert counts("parts/t-train.parquet", "parts/t-test.parquet")[1][-1] == 0
@@ -197,6 +197,24 @@ def test_similar_embeddings_are_the_connected_components_of_their_cosines(least)
         found.tolist()
         == scipy.sparse.csgraph.connected_components(near, directed=False)[1].tolist()
     )
+
+
+def test_crowds_of_similar_rows_are_joined_by_one_close_pair():
+    """Each row's nearest hundred are of its own crowd. Only the first two crowds are close."""
+    angles = np.concatenate([start + np.linspace(0, 0.01, 120) for start in (0, 0.4, 1.2)])
+    data = Dataset(np.column_stack([np.cos(angles), np.sin(angles)]), np.ones((360, 1)))
+    (found,) = mlbalance.audit(data, similarity=np.cos(0.395)).groups
+    assert found.tolist() == [0] * 240 + [1] * 120
+
+
+@pytest.mark.parametrize("test", ["x,y,t\n1.5,2,\n9.5,7,\n", "x,y\n1.5,2\n9.5,7\n"])
+def test_a_test_file_needs_no_labels(tmp_path, test):
+    (tmp_path / "train.csv").write_text("x,y,t\n1.5,2,a\n2.5,3,b\n3.5,4,a\n")
+    (tmp_path / "test.csv").write_text(test)
+    report = cli("audit", "--tags=t", "--json", tmp_path / "train.csv", tmp_path / "test.csv").json
+    assert report["datasets"][1]["leaked_rows"] == 1
+    (tmp_path / "test.csv").write_text("x,y,t\n1.5,2,a|b\n9.5,7,a;b\n")  # but those it has are read
+    cli("audit", "--tags=t", tmp_path / "train.csv", tmp_path / "test.csv").refused("separates")
 
 
 def test_edited_copies_of_texts_are_found_beside_another_feature():

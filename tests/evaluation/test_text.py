@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 
 import mlbalance
 from mlbalance import Dataset
-from mlbalance.columns import text
+from mlbalance.data import text
 from mlbalance.evaluation.classifiers import Task, ridge
 from mlbalance.evaluation.inputs import held_out_rows
 from tests.evaluation import own

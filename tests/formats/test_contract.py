@@ -10,18 +10,19 @@ from hypothesis import strategies as st
 
 import mlbalance
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind, Schema
+from mlbalance.data.resampling import Resampling
+from mlbalance.formats.data_file import Rows
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
-from mlbalance.formats.registry import FORMATS, Holds
+from mlbalance.formats.registry import FORMATS
 from mlbalance.formats.writing import Outputs
 from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import SAMPLES, cli, dense, process, snapshot
 
 # fastText and COCO hold no features to compare, and test_annotation_exports.py has them.
 EVERY = [name for name in FORMATS if not FORMATS[name].must_be_named]
-WITH_TEXT = [name for name in EVERY if FORMATS[name].holds != Holds.NUMBERS]
+WITH_TEXT = [name for name in EVERY if name != "libsvm"]
 each_format = pytest.mark.parametrize("format", EVERY)
 
 
@@ -157,8 +158,8 @@ def test_a_table_gets_its_weights_as_a_last_column(tmp_path, format, target):
     file, out = read_file(str(saved(tmp_path, format)), ReadOptions()), named(tmp_path, "w", target)
     weights, kept = np.arange(90) / 8, np.arange(1, 90, 2)
     with Outputs() as outputs:
-        rows = outputs.row_writer(outputs.add(str(out)), file)
-        rows.write(Resampling(file.data, kept), "test", weights)
+        writer = outputs.row_writer(outputs.add(str(out)), file)
+        writer.output.write(writer.chunks(Rows(Resampling(file.data, kept), "test", weights)))
     found = mlbalance.read(out, tags="labels" if format == "libsvm" else None)
     assert found.feature_names[-1] == "weight"
     np.testing.assert_array_equal(found.X, np.column_stack([numbers().X, weights])[kept])

@@ -151,13 +151,13 @@ def test_the_note_stays_out_of_json_on_stderr(all_is_long, capfd):
     assert json.loads(capfd.readouterr().err)["method"] == "mlenn"
 
 
-def test_the_note_comes_only_over_a_minute(caplog):
+def test_the_note_comes_only_over_a_minute(recwarn):
     """One core takes about 6 seconds for 44,000 rows of 120 features."""
     data = mlbalance.Dataset(noise(120), np.ones((len(ROWS), 1)))
     finder = SEARCHES["exact"](Metric(data, "range"), data.X)
     with limit_cores(1):
         finder.expect(44_000**2)
-        assert not caplog.messages
+        assert not recwarn
         finder.expect(440_000**2)
-    (note,) = caplog.messages
+    (note,) = [str(warning.message) for warning in recwarn]
     assert "about 10 minutes; search='approximate'" in note

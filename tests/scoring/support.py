@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mlbalance.containers.scores import read
-from mlbalance.core.dataset import as_dataset
+from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring.metrics import Truth
 from mlbalance.scoring.pairing import Pairing
 

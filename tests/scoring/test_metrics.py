@@ -9,7 +9,7 @@ from sklearn import metrics
 import mlbalance
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.evaluation.baselines import blind, tuned_thresholds
-from mlbalance.scoring.metrics import OF_CHOICES, Ranking, judges, read_off, sign
+from mlbalance.scoring.metrics import OF_CHOICES, Ranking, metrics_from, scorers_of, sign
 from mlbalance.scoring.predictions import Prediction
 from tests.scoring.support import truth_of
 from tests.strategies import datasets, seeds
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # scikit-learn's
 sparse = LabelMatrix.from_dense
 
 
-def tallies(panel, weights):
-    return {names: judge(np.asarray(weights, float)) for names, judge in panel.items()}
+def tallies(scorers, weights):
+    return {names: judge(np.asarray(weights, float)) for names, judge in scorers.items()}
 
 
 def minority(truth):
@@ -28,7 +28,7 @@ def minority(truth):
 
 
 def score(truth, prediction):
-    return read_off(tallies(judges(truth_of(truth), prediction), np.ones(len(truth))))
+    return metrics_from(tallies(scorers_of(truth_of(truth), prediction), np.ones(len(truth))))
 
 
 def drawn(rng, rows=12):
@@ -104,8 +104,8 @@ def test_added_tallies_give_the_metrics_of_all_rows_at_once(seed):
     folds = [drawn(rng, rows) for rows in (3, 9)]
     joined = list(map(np.vstack, zip(*(as_dense(*fold) for fold in folds), strict=True)))
     rare = minority(joined[0])
-    one, other = (tallies(judges(truth_of(t, rare), p), np.ones(len(t))) for t, p in folds)
-    pooled = read_off({names: one[names] + other[names] for names in one})
+    one, other = (tallies(scorers_of(truth_of(t, rare), p), np.ones(len(t))) for t, p in folds)
+    pooled = metrics_from({names: one[names] + other[names] for names in one})
     assert pooled == pytest.approx(scikit_learns(*joined))
 
 
@@ -114,7 +114,9 @@ def test_a_weight_is_a_repeated_row(seed):
     rng = np.random.default_rng(seed)
     (truth, prediction), weights = drawn(rng), rng.integers(0, 4, 12)
     repeated = [np.repeat(each, weights, axis=0) for each in as_dense(truth, prediction)]
-    found = read_off(tallies(judges(truth_of(truth, minority(repeated[0])), prediction), weights))
+    found = metrics_from(
+        tallies(scorers_of(truth_of(truth, minority(repeated[0])), prediction), weights)
+    )
     assert found == pytest.approx(scikit_learns(*repeated))
 
 
@@ -169,13 +171,13 @@ def test_blind_gives_as_many_of_the_commonest_labels_as_is_best_for_each_metric(
         metric: sign(metric) * max(sign(metric) * each[metric] for each in tried)
         for metric in OF_CHOICES
     }
-    found = read_off(tallies(blind(truth_of(Y), truth_of(Y)), np.ones(len(Y))))
+    found = metrics_from(tallies(blind(truth_of(Y), truth_of(Y)), np.ones(len(Y))))
     assert found == pytest.approx(expected | {"g_mean": 0.5}, nan_ok=True)
 
 
 def test_blind_chooses_on_the_training_rows():
-    panel = blind(truth_of(labels("a", "a", "b")), truth_of(labels("b", "b")))
-    assert read_off(tallies(panel, [1, 1]))["subset_accuracy"] == 0
+    scorers = blind(truth_of(labels("a", "a", "b")), truth_of(labels("b", "b")))
+    assert metrics_from(tallies(scorers, [1, 1]))["subset_accuracy"] == 0
 
 
 @given(seeds)

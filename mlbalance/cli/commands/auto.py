@@ -13,17 +13,17 @@ from mlbalance.cli.commands.resample import Addition, resample, resampler_comman
 from mlbalance.cli.documents import evaluation_document
 from mlbalance.cli.options import scheduler_option
 from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
-from mlbalance.cli.run import Run
+from mlbalance.cli.run import Report, Run
 from mlbalance.core.messages import printable
 from mlbalance.core.parallel import cores
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.specs import as_classifier
 from mlbalance.formats.data_file import DataFile
 
 
 def _choose_and_resample(
     run: Run, name: str, auto: Auto, scheduler: str | None, **values: Any
-) -> None:
+) -> Report:
     find_own_classes([auto.classifier, *auto.methods])
     auto.set_params(scheduler=scheduler, n_jobs=cores())
 
@@ -45,7 +45,7 @@ def _choose_and_resample(
             shows_balance=choice.chosen is not None,
         )
 
-    resample(run, name, auto, **values, addition=grounds)
+    return resample(run, name, auto, **values, addition=grounds)
 
 
 def _report(

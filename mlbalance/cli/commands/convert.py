@@ -1,6 +1,7 @@
 """`mlbalance convert`"""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import click
 import numpy as np
@@ -8,11 +9,17 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import stats_document
 from mlbalance.cli.grouping import text_option
-from mlbalance.cli.options import Command, flag_words, option, ruled_option, to_option
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.options import (
+    INPUT,
+    OUTPUT,
+    Command,
+    flag_words,
+    option,
+    ruled_option,
+    to_option,
+)
+from mlbalance.cli.run import Report, Run, with_run
 from mlbalance.cli.tables import heading, prose
-from mlbalance.core.arrays import Bools
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import (
     ParameterError,
     counted,
@@ -20,10 +27,11 @@ from mlbalance.core.messages import (
     printable,
 )
 from mlbalance.core.parameters import whole
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.duplicates.repeats import distinct_rows
-from mlbalance.formats.label_choice import no_such_name
-from mlbalance.formats.writing import with_only_labels
+from mlbalance.formats.data_file import Rows
+from mlbalance.formats.dropping import without_labels
 
 EXAMPLES = """\b
 Examples:
@@ -32,8 +40,8 @@ Examples:
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("source", metavar="IN")
-@click.argument("target", metavar="OUT")
+@click.argument("source", type=INPUT, metavar="IN")
+@click.argument("target", type=OUTPUT, metavar="OUT")
 @ruled_option("--min-count", "min_count", whole(0), "Remove the labels with fewer than N rows.")
 @option("--drop-label", metavar="NAME", multiple=True, help="Remove this label. Repeatable.")
 @option(
@@ -53,7 +61,7 @@ def convert(
     drop_duplicates: bool,
     text: tuple[str, ...],
     to: str | None,
-) -> None:
+) -> Report:
     """Write a data set in another format, or without some labels or duplicates.
 
     OUT's suffix names the format: .arff, .csv, .tsv, .json, .jsonl, .parquet or .svm. Convert,
@@ -61,26 +69,21 @@ def convert(
     """
     if text and not drop_duplicates:
         raise ParameterError("--text says which rows are duplicates; add --drop-duplicates")
-    with run.files(source) as outputs:
-        output = outputs.add(target)
-        file = run.read(source)
-        keep = _labels_to_keep(file.data, min_count or 0, drop_label)
-        fewer = with_only_labels(file, keep)
-        kept, note = (
-            _without_repeats(fewer.data, text)
-            if drop_duplicates
-            else (Resampling.unchanged(fewer.data), "")
-        )
-        rows = outputs.row_writer(output, fewer, to)
-        warnings = [*file.warnings, *outputs.warnings]
-        run.stop_if_strict(warnings)
-        options = [("--min-count", str(min_count))] if min_count else []
-        options += [("--drop-label", name) for name in drop_label]
-        options += [("--drop-duplicates", "")] * drop_duplicates + [("--text", own) for own in text]
-        rows.write(kept, " ".join(["convert", *flag_words(options)]))
-
+    output = run.output(target)
+    file = run.read(source)
+    fewer = without_labels(file, min_count or 0, drop_label)
     before, after = file.data, fewer.data
-    dropped = [before.label_names[label] for label in np.flatnonzero(~keep)]
+    dropped = list(compress(before.label_names, ~fewer.dropped.keep)) if fewer.dropped else []
+    kept, note = Resampling.unchanged(after), ""
+    if drop_duplicates:
+        kept, note = _without_repeats(after, text)
+    writer = run.outputs.row_writer(output, fewer, to)
+
+    options = [("--min-count", str(min_count))] if min_count else []
+    options += [("--drop-label", name) for name in drop_label]
+    if drop_duplicates:
+        options += [("--drop-duplicates", ""), *(("--text", name) for name in text)]
+    content = writer.chunks(Rows(kept, " ".join(["convert", *flag_words(options)])))
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
@@ -88,16 +91,14 @@ def convert(
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
         if emptied := np.count_nonzero((before.labels.sizes > 0) & (after.labels.sizes == 0)):
             yield f"That left {counted(int(emptied), 'row')} with no label, as negative examples."
-        yield from [*prose(console, note), *map(printable, outputs.notes)]
-        size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
-        yield printable(f"Wrote {size} to {', '.join(output.title for output in outputs.outputs)}.")
+        yield from prose(console, note)
 
     document = {
         "method": "convert",
         "parameters": {
             "min_count": min_count,
             "drop_label": drop_label,
-            "to": rows.file.format,
+            "to": writer.format,
             "drop_duplicates": drop_duplicates,
             "text": text,
         },
@@ -106,7 +107,9 @@ def convert(
         "before": stats_document(before, before.measures),
         "after": stats_document(after, kept.measures if kept.removed else after.measures),
     }
-    run.report(document, tables, warnings)
+    size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
+    wrote = f"Wrote {size} to {run.outputs.titles}."
+    return Report(document, tables, file.warnings, {output: content}, wrote)
 
 
 def _without_repeats(data: Dataset, text: tuple[str, ...]) -> tuple[Resampling, str]:
@@ -114,18 +117,3 @@ def _without_repeats(data: Dataset, text: tuple[str, ...]) -> tuple[Resampling, 
     note = f"Removed {counted(len(data) - len(kept), 'row')} in which every cell"
     note += f" but {listed(ids)}" if ids else ""
     return Resampling(data, kept), note + " equals an earlier row's."
-
-
-def _labels_to_keep(data: Dataset, min_count: int, names: tuple[str, ...]) -> Bools:
-    keep = data.labels.counts >= min_count
-    for name in names:
-        if name not in data.label_names:
-            raise ParameterError(f"{data.origin}: {no_such_name('label', name, data.label_names)}")
-        keep[data.label_names.index(name)] = False
-    if not keep.any():
-        most = counted(int(data.labels.counts.max()), "row")
-        raise data.error(
-            f"no label would be left; lower --min-count (the commonest label has {most}), "
-            "or give fewer --drop-label"
-        )
-    return keep

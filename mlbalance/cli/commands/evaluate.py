@@ -1,9 +1,7 @@
 """`mlbalance evaluate`"""
 
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -13,6 +11,7 @@ from mlbalance.cli import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.documents import evaluation_document
 from mlbalance.cli.grouping import grouping_options
 from mlbalance.cli.options import (
+    INPUT,
     Command,
     export_option,
     option,
@@ -24,12 +23,11 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.recipes import Recipes, recipe_lines
-from mlbalance.cli.run import Run, with_run
-from mlbalance.cli.terminal import notes
-from mlbalance.columns.text import TEXT_COLUMNS
-from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError
+from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.core.messages import ParameterError
 from mlbalance.core.parallel import cores
 from mlbalance.core.parameters import FEATURES, SCALE, whole
+from mlbalance.data.text import TEXT_COLUMNS
 from mlbalance.evaluation import cross_validation
 from mlbalance.evaluation.classifiers import CLASSIFIERS
 from mlbalance.evaluation.cross_validation import (
@@ -43,6 +41,7 @@ from mlbalance.evaluation.cross_validation import (
 from mlbalance.evaluation.specs import as_classifier, as_methods
 from mlbalance.neighbors import SEARCH
 from mlbalance.scoring.metrics import METRICS
+from mlbalance.splitting.groups import Grouping
 
 EXAMPLES = """\b
 Examples:
@@ -55,7 +54,7 @@ SPEC = "NAME[:OPTION=VALUE,...]"
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
+@click.argument("datasets", type=INPUT, metavar="DATASET...", nargs=-1, required=True)
 @option(
     "--method",
     "methods",
@@ -86,6 +85,7 @@ SPEC = "NAME[:OPTION=VALUE,...]"
 @option(
     "--test",
     "tests",
+    type=INPUT,
     metavar="FILE",
     multiple=True,
     help="Train on DATASET and score this file, instead of folds. Once for each DATASET.",
@@ -131,7 +131,7 @@ def evaluate(
     per_label: bool,
     scheduler: str | None,
     **options: Any,
-) -> None:
+) -> Report:
     """Find out whether resampling helps a classifier on your data.
 
     Every method gets the same stratified folds and resamples only the training rows. Beside them
@@ -151,55 +151,51 @@ def evaluate(
     kind = None if plot is None else plot_format(plot)
     _check_tests(datasets, tests)
 
-    with run.files(*datasets, *tests) as outputs:
-        picture = None if plot is None else outputs.add(plot)
-        tables_out = list(map(outputs.add, export))
-        files = {path: run.read(path) for path in dict.fromkeys(datasets)}
-        unused = [*options["ignore"], options["group"]]
-        held_out = {
-            path: run.read(test, first_file_types=files[path].column_types(but=unused))
-            for path, test in zip(datasets, tests, strict=False)
-        }
-        inputs = [*files.values(), *held_out.values()]
-        with noting() as noted, notes(False):  # every fold would repeat what a search logs
-            evaluation = cross_validation.evaluate(
-                {path: files[path].data for path in datasets},
-                methods=methods,
-                classifiers=classifiers,
-                metrics=asked or [DECIDING_METRIC],
-                baselines=not no_baselines,
-                test={path: file.data for path, file in held_out.items()} or None,
-                random_state=seed,
-                n_jobs=cores(),
-                scheduler=scheduler,
-                **options,
-            )
-        found = list(dict.fromkeys(warning for file in inputs for warning in file.warnings))
-        if options["group"] or options["no_group"]:  # which says what to make of such lines
-            found = [warning for warning in found if warning.code != "one_row_for_each_tag"]
-        found += [*noted, *evaluation.notes]
-        parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
-        if tests:
-            parameters |= {"folds": None, "repeats": None}
-        recipes = [
-            Recipes(run, files[verdict.dataset], verdict.dataset, unused).of(
-                verdict, models[verdict.classifier], steps
-            )
-            for verdict in evaluation.verdicts
-        ]
-        document = evaluation_document(evaluation, recipes) | {"parameters": parameters}
-        if outputs.outputs:
-            run.stop_if_strict(found, document)
-        for table, format in zip(tables_out, export_formats, strict=True):
-            table.write([exports.of_evaluation(format, evaluation, metrics, per_label)])
-        if picture and kind and len(set(datasets)) == 1:
-            picture.write([evaluation_plots.draw_labels(kind, evaluation, files[datasets[0]].data)])
-        elif picture and kind and evaluation.friedman:
-            picture.write([evaluation_plots.draw_ranks(kind, evaluation.friedman)])
-        elif picture:
-            raise ParameterError("--plot needs two methods that ran on every set, to rank them")
+    picture = run.output(plot)
+    tables_out = list(map(run.output, export))
+    sets = {path: run.read(path) for path in dict.fromkeys(datasets)}
+    unused = [*options["ignore"], options["group"]]
+    held_out = {
+        path: run.read(test, first_file_types=sets[path].column_types(but=unused))
+        for path, test in zip(datasets, tests, strict=False)
+    }
+    evaluation = cross_validation.evaluate(
+        {path: sets[path].data for path in datasets},
+        methods=methods,
+        classifiers=classifiers,
+        metrics=asked or [DECIDING_METRIC],
+        baselines=not no_baselines,
+        test={path: file.data for path, file in held_out.items()} or None,
+        random_state=seed,
+        n_jobs=cores(),
+        scheduler=scheduler,
+        **options,
+    )
+    grouping = Grouping(group=options["group"], no_group=options["no_group"])
+    inputs = [*sets.values(), *held_out.values()]
+    warnings = grouping.unsettled(warning for file in inputs for warning in file.warnings)
+    parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
+    if tests:
+        parameters |= {"folds": None, "repeats": None}
+    recipes = [
+        Recipes(run, sets[verdict.dataset], verdict.dataset, unused).of(
+            verdict, models[verdict.classifier], steps
+        )
+        for verdict in evaluation.verdicts
+    ]
+    document = evaluation_document(evaluation, recipes) | {"parameters": parameters}
+    files: Files = {
+        table: [exports.of_evaluation(format, evaluation, metrics, per_label)]
+        for table, format in zip(tables_out, export_formats, strict=True)
+    }
+    if picture and kind and len(sets) == 1:
+        files[picture] = [evaluation_plots.draw_labels(kind, evaluation, sets[datasets[0]].data)]
+    elif picture and kind and evaluation.friedman:
+        files[picture] = [evaluation_plots.draw_ranks(kind, evaluation.friedman)]
+    elif picture:
+        raise ParameterError("--plot needs two methods that ran on every set, to rank them")
 
-    def report(console: Console) -> Iterator[RenderableType]:
+    def tables(console: Console) -> Iterator[RenderableType]:
         test = "paired bootstrap" if tests else "corrected t-test"
         yield from evaluation_report.score_tables(
             console, evaluation, metrics, _scheme(tests, options), test
@@ -208,37 +204,22 @@ def evaluate(
         yield from evaluation_report.rank_tables(console, evaluation)
         yield from evaluation_report.preparation_lines(console, evaluation)
         cases = evaluation.cases()
-        for verdict, own_recipes in zip(evaluation.verdicts, recipes, strict=True):
+        for verdict, advice in zip(evaluation.verdicts, recipes, strict=True):
             path, classifier = verdict.dataset, verdict.classifier
             where = f"on {path} under {classifier}" if len(cases) > 1 else ""
             yield ""
             yield from evaluation_report.verdict_lines(
                 console, cases[path, classifier], verdict, where
             )
-            yield from recipe_lines(own_recipes)
+            yield from recipe_lines(advice)
 
-    run.report(document, report, found)
+    return Report(document, tables, [*warnings, *evaluation.notes], files)
 
 
 def find_own_classes(specs: Sequence[str]) -> None:
     """Let an import path name a module in the current folder, as it can under `python -m`."""
     if "" not in sys.path and any("." in spec for spec in specs):
         sys.path.append("")
-
-
-@contextmanager
-def noting() -> Iterator[list[Message]]:
-    """After the block, the list holds our warnings from it, for the report."""
-    noted: list[Message] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", MLBalanceWarning)
-        yield noted
-    found = [
-        warning.message.args[0]
-        for warning in caught
-        if isinstance(warning.message, MLBalanceWarning)
-    ]
-    noted += dict.fromkeys(message for message in found if isinstance(message, Message))
 
 
 def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:

@@ -11,6 +11,8 @@ from rich.console import Console, RenderableType
 from mlbalance.cli import plots
 from mlbalance.cli.documents import resampling_document
 from mlbalance.cli.options import (
+    INPUT,
+    OUTPUT,
     Command,
     all_option,
     command_words,
@@ -21,14 +23,12 @@ from mlbalance.cli.options import (
     to_option,
     was_typed,
 )
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import balance_report, heading
-from mlbalance.cli.terminal import notes
 from mlbalance.core.messages import Message, ParameterError, counted, printable, with_flags
-from mlbalance.core.resampling import Resampling, provenance_csv
+from mlbalance.data.resampling import Resampling, provenance_csv
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
-from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.writing import Outputs
+from mlbalance.formats.data_file import DataFile, Rows
 from mlbalance.resamplers.base import Resampler, cannot_make_text, makes_features
 
 NOT_WRITTEN = Message(
@@ -47,24 +47,25 @@ class Addition(NamedTuple):
 
 
 def resampler_command(
-    name: str, method: type[Resampler], action: Callable[..., None] | None = None
+    name: str, method: type[Resampler], action: Callable[..., Report] | None = None
 ) -> click.Command:
     """The command runs `resample`, unless it brings an `action` with the same arguments."""
     parameters = [parameter for parameter in method.parameters() if parameter.flag]
 
-    def command(run: Run, **values: Any) -> None:
+    def command(run: Run, **values: Any) -> Report:
         settings = {parameter.name: values.pop(parameter.name) for parameter in parameters}
         resampler = method(**{key: settings[key] for key in filter(was_typed, settings)})
-        (action or resample)(run, name, resampler, **values)
+        return (action or resample)(run, name, resampler, **values)
 
     options = [
-        click.argument("source", metavar="IN"),
-        click.argument("out", metavar="OUT", required=False),
+        click.argument("source", type=INPUT, metavar="IN"),
+        click.argument("out", type=OUTPUT, metavar="OUT", required=False),
         *map(parameter_option, parameters),
         option("--dry-run", section="Run", is_flag=True, help="Only report; OUT may be left out."),
         option(
             "--provenance",
             section="Output",
+            type=OUTPUT,
             metavar="FILE.csv",
             help="Write where each row came from.",
         ),
@@ -100,40 +101,31 @@ def resample(
     plot: str | None,
     show_all: bool,
     addition: Callable[[DataFile, Resampling], Addition] | None = None,
-) -> None:
+) -> Report:
     if out is None and not dry_run:
         raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
     resampler.check_params()
     image_format = None if plot is None else plots.plot_format(plot)
-    with run.files(source) as outputs:  # leaving this block puts the outputs in place
-        data_output, provenance_output, plot_output = (
-            None if path is None or dry_run else outputs.add(path)
-            for path in (out, provenance, plot)
-        )
-        file = run.read(source, only_features=None if resampler._needs_features else ())
-        writer = outputs.row_writer(data_output, file, to) if data_output else None
-        with notes(not (run.as_json and outputs.use_stdout)):  # stderr then holds the JSON
-            resampling = resampler.resample(file.data)
-        states = [file.data.measures, resampling.measures]
-        warnings = [*file.warnings, *resampling.warnings, *outputs.warnings]
-        warnings += [NOT_WRITTEN] if dry_run and (plot or provenance) else []
-        more = addition(file, resampling) if addition else Addition({}, lambda console: [])
-        document = resampling_document(name, resampler, resampling) | more.document
-        if not dry_run:
-            run.stop_if_strict(warnings, document)
-        if provenance_output:
-            provenance_output.write(provenance_csv(resampling))
-        if plot_output and image_format:
-            command_line = " ".join([name, *command_words(resampler, with_defaults=False)])
-            title = f"{Path(file.data.origin).name}: {command_line}"
-            plot_output.write(
-                [plots.draw(image_format, title, file.data.schema.shown_names, states)]
-            )
-        if writer:
-            command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
-            writer.write(
-                resampling, command_line + (ROWS_ADDED if resampling.added else NONE_ADDED)
-            )
+    output, provenance_output, picture = (
+        None if dry_run else run.output(path) for path in (out, provenance, plot)
+    )
+    file = run.read(source, only_features=None if resampler._needs_features else ())
+    writer = run.outputs.row_writer(output, file, to) if output else None
+    resampling = resampler.resample(file.data)
+    states = [file.data.measures, resampling.measures]
+    more = addition(file, resampling) if addition else Addition({}, lambda console: [])
+
+    files: Files = {}
+    if provenance_output:
+        files[provenance_output] = provenance_csv(resampling)
+    if picture and image_format:
+        command_line = " ".join([name, *command_words(resampler, with_defaults=False)])
+        title = f"{Path(file.data.origin).name}: {command_line}"
+        files[picture] = [plots.draw(image_format, title, file.data.schema.shown_names, states)]
+    if writer:
+        command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
+        description = command_line + (ROWS_ADDED if resampling.added else NONE_ADDED)
+        files[writer.output] = writer.chunks(Rows(resampling, description))
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
@@ -141,18 +133,16 @@ def resample(
             yield from [*balance_report(console, file, states, show_all), ""]
         yield from more.tables(console)
         yield from (printable(with_flags(fact)) for fact in resampling.facts)
-        yield from map(printable, outputs.notes)
-        yield printable(f"{name} {_changes(resampling)}. {_written(outputs)}.")
 
-    run.report(document, tables, warnings)
+    document = resampling_document(name, resampler, resampling) | more.document
+    warnings = [*file.warnings, *resampling.warnings]
+    if dry_run and (plot or provenance):
+        warnings.append(NOT_WRITTEN)
+    wrote = "This dry run wrote nothing" if dry_run else f"Wrote {run.outputs.titles}"
+    return Report(document, tables, warnings, files, f"{name} {_changes(resampling)}. {wrote}.")
 
 
 def _changes(resampling: Resampling) -> str:
     changes = {"added": resampling.added, "removed": resampling.removed}
     made = [f"{verb} {counted(count, 'row')}" for verb, count in changes.items() if count]
     return " and ".join(made) or "changed nothing"
-
-
-def _written(outputs: Outputs) -> str:
-    names = ["standard output" if output.is_stdout else output.name for output in outputs.outputs]
-    return f"Wrote {', '.join(names)}" if names else "This dry run wrote nothing"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
@@ -10,9 +9,16 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import exports, label_report
 from mlbalance.cli.checks import Requirement, require_option
-from mlbalance.cli.options import Command, all_option, export_option, plot_option, sort_option
+from mlbalance.cli.options import (
+    INPUT,
+    Command,
+    all_option,
+    export_option,
+    plot_option,
+    sort_option,
+)
 from mlbalance.cli.plots import plot_format
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import (
     pairing_options,
     read_paired,
@@ -22,7 +28,7 @@ from mlbalance.cli.score_files import (
 from mlbalance.core.messages import printable
 from mlbalance.scoring.metrics import METRICS
 from mlbalance.scoring.pairing import Pairing
-from mlbalance.scoring.report import Scorer
+from mlbalance.scoring.report import Scorer, lowest_of
 from mlbalance.scoring.thresholds import in_effect
 
 EXAMPLES = """\b
@@ -34,8 +40,8 @@ LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap")}
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("truth")
-@click.argument("scores")
+@click.argument("truth", type=INPUT)
+@click.argument("scores", type=INPUT)
 @thresholds_options
 @pairing_options
 @export_option("each label's figures")
@@ -57,7 +63,7 @@ def score(
     plot: str | None,
     sort: str,
     show_all: bool,
-) -> None:
+) -> Report:
     """Measure a model's scores, and see on which labels it fails.
 
     TRUTH is a data set, and SCORES has your model's scores for its rows.
@@ -69,31 +75,30 @@ def score(
     requirements = [Requirement.parse(rule, [*METRICS, *LOWEST], RULE) for rule in rules]
     export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
-    with run.files(truth, scores, *filter(None, [thresholds_file])) as outputs:
-        picture = None if plot is None else outputs.add(plot)
-        tables_out = list(map(outputs.add, export))
-        thresholds = read_thresholds(thresholds_file)
-        pairing = Pairing(id=id, no_id=no_id)
-        scored, notes, warnings = read_paired(run, truth, scores, pairing, thresholds)
-        values = in_effect(thresholds, threshold, scored.names, scored.scores)
-        report = Scorer(scored).at(values)
-        lowest = {measure: _lowest(report.labels, key) for measure, key in LOWEST.items()}
-        checks = [rule.check(scores, report.metrics | lowest) for rule in requirements]
-        document = {
-            "metrics": report.metrics,
-            "labels": label_report.as_json(report.labels),
-            "checks": [check.document() for check in checks],
+    picture = run.output(plot)
+    tables_out = list(map(run.output, export))
+    thresholds = read_thresholds(thresholds_file)
+    pairing = Pairing(id=id, no_id=no_id)
+    scored, notes, warnings = read_paired(run, truth, scores, pairing, thresholds)
+    values = in_effect(thresholds, threshold, scored.names, scored.scores)
+    report = Scorer(scored).at(values)
+    lowest = {measure: lowest_of(report.labels, key) for measure, key in LOWEST.items()}
+    checks = [rule.check(scores, report.metrics | lowest) for rule in requirements]
+    document = {
+        "metrics": report.metrics,
+        "labels": label_report.as_json(report.labels),
+        "checks": [check.document() for check in checks],
+    }
+    files: Files = {
+        table: [exports.of_labels(format, report.labels)]
+        for table, format in zip(tables_out, export_formats, strict=True)
+    }
+    if picture and kind:
+        series = {
+            label_report.TITLES[key]: np.array([label[key] for label in report.labels])
+            for key in ("f", "precision", "recall")
         }
-        if outputs.outputs:
-            run.stop_if_strict(warnings, document)
-        for table, format in zip(tables_out, export_formats, strict=True):
-            table.write([exports.of_labels(format, report.labels)])
-        if picture and kind:
-            series = {
-                label_report.TITLES[key]: np.array([label[key] for label in report.labels])
-                for key in ("f", "precision", "recall")
-            }
-            picture.write([label_report.draw(kind, Path(scores).name, report.labels, series)])
+        files[picture] = [label_report.draw(kind, Path(scores).name, report.labels, series)]
 
     def tables(console: Console) -> Iterator[RenderableType]:
         title = "Tuned" if thresholds else f"At {values[0]:g}"
@@ -101,10 +106,4 @@ def score(
         yield from [label_report.metrics_table(console, {title: report.metrics}), ""]
         yield from label_report.labels_table(console, report.labels, sort, show_all)
 
-    run.report(document, tables, warnings, checks)
-
-
-def _lowest(labels: list[dict[str, Any]], key: str) -> float | None:
-    """Precision is a share of the predictions, and the others of the true rows."""
-    base = "predicted" if key == "precision" else "count"
-    return min((label[key] for label in labels if label[base]), default=None)
+    return Report(document, tables, warnings, files, checks=checks)

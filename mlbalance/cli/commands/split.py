@@ -2,47 +2,40 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import parts_document
-from mlbalance.cli.grouping import grouping_options, text_option
-from mlbalance.cli.options import Command, all_option, option, ruled_option, seed_option, to_option
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.options import (
+    INPUT,
+    OUTPUT,
+    Command,
+    all_option,
+    command_words,
+    decorated,
+    option,
+    parameter_option,
+    to_option,
+)
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import heading, prose, shares_table
-from mlbalance.core.arrays import Ints, blocks
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
     MLBalanceError,
     ParameterError,
     counted,
     listed,
-    printable,
-    shell_word,
 )
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.resampling import Resampling
 from mlbalance.duplicates.groups import in_earlier_part, repeated_rows
-from mlbalance.duplicates.rule import DuplicateRule, Duplicates
-from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.data_file import DataFile, Rows
 from mlbalance.formats.registry import FORMATS, suffix_of
 from mlbalance.formats.writing import output_suffix
-from mlbalance.splitting.groups import Grouping, may_be_group
-from mlbalance.splitting.parts import (
-    DEFAULT_TEST_SIZE,
-    FOLDS,
-    STRATIFY,
-    TYPED_SIZE,
-    Parts,
-    fold_sizes,
-    held_out_sizes,
-)
+from mlbalance.splitting.groups import may_be_group
+from mlbalance.splitting.splitter import Splitter
 
 EXAMPLES = """\b
 Examples:
@@ -51,70 +44,17 @@ Examples:
 """
 
 
-@dataclass(kw_only=True)
-class Request:
-    """The options that decide the parts, named as in the JSON."""
-
-    test_size: float | None
-    validation_size: float | None
-    folds: int | None
-    group: str | None
-    stratify: str
-    cover: bool
-    seed: int
-    group_duplicates: bool
-    no_group: bool
-    text: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        if self.folds and (self.test_size or self.validation_size):
-            size = "--test-size" if self.test_size else "--validation-size"
-            raise ParameterError(f"give {size} or --folds, not both")
-        if not self.folds:
-            self.test_size = self.test_size or DEFAULT_TEST_SIZE
-
-    def parts_of(self, data: Dataset, duplicates: Ints | None) -> Parts:
-        if self.folds:
-            sizes = fold_sizes(data, self.folds)
-        else:
-            sizes = held_out_sizes(data, self.test_size or 0, self.validation_size)
-        grouping = Grouping(
-            group=self.group, no_group=self.no_group, group_duplicates=self.group_duplicates
-        )
-        groups = grouping.groups(data, duplicates)
-        rng = np.random.default_rng(self.seed)
-        return Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
-
-    def __str__(self) -> str:
-        words = ["split"]
-        for name, value in asdict(self).items():
-            if name == "group_duplicates":
-                words += [] if value else ["--no-group-duplicates"]
-            elif (
-                value is not None and value is not False and (name, value) != ("stratify", "labels")
-            ):
-                for item in value if isinstance(value, tuple) else [value]:
-                    words.append("--" + name.replace("_", "-"))
-                    words += [] if item is True else [shell_word(str(item))]
-        return " ".join(words)
-
-
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("source", metavar="IN")
-@click.argument("folder", metavar="OUTDIR")
-@ruled_option(
-    "--test-size", "test_size", TYPED_SIZE, "A share of the rows, or a count (default: 0.25)."
+@click.argument("source", type=INPUT, metavar="IN")
+@click.argument("folder", type=OUTPUT, metavar="OUTDIR")
+@decorated([parameter_option(parameter) for parameter in Splitter.parameters()])
+@option(
+    "--assignments",
+    section="Output",
+    type=OUTPUT,
+    metavar="FILE.csv",
+    help="Write each row's part.",
 )
-@ruled_option("--validation-size", "validation_size", TYPED_SIZE, "Make a validation part too.")
-@ruled_option("--folds", "folds", FOLDS, "Make this many equal parts instead.")
-@grouping_options
-@text_option
-@option("--cover", is_flag=True, help="Put every label with enough rows in every part.")
-@ruled_option(
-    "--stratify", "stratify", STRATIFY, "pairs: label pairs and unlabelled rows too.", "labels"
-)
-@option("--assignments", section="Output", metavar="FILE.csv", help="Write each row's part.")
-@seed_option
 @to_option
 @all_option
 @with_run
@@ -126,77 +66,70 @@ def split(
     to: str | None,
     show_all: bool,
     **options: Any,
-) -> None:
+) -> Report:
     """Make train and test parts, or folds, with labels spread evenly.
 
     The parts are written to OUTDIR in the input's format, as NAME-train, NAME-validation and
     NAME-test, or NAME-fold1 and so on. Duplicates stay in one part. Split first, and
     balance the training part alone.
     """
-    request = Request(**options)
-    with _folder(folder) as path, run.files(source) as outputs:
-        listing = None if assignments is None else outputs.add(assignments)
-        file = _read(run, source, request)
-        duplicates = _duplicates(file, request)
-        parts = request.parts_of(file.data, duplicates.groups if duplicates else None)
-        parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
-        prefix = "data" if source == STREAM else stem(Path(source).absolute())
+    splitter = Splitter(**options)
+    splitter.check_params()
+    if folder in ("", STREAM):
+        raise ParameterError("OUTDIR must be a folder; name one, or . for the current one")
+    run.outputs.make_folder(Path(folder))
+    listing = run.output(assignments)
+    file = _read(run, source, splitter)
+    duplicates = splitter.duplicates_in(file.in_batches, is_on_disk=file.batches is not None)
+    parts = splitter.parts_of(file.data, duplicates)
+    parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
 
-        def file_of(part: str) -> Path:
-            return path / f"{prefix}-{part}{output_suffix(file, to)}"
-
-        targets = {name: outputs.add(str(file_of(name))) for name in parts.rows}
-        writers = {name: outputs.row_writer(target, file, to) for name, target in targets.items()}
-        _refuse_old_parts(path, prefix, [file_of(name) for name in parts.rows])
-        warnings = [*file.warnings, *outputs.warnings, *parts.warnings()]
-        if request.group or request.no_group:  # which says what to make of such lines
-            warnings = [warning for warning in warnings if warning.code != "one_row_for_each_tag"]
-        run.stop_if_strict(warnings)
-        for name, writer in writers.items():
-            writer.write(Resampling(file.data, parts.rows[name]), f"{request}, part {name}")
-        if listing:
-            listing.write(_assignment_chunks(parts))
-
-    paths = [target.name for target in targets.values()]
+    prefix = "data" if source == STREAM else stem(Path(source).absolute())
+    paths = [Path(folder, f"{prefix}-{name}{output_suffix(file, to)}") for name in parts.rows]
+    _refuse_old_parts(Path(folder), prefix, paths)
+    command_line = " ".join(["split", *command_words(splitter, with_defaults=True)])
+    files: Files = {}
+    for output, (name, rows) in zip(
+        [run.output(str(path)) for path in paths], parts.rows.items(), strict=True
+    ):
+        part = Rows(Resampling(file.data, rows), f"{command_line}, part {name}")
+        files[output] = run.outputs.row_writer(output, file, to).chunks(part)
+    if listing:
+        files[listing] = parts.as_csv()
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
-        yield from shares_table(console, parts, bool(request.group), show_all)
-        written = paths if len(paths) <= 3 else [f"{paths[0]} to {paths[-1]}"]
-        *others, last = [*written, *([listing.title] if listing else [])]
-        yield from ["", *map(printable, outputs.notes)]
+        yield from [*shares_table(console, parts, bool(splitter.group), show_all), ""]
         if duplicates and parted:
             note = f"{counted(parted, 'row')} with a duplicate in an earlier part flatter scores."
             yield from prose(console, f"{note} {duplicates.note}")
         elif duplicates and (repeats := repeated_rows(duplicates.groups)):
             note = f"{counted(repeats, 'duplicate')} stayed with the rows that they repeat."
             yield from prose(console, f"{note} {duplicates.note}")
-        yield printable(f"Wrote {', '.join(others)}{' and ' if others else ''}{last}.")
 
-    described = []
-    if run.as_json:  # it is large, with many labels
-        described = parts_document(parts, paths, bool(request.group))
-    document = {"method": "split", "parameters": asdict(request), "parts": described}
-    run.report(document | {"leaked_rows": parted}, tables, warnings)
+    names = list(map(str, paths))
+    document = {
+        "method": "split",
+        "parameters": splitter.settings(),
+        # It is large, with many labels.
+        "parts": parts_document(parts, names, bool(splitter.group)) if run.as_json else [],
+        "leaked_rows": parted,
+    }
+    written = names if len(names) <= 3 else [f"{names[0]} to {names[-1]}"]
+    *others, last = [*written, listing.title] if listing else written
+    wrote = f"Wrote {', '.join(others)}{' and ' if others else ''}{last}."
+    return Report(
+        document, tables, splitter.unsettled(file.warnings) + parts.warnings(), files, wrote
+    )
 
 
-def _read(run: Run, source: str, request: Request) -> DataFile:
+def _read(run: Run, source: str, splitter: Splitter) -> DataFile:
     """Of a file that stays on disk, only the columns that may be groups are loaded."""
-    file = run.read(source, only_features=[] if request.group is None else [request.group])
+    file = run.read(source, only_features=[] if splitter.group is None else [splitter.group])
     ids = list(filter(may_be_group, file.data.feature_names)) if file.batches else []
-    if ids and not (request.group or request.no_group):
+    if ids and not (splitter.group or splitter.no_group):
         return run.read(source, only_features=ids)
     return file
-
-
-def _duplicates(file: DataFile, request: Request) -> Duplicates | None:
-    """To count those that are parted is not worth reading features from disk."""
-    if file.batches and not request.group_duplicates:
-        return None
-    ignore = [request.group] if request.group else []
-    return DuplicateRule.of(next(iter(file.in_batches())), request.text, ignore).find(
-        file.in_batches
-    )
 
 
 def _refuse_old_parts(folder: Path, prefix: str, new: list[Path]) -> None:
@@ -212,30 +145,3 @@ def _refuse_old_parts(folder: Path, prefix: str, new: list[Path]) -> None:
             f"{folder} has {listed(old)} from another split, which would share rows with the new "
             "parts; remove the old parts, or name another OUTDIR"
         )
-
-
-@contextmanager
-def _folder(name: str) -> Iterator[Path]:
-    """Make the folder if it is new, and take it away again if the run fails."""
-    if not name:
-        raise ParameterError("OUTDIR is empty; name a folder, or . for the current one")
-    if name == STREAM:
-        raise ParameterError("split writes several files, so OUTDIR must be a folder")
-    path = Path(name)
-    new = [folder for folder in (path, *path.parents) if not folder.exists()]
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        yield path
-    except BaseException:
-        with suppress(OSError):
-            for folder in new:
-                folder.rmdir()
-        raise
-
-
-def _assignment_chunks(parts: Parts) -> Iterator[bytes]:
-    yield b"row,part\n"
-    names = list(parts.rows)
-    for block in blocks(len(parts.of_row), 1):
-        numbered = enumerate(parts.of_row[block].tolist(), block.start)
-        yield "".join(f"{row},{names[part]}\n" for row, part in numbered).encode()

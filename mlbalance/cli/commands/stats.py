@@ -13,8 +13,8 @@ from rich.text import Text
 from mlbalance.cli import plots
 from mlbalance.cli.checks import Check, Requirement, require_option
 from mlbalance.cli.documents import shared_keys, stats_document
-from mlbalance.cli.options import Command, all_option, plot_option
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.options import INPUT, Command, all_option, plot_option
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import (
     GAP,
     Cell,
@@ -26,9 +26,9 @@ from mlbalance.cli.tables import (
     table,
 )
 from mlbalance.core.arrays import Floats, blocks
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import Message, counted, listed, located, printable
+from mlbalance.data.dataset import Dataset
 
 EXAMPLES = """\b
 Examples:
@@ -105,10 +105,10 @@ class FileComparison(NamedTuple):
         for title, file in zip(titles, self.files, strict=True):
             yield f"{title} {file.heading}" if numbered else file.heading
         columns = blocks(len(titles), NUMBER_WIDTH + GAP, room)
-        for some in columns:
-            rows = measure_rows([file.measures for file in self.files[some]])
+        for group in columns:
+            rows = measure_rows([file.measures for file in self.files[group]])
             yield ""
-            yield table(console, ["Measure", *titles[some]], rows)
+            yield table(console, ["Measure", *titles[group]], rows)
         yield from (line for note in self.notes() for line in ["", *prose(console, note)])
         if not self.common_labels():  # unrelated sets, whose shares say nothing side by side
             return
@@ -125,7 +125,7 @@ class FileComparison(NamedTuple):
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
+@click.argument("datasets", type=INPUT, metavar="DATASET...", nargs=-1, required=True)
 @require_option(RULE)
 @plot_option("the label counts")
 @all_option
@@ -136,7 +136,7 @@ def stats(
     rules: tuple[str, ...],
     plot: str | None,
     show_all: bool,
-) -> None:
+) -> Report:
     """Measure how imbalanced a data set is, or compare several.
 
     A label's IRLbl is the largest label count divided by its own, and MeanIR is their mean, so 1
@@ -150,28 +150,25 @@ def stats(
     requirements = [Requirement.parse(rule, MEASURES, RULE) for rule in rules]
     kind = None if plot is None else plots.plot_format(plot)
     summaries, documents, checks, warnings = [], [], [], []
-    with run.files(*datasets) as outputs:
-        picture = None if plot is None else outputs.add(plot)
-        for name in datasets:
-            file = run.read(name, only_features=())
-            data = file.data
-            own: dict[str, Any] = {"file": name} | stats_document(data, data.measures)
-            of_labels = {"labels": data.labels.width, "min_count": int(data.labels.counts.min())}
-            own_checks = [requirement.check(name, own | of_labels) for requirement in requirements]
-            own_warnings = [*file.warnings, *_empty_labels(data)]
-            documents.append(own | _checks_key(own_checks) | shared_keys(own_warnings))
-            summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
-            checks += own_checks
-            warnings += own_warnings
+    picture = run.output(plot)
+    for name in datasets:
+        file = run.read(name, only_features=())
+        data = file.data
+        figures: dict[str, Any] = {"file": name} | stats_document(data, data.measures)
+        of_labels = {"labels": data.labels.width, "min_count": int(data.labels.counts.min())}
+        file_checks = [requirement.check(name, figures | of_labels) for requirement in requirements]
+        file_warnings = [*file.warnings, *_empty_labels(data)]
+        documents.append(figures | _checks_key(file_checks) | shared_keys(file_warnings))
+        summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
+        checks += file_checks
+        warnings += file_warnings
 
-        comparison = FileComparison.of(summaries) if len(datasets) > 1 else None
-        document: dict[str, Any] = documents[0]
-        if comparison:
-            document = {"datasets": documents, "differences": comparison.differences()}
-            document |= _checks_key(checks)
-        if picture and kind:
-            run.stop_if_strict(warnings, document)
-            picture.write([_draw(kind, data, comparison)])
+    comparison = FileComparison.of(summaries) if len(datasets) > 1 else None
+    document: dict[str, Any] = documents[0]
+    if comparison:
+        document = {"datasets": documents, "differences": comparison.differences()}
+        document |= _checks_key(checks)
+    files: Files = {picture: [_draw(kind, data, comparison)]} if picture and kind else {}
 
     def tables(console: Console) -> Iterator[RenderableType]:
         if comparison:
@@ -180,7 +177,7 @@ def stats(
             yield from [heading(file), ""]
             yield from balance_report(console, file, [data.measures], show_all)
 
-    run.report(document, tables, warnings, checks)
+    return Report(document, tables, warnings, files, checks=checks)
 
 
 def _checks_key(checks: list[Check]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from rich.text import Text
 
 from mlbalance.cli import exports, label_report
 from mlbalance.cli.options import (
+    INPUT,
+    OUTPUT,
     Command,
     all_option,
     decorated,
@@ -22,7 +24,7 @@ from mlbalance.cli.options import (
     was_typed,
 )
 from mlbalance.cli.plots import plot_format
-from mlbalance.cli.run import Run, with_run
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import pairing_options, read_paired, read_thresholds, scores_in
 from mlbalance.core.messages import DataError, Message, MLBalanceError, counted, printable
 from mlbalance.formats.registry import format_of
@@ -39,9 +41,9 @@ EXPECTED = "precision", "recall", "f"
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
-@click.argument("truth")
-@click.argument("scores")
-@click.argument("target", metavar="[OUT.json]", required=False)
+@click.argument("truth", type=INPUT)
+@click.argument("scores", type=INPUT)
+@click.argument("target", type=OUTPUT, metavar="[OUT.json]", required=False)
 @decorated([parameter_option(parameter) for parameter in Goal.parameters()])
 @pairing_options
 @export_option("each label's figures")
@@ -61,7 +63,7 @@ def thresholds(
     sort: str,
     show_all: bool,
     **settings: Any,
-) -> None:
+) -> Report:
     """Tune each label's threshold on a model's scores.
 
     TRUTH is a data set, and SCORES has your model's scores for its rows, which the model must not
@@ -72,43 +74,39 @@ def thresholds(
     goal.check_params()
     export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
-    with run.files(truth, scores) as outputs:
-        output, picture = (None if path is None else outputs.add(path) for path in (target, plot))
-        tables_out = list(map(outputs.add, export))
-        scored, notes, warnings = read_paired(run, truth, scores, Pairing(id=id, no_id=no_id))
-        if target and _holds_data(run, target, scored.names):
-            raise MLBalanceError(
-                f"{target} holds data and no thresholds, so it is not replaced; "
-                "give one file of scores, and name another OUT.json"
-            )
-        tuned, own_warnings = goal.tune(scored)
-        warnings += [*own_warnings, *_unused_options(goal)]
-        scorer = Scorer(scored)
-        usual, expected = scored.scale.usual_threshold, scorer.expected(goal)
-        before = None if usual is None else scorer.at(np.full(len(scored.names), usual))
-        labels = scorer.at(tuned.values).labels
-        for label, on_new_rows in zip(labels, expected.labels, strict=True):
-            label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
-            on_new_rows["threshold"] = label["threshold"]
-        document = {
-            "parameters": goal.get_params(),
-            "labels": label_report.as_json(labels),
-            "before": before.metrics if before else expected.metrics | dict.fromkeys(OF_CHOICES),
-            "expected": expected.metrics,
+    output, picture = run.output(target), run.output(plot)
+    tables_out = list(map(run.output, export))
+    scored, notes, warnings = read_paired(run, truth, scores, Pairing(id=id, no_id=no_id))
+    if target and _holds_data(target, scored.names):
+        raise MLBalanceError(
+            f"{target} holds data and no thresholds, so it is not replaced; "
+            "give one file of scores, and name another OUT.json"
+        )
+    tuned, goal_warnings = goal.tune(scored)
+    warnings += [*goal_warnings, *_unused_options(goal)]
+    scorer = Scorer(scored)
+    usual, expected = scored.scale.usual_threshold, scorer.expected(goal)
+    before = None if usual is None else scorer.at(np.full(len(scored.names), usual))
+    labels = scorer.at(tuned.values).labels
+    for label, on_new_rows in zip(labels, expected.labels, strict=True):
+        label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
+        on_new_rows["threshold"] = label["threshold"]
+    document = {
+        "parameters": goal.get_params(),
+        "labels": label_report.as_json(labels),
+        "before": before.metrics if before else expected.metrics | dict.fromkeys(OF_CHOICES),
+        "expected": expected.metrics,
+    }
+    files: Files = {output: [as_json(tuned)]} if output else {}
+    for table, format in zip(tables_out, export_formats, strict=True):
+        files[table] = [exports.of_labels(format, labels if format == "csv" else expected.labels)]
+    if picture and kind:
+        series = {
+            name: np.array([label["f"] for label in report.labels])
+            for name, report in [("F before", before), ("F expected on new rows", expected)]
+            if report
         }
-        if outputs.outputs:
-            run.stop_if_strict(warnings, document)
-        if output:
-            output.write([as_json(tuned)])
-        for table, format in zip(tables_out, export_formats, strict=True):
-            table.write([exports.of_labels(format, labels if format == "csv" else expected.labels)])
-        if picture and kind:
-            series = {
-                name: np.array([label["f"] for label in report.labels])
-                for name, report in [("F before", before), ("F expected on new rows", expected)]
-                if report
-            }
-            picture.write([label_report.draw(kind, Path(scores).name, expected.labels, series)])
+        files[picture] = [label_report.draw(kind, Path(scores).name, expected.labels, series)]
 
     def tables(console: Console) -> Iterator[RenderableType]:
         columns = {f"At {usual:g}": before.metrics} if before else {}
@@ -120,23 +118,19 @@ def thresholds(
             f"Tuned figures are those to expect on new rows ({FOLDS}-fold cross-fitting).", "dim"
         )
         yield ""
-        count = counted(len(labels), "threshold")
-        yield (
-            printable(f"Wrote {count} to {output.title}.")
-            if output
-            else "To keep them, give OUT.json."
-        )
 
-    run.report(document, tables, warnings)
+    count = counted(len(labels), "threshold")
+    wrote = f"Wrote {count} to {output.title}." if output else "To keep them, give OUT.json."
+    return Report(document, tables, warnings, files, wrote)
 
 
-def _holds_data(run: Run, path: str, labels: list[str]) -> bool:
+def _holds_data(path: str, labels: list[str]) -> bool:
     if not Path(path).is_file() or not Path(path).stat().st_size:
         return False
     with suppress(DataError):
         return read_thresholds(path) is None
     format = format_of(path)
-    return (format is not None and format.name != "json") or bool(scores_in(run, path, labels))
+    return (format is not None and format.name != "json") or bool(scores_in(path, labels))
 
 
 def _unused_options(goal: Goal) -> Iterator[Message]:

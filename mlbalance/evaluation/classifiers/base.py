@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import Bools, Ints, Matrix
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import Message, missing_extra
 from mlbalance.core.parameters import Configurable
+from mlbalance.data.dataset import Dataset
 from mlbalance.neighbors import SEARCHES, Search
 from mlbalance.neighbors.coordinates import in_blocks, metric_and_rows, scaled_and_one_hot
 from mlbalance.scoring.predictions import Prediction

@@ -10,11 +10,11 @@ import numpy as np
 import scipy
 
 from mlbalance import containers
-from mlbalance.columns.alignment import features_like
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, blocks
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.parameters import POSITIVE, SCALE, Rule, either_y, parameter, whole
+from mlbalance.data.alignment import features_like
+from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation.classifiers.base import Classifier, Task
 from mlbalance.scoring.predictions import Prediction
 from mlbalance.scoring.scikit_learn import ScikitLearnClassifier

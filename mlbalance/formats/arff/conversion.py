@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.cells import Cells, as_text, from_texts, joined, to_texts
-from mlbalance.columns.column import Column
+from mlbalance.columns.cells import JSON, Cells, as_text, from_texts, joined, to_texts
+from mlbalance.columns.table import Column
 from mlbalance.core.arrays import Ints, cells_per_row, consecutive_runs, to_dense
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import stem
+from mlbalance.core.messages import Message
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
 from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens, weight_tokens
 from mlbalance.formats.arff.header import Attribute, Header
 from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.tokens import MISSING, quote
-from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.conversion import Conversion, OutputColumn
 from mlbalance.formats.losses import distinct_feature_names
-from mlbalance.formats.originals import Originals
 
 MOST_DENSE_LABELS = 1000  # with more, rows are sparse even if the features are not
 CELL_CHARACTERS = 12  # a guess, which only sizes blocks
@@ -36,11 +36,13 @@ class Declared(NamedTuple):
     tokens: Callable[[Ints], Cells] | None = None  # some input rows' own, if X lacks them
 
 
-def convert(file: DataFile, format: str) -> DataFile:
-    """The features come first and the labels last, where Mulan's own sets have them."""
-    data = file.data
-    originals = Originals(data, format)
-    features = [declared for column in originals.columns for declared in _declare(data, column)]
+def converted(data: Dataset) -> tuple[ArffRecords, list[Message], list[str]]:
+    """The features come first and the labels last, where Mulan's own sets have them.
+
+    With the records come the warnings and the notes about them.
+    """
+    conversion = Conversion(data, "arff")
+    features = [declared for column in conversion.columns for declared in _declare(data, *column)]
     wanted = [feature.attribute.name for feature in features]
     names, renamed = distinct_feature_names(data, wanted, data.label_names, _prefixed)
     attributes = [replace(f.attribute, name=name) for f, name in zip(features, names, strict=True)]
@@ -56,7 +58,7 @@ def convert(file: DataFile, format: str) -> DataFile:
     formatter = Formatter(attributes, layout, kinds_of_kept, sparse)
 
     def texts(rows: Ints) -> list[str]:
-        tokens = {column: own(rows) for column, own in copied.items()}
+        tokens = {column: tokens_of(rows) for column, tokens_of in copied.items()}
         passthrough = (
             _sparse_tokens(tokens, attributes, formatter) if sparse else _dense_tokens(tokens)
         )
@@ -64,11 +66,10 @@ def convert(file: DataFile, format: str) -> DataFile:
             Values(data.X[rows], data.labels[rows], data.unknown[rows], passthrough)
         )
 
-    length = _text_length(data, originals.columns, sparse)
+    length = _text_length(data, conversion.columns, sparse)
     weights = [] if data.weights is None else weight_tokens(data.weights)
     records = ArffRecords(header, layout, kinds, sparse, texts, length, weights)
-    notes = [*renamed, *originals.notes]
-    return file.converted(format, records, originals.warnings, notes, file.wants_label_xml)
+    return records, conversion.warnings, [*renamed, *conversion.notes]
 
 
 def _prefixed(name: str) -> Iterator[str]:
@@ -81,8 +82,8 @@ def _relation(data: Dataset) -> str:
     return f"{name}: -C -{data.labels.width}"
 
 
-def _declare(data: Dataset, column: Column) -> list[Declared]:
-    cells, name = column.cells, column.name
+def _declare(data: Dataset, column: Column, cells: Cells | None) -> list[Declared]:
+    name = column.name
     number_type = "integer" if column.kind == Kind.INTEGER else "numeric"
     if cells is None:
         if column.categories or name in data.categories:
@@ -94,8 +95,8 @@ def _declare(data: Dataset, column: Column) -> list[Declared]:
     if column.kind == Kind.NOMINAL:
         attribute = Attribute(name, "nominal", values=_nominal_values(column, cells))
         return [Declared(attribute, Kind.NOMINAL, partial(_quoted_tokens, cells))]
-    if column.kind == Kind.PASSTHROUGH or column.stays_text:
-        kind = Kind.NUMERIC if column.stays_text else Kind.PASSTHROUGH
+    if not column.holds_numbers or cells.type != JSON:
+        kind = Kind.NUMERIC if column.holds_numbers else Kind.PASSTHROUGH
         return [Declared(Attribute(name, "string"), kind, partial(_quoted_tokens, cells))]
     return [
         Declared(Attribute(name, number_type), Kind.NUMERIC, as_text(cells).fill_null(MISSING).take)
@@ -105,8 +106,8 @@ def _declare(data: Dataset, column: Column) -> list[Declared]:
 def _nominal_values(column: Column, cells: Cells) -> tuple[str, ...]:
     """One for each code of X, and then the cells that differ from those in their spaces."""
     occurring = set(to_texts(as_text(cells).unique().drop_null()))
-    examples = zip(column.categories, to_texts(column.examples), strict=True)
-    values = [category if category in occurring else example for category, example in examples]
+    as_typed = {text.strip(): text for text in sorted(occurring)}
+    values = [text if text in occurring else as_typed.get(text, text) for text in column.categories]
     return *values, *sorted(occurring - set(values))
 
 
@@ -144,7 +145,7 @@ def _numbers_in(data: Dataset, feature: int) -> tuple[str, ...]:
     return tuple(sorted(tokens, key=lambda token: token != ZERO))
 
 
-def _text_length(data: Dataset, columns: list[Column], sparse: bool) -> int:
+def _text_length(data: Dataset, columns: list[OutputColumn], sparse: bool) -> int:
     cells = cells_per_row(data.X) + int((data.labels.sizes + data.unknown.sizes).mean())
-    words = sum(column.cells.nbytes for column in columns if column.cells is not None) // len(data)
+    words = sum(texts.nbytes for _, texts in columns if texts is not None) // len(data)
     return CELL_CHARACTERS * cells + int(words) + (0 if sparse else 2 * data.labels.width)

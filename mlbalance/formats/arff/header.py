@@ -167,6 +167,11 @@ def _parse_attribute(text: str, line: int) -> Attribute:
             f"attribute {quoted(name)} is relational, which cannot be resampled; "
             "flatten or remove it"
         )
+    if type_ == "hierarchical":
+        raise LineError(
+            f"attribute {quoted(name)} is hierarchical, as Clus declares its labels, which cannot "
+            "be read; give each label a {0,1} attribute, and put the hierarchy in a label XML"
+        )
     if type_ not in KINDS or type_ == "nominal":
         raise LineError(
             f"attribute {quoted(name)} has the unknown type {quoted(tokens[0])}; use numeric, "

@@ -43,9 +43,11 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     if len(fitting) == 1:
         return _by_xml(header, fitting[0], origin)
     tried = "there is no -C in the relation's name"
+    if label_count(f":{header.relation}"):
+        tried = "the relation's -C counts only after a colon, as in 'name: -C 6'"
     if path != STREAM:
         others = f"several XML files fit ({listed([other.path.name for other in fitting])})"
-        tried += f" and no {' or '.join(name.name for name in xml_names(Path(path)))}, and "
+        tried += f", there is no {' or '.join(name.name for name in xml_names(Path(path)))}, and "
         tried += others if fitting else "no other XML file in the folder fits"
     template = "cannot tell which attributes are labels: {tried}; {remedy}"
     raise data_error(origin, Message("no_labels", template, tried=tried, remedy=OPTIONS))
@@ -78,7 +80,7 @@ def _refuse_stale_count(
             raise data_error(origin, Message("stale_label_count", template, **values))
     if (filters := rearranging_filters(header.relation)) and not fitting:
         # They cannot have moved if they are declared alike, and no other attribute is so.
-        types = {own.name: (own.type, own.values) for own in header.attributes}
+        types = {column.name: (column.type, column.values) for column in header.attributes}
         first = types[next(iter(names))]
         if {name for name in types if types[name] == first} != names:
             template = (

@@ -17,20 +17,19 @@ from mlbalance.core.arrays import (
     Floats,
     Ints,
     Matrix,
-    keep_freed_memory,
     stack_rows,
     stored_rows,
     stored_values,
     take_columns,
     to_dense,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.files import display_name, open_lines
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted, data_error, listed, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.data.dataset import Dataset
 from mlbalance.formats.arff.bulk import BulkParser, Parsed
 from mlbalance.formats.arff.header import Attribute, Header, read_header
 from mlbalance.formats.arff.labels import FoundAttributes, Layout, find_labels, labels_by_name
@@ -64,7 +63,6 @@ class ParsedBlock(NamedTuple):
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
-    keep_freed_memory()
     origin = display_name(path)
     xml = None if options.labels is None else Path(options.labels)
     with open_lines(path, options.encoding) as lines:
@@ -87,8 +85,6 @@ def read(path: str, options: ReadOptions) -> DataFile:
         records = replace(records, encoding=options.encoding)
     data = _dataset(records, labels, blocks, origin)
     data = _with_meaning_of_missing(data, options)
-    if data.label_names and (data.unknown.sizes == data.unknown.width).all():
-        raise data_error(origin, "every label is missing (?); there is nothing to balance")
     if options.scored_labels is None:
         data = _with_types(data, options)
     return DataFile(
@@ -123,7 +119,8 @@ def _with_meaning_of_missing(data: Dataset, options: ReadOptions) -> Dataset:
 def _with_types(data: Dataset, options: ReadOptions) -> Dataset:
     """Identifiers and copies of the labels are passed through. The user has the last word."""
     declared, names = data.kinds, data.feature_names
-    data = data.treating([*identifiers(data), *label_copies(data)], Kind.PASSTHROUGH)
+    copies = label_copies(data.X, data.schema, data.labels)
+    data = data.treating([*identifiers(data.X, data.schema), *copies], Kind.PASSTHROUGH)
     for spec, kind in options.column_types:
         if not (features := columns_named(spec, names)):
             raise data.error(no_such_name("feature", spec, names))
@@ -141,7 +138,7 @@ def _with_types(data: Dataset, options: ReadOptions) -> Dataset:
 def _notes(data: Dataset, records: ArffRecords) -> Iterator[str]:
     features = np.flatnonzero((data.kinds == Kind.PASSTHROUGH) & (data.kinds != records.kinds))
     if names := [data.feature_names[feature] for feature in features]:
-        yield f"Carried along, not compared: {listed(names)}"
+        yield f"Passed through, not compared: {listed(names)}"
 
 
 def _records(header: Header, layout: Layout, blocks: list[ParsedBlock]) -> ArffRecords:
@@ -198,7 +195,7 @@ def _dataset(
         texts=string_features(records, len(lines)),
         origin=origin,
         lines=lines,
-        originals=partial(long_numbers, records, len(lines)),
+        source=partial(long_numbers, records, len(lines)),
         weights=_numbers(records.weights) if records.weights else None,
     )
 

@@ -4,21 +4,17 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlbalance.core.arrays import Bools, Ints, Texts, blocks
-from mlbalance.core.dataset import LazyTexts
+from mlbalance.columns.table import Column, LazyTexts, Table
+from mlbalance.core.arrays import Ints, Texts, blocks
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.header import Header, label_count, with_label_count
 from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.arff.tokens import MISSING, unquote
 from mlbalance.formats.data_file import DataFile
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +49,23 @@ def string_features(records: ArffRecords, rows: int) -> LazyTexts:
     return LazyTexts(features, lambda feature: decoded()[feature])
 
 
-def long_numbers(records: ArffRecords, rows: int) -> list["Column"]:
+def long_numbers(records: ArffRecords, rows: int) -> Table:
     """The numeric attributes that X does not hold whole, such as an id of twenty digits."""
+    import pyarrow as pa
+
     from mlbalance.columns import number_text
     from mlbalance.columns.cells import from_texts
-    from mlbalance.columns.column import Column
 
     texts = records.texts(np.arange(rows))
     parts = blocks(rows, 64)
     if not any(number_text.may_hold_long_numbers(from_texts(texts[part])) for part in parts):
-        return []
+        return Table(pa.table({}), [])
     features = {
         column: feature
         for feature, column in enumerate(records.layout.features.tolist())
         if records.kinds[feature] in (Kind.NUMERIC, Kind.INTEGER)
     }
-    long, found = re.compile(r"[\d.]{16}"), []
+    long, columns, found = re.compile(r"[\d.]{16}"), list[Column](), {}
     suspects = {c for text in texts for c, token in split_tidy(text).items() if long.search(token)}
     suspects &= features.keys()
     cells = [{c: row.get(c, "0") for c in suspects} for row in map(split_tidy, texts)]
@@ -78,15 +75,17 @@ def long_numbers(records: ArffRecords, rows: int) -> list["Column"]:
         if is_plain and number_text.too_long_for_floats(numbers):
             name, feature = records.header.attributes[column].name, features[column]
             kind = Kind(records.kinds[feature])
-            found.append(Column(name, numbers, position=feature, first_feature=feature, kind=kind))
-    return found
+            columns.append(Column(name, len(columns), kind=kind, first_feature=feature))
+            found[name] = numbers
+    return Table(pa.table(found), columns)
 
 
-def keep_labels(file: DataFile, keep: Bools) -> DataFile:
-    """`file.data` has lost the other labels already, and here its records follow."""
+def without_dropped_labels(file: DataFile) -> ArffRecords:
     old: ArffRecords = file.records
+    if file.dropped is None:
+        return old
     stays = np.ones(len(old.header.attributes), bool)
-    stays[old.layout.labels] = keep
+    stays[old.layout.labels] = file.dropped.keep
     new_column = {column: new for new, column in enumerate(np.flatnonzero(stays).tolist())}
 
     def shortened(text: str) -> str:
@@ -109,4 +108,4 @@ def keep_labels(file: DataFile, keep: Bools) -> DataFile:
     attributes = [old.header.attributes[column] for column in new_column]
     header = replace(old.header, relation=relation, attributes=attributes)
     layout = Layout.of(header, set(file.data.label_names), file.data.origin)
-    return replace(file, records=replace(old, header=header, layout=layout, texts=texts))
+    return replace(old, header=header, layout=layout, texts=texts)

@@ -1,6 +1,6 @@
-"""CSV, TSV, JSON and Parquet. Each is parsed into a `Table`, and all share what follows.
+"""The formats that are one Arrow table: delimited, json, parquet, and fasttext and coco.
 
-to_dataset  a Table becomes a Dataset: `label_lookup` finds its labels, and `infer_type` the rest
-edits       in the input's own format, a new row is its source's record with some cells replaced
-conversion  in another format, rows are made from the source's cells and the Dataset
+A format's `read` parses its file to a `Table`. `to_dataset` finds the labels (`label_lookup`) and
+describes the other columns. `output` applies a `Resampling` to the table, a block at a time, and
+the format's `writer` encodes the blocks.
 """

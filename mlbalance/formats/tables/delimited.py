@@ -1,10 +1,11 @@
-"""CSV and TSV. Each record is kept as it was typed, and a kept row is written byte for byte."""
+"""CSV and TSV. Every cell is read as a string, and written as it was read."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain, count, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -15,28 +16,23 @@ from mlbalance.columns.cells import (
     TEXT,
     Cells,
     as_text,
-    empty_as_null,
     from_texts,
+    holds_any,
     joined,
     json_text,
     matches,
     replaced,
-    to_texts,
 )
-from mlbalance.columns.column import Column
-from mlbalance.columns.non_features import ID_NAME, ROW_NUMBER_NAME
 from mlbalance.columns.number_text import decimal_comma_columns
-from mlbalance.core.arrays import Floats, Ints, Texts, keep_freed_memory, uneven_blocks
+from mlbalance.columns.paths import split_path
+from mlbalance.columns.table import Column, Table, one_array, repeated_name
 from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
-from mlbalance.core.parallel import in_threads
-from mlbalance.core.progress import track
-from mlbalance.core.resampling import Resampling
-from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.losses import stray_bytes
+from mlbalance.core.parallel import cores, in_threads
+from mlbalance.formats.data_file import DataFile, Writer
+from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.row_blocks import RowBlock, row_blocks
-from mlbalance.formats.tables.conversion import as_table
+from mlbalance.formats.tables import output, slips
 from mlbalance.formats.tables.dialect import (
     DELIMITERS,
     LINES_SEEN,
@@ -44,117 +40,61 @@ from mlbalance.formats.tables.dialect import (
     find_dialect,
     long_fields,
     records_of,
-    settle_quoting,
-)
-from mlbalance.formats.tables.edits import (
-    Changes,
-    keep_labels,
-    refuse_misread_lists,
-    weight_name,
-    with_room_for_weights,
 )
 from mlbalance.formats.tables.label_lookup import with_declared_types
-from mlbalance.formats.tables.table import MOST_COLUMNS, Table, repeated_name
-from mlbalance.formats.tables.to_dataset import TableRecords, read_table
-
-__all__ = ["convert", "keep_labels", "read", "write"]  # all tables share keep_labels
+from mlbalance.formats.tables.to_dataset import to_data_file
 
 USUAL = {"csv": ",", "tsv": "\t"}
-BLOCK_CHARACTERS = 1 << 22
-THREADS = 3
+LONGEST_TITLE = 10  # lines
 RECURRING = 0.9
+BLOCK_BYTES = 1 << 23
 
-UNNAMED = "Unnamed: "  # and its position, as pandas names such a column
 # A label with its score, or two labels with nothing else on their lines.
 _FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)")
 _SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
 
 
-@dataclass(frozen=True, eq=False)
-class DelimitedRows:
-    header: str | None
-    texts: Texts  # of each record, which may span several lines
-    width: int
-    dialect: Dialect
-    written_as: Dialect
-    overflow: int = 0  # of the columns, those beyond the header, which a row may leave out
-
-
-def parse_records(store: DelimitedRows, records: Texts, blanks_are_null: bool = True) -> pa.Table:
-    """Every cell as text. Telling a blank from "" takes a third longer, and only writers ask."""
-    dialect, names = store.dialect, [str(column) for column in range(store.width)]
-    if store.overflow:
-        missing = [store.width - len(cells) for cells in dialect.reader(records)]
-        records = records + np.array(
-            [dialect.delimiter * min(n, store.overflow) for n in missing], object
-        )
-    if dialect.suits_arrow:
-        text = encoded(records.tolist())
-    else:
-        text, dialect = encoded([dialect.with_commas(records)]), Dialect(",")
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(text),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=dialect.delimiter, quote_char=dialect.quoted and '"', newlines_in_values=True
-        ),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=blanks_are_null,
-            quoted_strings_can_be_null=False,
-        ),
-    )
-
-
 def read(path: str, options: ReadOptions) -> DataFile:
-    keep_freed_memory()
-    origin = display_name(path)
-    lines = read_lines(path, options.encoding)
+    origin, lines = display_name(path), read_lines(path, options.encoding)
     if not any(map(str.strip, lines)):
         raise data_error(origin, "the file is empty; give it a header and rows")
     with long_fields():
         if options.scored_labels is not None:
             options = _as_models_write(lines, options)
-        dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"])
-        dialect = settle_quoting(lines, dialect, origin)
+        if title := _title_lines(lines, options):
+            lines[:title] = ["\n"] * title  # so that the others keep their numbers
+        dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"], origin)
         records, numbers = records_of(lines, dialect, origin)
-        not_utf8 = tuple(stray_bytes(origin, records, numbers))
         del lines
         if options.scored_labels is not None and records and not options.no_header:
             first_row = dialect.cells(records[0])
             options = replace(options, no_header=_are_scores(first_row, options.scored_labels))
-        if len(records) < 2 - options.no_header:
-            raise data_error(origin, "there are no rows below the header; add some")
-        names = _names(records, numbers, dialect, origin, options.no_header)
-        header, header_line = (
-            (None, None) if options.no_header else (records.pop(0), numbers.pop(0))
-        )
-        overflow = _overflow(records, names, dialect, options.tags or ())
-        names += [f"{UNNAMED}{len(names) + extra}" for extra in range(overflow)]
-        store = DelimitedRows(
-            header, np.array(records, object), len(names), dialect, dialect, overflow
-        )
-        line_numbers = np.array(numbers)
-        cells = _parse_all(store, line_numbers, origin, header_line)
-        dialect = replace(dialect, always_quoted=_quoted_columns(records[0], dialect))
-    store = replace(store, dialect=dialect, written_as=dialect)
-    columns = _describe_columns(names, cells, dialect, options.tags or ())
-    reload = partial(_reload, store, line_numbers, origin)
-    table = Table(
-        origin, columns, len(records), partial(_column, cells), reload, line_numbers, header_line
-    )
-    table = replace(table, overflow=overflow)
-    if not overflow:
-        _refuse_shifted_header(with_declared_types(table, options))
-    file = read_table(table, store, path, options)
-    return replace(
-        file,
-        records=replace(file.records, names=names),
-        rewriting_warnings=not_utf8,
-        check_output=refuse_misread_lists,
-    )
+        table = _table(records, numbers, dialect, origin, options)
+    slips.refuse_shifted_header(with_declared_types(table, options))
+    file = to_data_file(table, dialect, path, options)
+    if not title:
+        return file
+    return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
+
+
+def _title_lines(lines: list[str], options: ReadOptions) -> int:
+    """How many lines stand above the one that has the columns which the options name."""
+    specs = [*(options.tags or ()), *options.label_columns]
+    if options.no_header or not specs or any(spec[:1].isdecimal() for spec in specs):
+        return 0
+
+    def is_header(line: str) -> bool:
+        dialects = map(Dialect, [options.delimiter[0]] if options.delimiter else DELIMITERS)
+        names = [name.strip().casefold() for dialect in dialects for name in dialect.cells(line)]
+        wanted = map(str.casefold, specs)
+        return all(columns_named(spec, names) or split_path(spec, names) for spec in wanted)
+
+    if is_header(lines[0]):
+        return 0
+    headers = [number for number, line in enumerate(lines[:LINES_SEEN]) if is_header(line)]
+    # A name that comes again is a value in the rows, and the option was mistyped.
+    is_title = len(headers) == 1 and headers[0] <= LONGEST_TITLE
+    return headers[0] if is_title and any(map(str.strip, lines[: headers[0]])) else 0
 
 
 def _as_models_write(lines: list[str], options: ReadOptions) -> ReadOptions:
@@ -181,86 +121,49 @@ def _are_scores(cells: list[str], labels: Collection[str]) -> bool:
     return repeated_name(numbers) is not None or not all(map(str.isdecimal, others))
 
 
-def _overflow(records: list[str], names: list[str], dialect: Dialect, tags: Sequence[str]) -> int:
-    """How many fields of tags run past the header, if its last column is one of tags."""
-    width = len(names)
-    if names[-1] not in map(str.strip, tags) or not any(
-        r.count(dialect.delimiter) >= width for r in records
-    ):
-        return 0
-    tails = [cells[width - 1 :] for cells in dialect.reader(records)]
-    longer = [tail for tail in tails if any(map(str.strip, tail[1:]))]
-    if all(len(tail) == 2 for tail in tails):  # then the header lacks a name, as R leaves it
-        return 0
-    # A comma that lacks its quotes pushes the end of a text there, which no other row has.
-    times = Counter(tag for tail in tails for tag in tail)
-    are_tags = dialect.delimiter == "\t" or sum(
-        times[tail[0]] > 1 for tail in longer
-    ) > RECURRING * len(longer)
-    extra = max((len(tail) - 1 for tail in longer), default=0)
-    return extra if are_tags and width + extra <= MOST_COLUMNS else 0
+def _table(
+    records: list[str], numbers: list[int], dialect: Dialect, origin: str, options: ReadOptions
+) -> Table:
+    """Arrow's names of the columns are the header's cells as typed. `records` is used up."""
+    if len(records) < (1 if options.no_header else 2):
+        raise data_error(origin, "there are no rows below the header; add some")
+    if options.no_header:
+        header = [str(number + 1) for number in range(len(dialect.cells(records[0])))]
+        header_line = None
+    else:
+        header, header_line = _header(records, numbers, dialect, origin), numbers.pop(0)
+        del records[0]
+    overflow = _overflow(records, header, dialect, options.tags or ())
+    header += [""] * overflow
+    try:
+        cells = _parse(records, len(header), dialect, is_ragged=overflow > 0)
+    except (pa.ArrowInvalid, ValueError) as error:
+        raise _ragged(records, numbers, len(header), dialect, origin, header_line, error) from None
+    records.clear()
 
-
-def _describe_columns(
-    names: list[str], cells: pa.Table, dialect: Dialect, tags: Sequence[str]
-) -> list[Column]:
-    used = len(names)
-    while used > 1 and _is_padding(names[used - 1], _column(cells, used - 1)):
-        used -= 1
-    not_tags = {index: cells[index] for index in range(used) if names[index] not in tags}
-    commas = decimal_comma_columns(not_tags, dialect.delimiter)
-    return [
-        Column(name, untyped=True, decimal_comma=position in commas, position=position)
-        for position, name in enumerate(names[:used])
-    ]
-
-
-def _column(cells: pa.Table, position: int) -> Cells:
-    return cells[position].cast(TEXT).combine_chunks()
-
-
-def _reload(store: DelimitedRows, numbers: Ints, origin: str) -> Callable[[int], Cells]:
-    with long_fields():
-        return partial(_column, _parse_all(store, numbers, origin, None, blanks_are_null=True))
-
-
-def _refuse_shifted_header(table: Table) -> None:
-    """A header that ends in a delimiter has enough cells even if it leaves out the id's name."""
-    first, last = table.names[0], table.names[-1]
-    is_named_as_id = ID_NAME.search(first) or ROW_NUMBER_NAME.fullmatch(first)
-    if not table.header_line or not last.startswith(UNNAMED) or is_named_as_id:
-        return
-    if table.columns[-1].declared is not None:
-        return
-    is_filled = matches(table.cells(len(table.names) - 1), r"\S").mean() > 0.5
-    if is_filled and len(table.cells(0).unique()) == table.rows:
-        template = (
-            "the last column has values but no name, so every name may stand one column too far "
-            "left; name the first column if {first} is not its name; if it is, name the last, or "
-            "add {--column-type} {spec}"
-        )
-        values = {"first": quoted(first), "spec": quoted(f"{last}=passthrough")}
-        raise data_error(
-            table.origin, Message("header_shifted", template, **values), table.header_line
-        )
-
-
-def _names(
-    records: list[str], numbers: list[int], dialect: Dialect, origin: str, no_header: bool
-) -> list[str]:
-    if records[0].count(dialect.delimiter) >= MOST_COLUMNS:
-        message = f"there are more columns than the limit of {MOST_COLUMNS:,}"
-        raise data_error(origin, f"{message}; save sparse data as LIBSVM or ARFF", numbers[0])
-    names = [name.strip() for name in dialect.cells(records[0])]
-    if no_header:
-        return [str(column + 1) for column in range(len(names))]
-    below = dialect.cells(records[1])
-    while len(names) > len(below) and not names[-1]:  # only the header ends in a delimiter
+    names = _column_names(header)
+    # Where every line ends in a delimiter, the last column has no name and holds nothing.
+    while len(names) > 1 and not header[len(names) - 1].strip():
+        if matches(cells[len(names) - 1], r"\S").any():
+            break
         names.pop()
+    not_tags = {p: cells[p] for p, name in enumerate(names) if name not in (options.tags or ())}
+    commas = decimal_comma_columns(not_tags, dialect.delimiter)
+    columns = [
+        Column(name, position, untyped=True, decimal_comma=position in commas)
+        for position, name in enumerate(names)
+    ]
+    return Table(pa.table(cells, header), columns, origin, np.array(numbers), header_line, overflow)
+
+
+def _header(records: list[str], numbers: list[int], dialect: Dialect, origin: str) -> list[str]:
+    header, below = map(dialect.cells, records[:2])
+    while len(header) > len(below) and not header[-1].strip():  # it alone ends in a delimiter
+        header.pop()
+    names = [name.strip() for name in header]
     if len(names) > 2 and not any(names[1:]) and all(map(str.strip, below[1:3])):
         raise data_error(origin, "this looks like a title above the header; remove it", numbers[0])
-    names = [name or f"{UNNAMED}{column}" for column, name in enumerate(names)]
-    if (name := repeated_name(names)) is not None:
+    if (name := repeated_name(list(filter(None, names)))) is not None:
         template = (
             "the header repeats the column name {name}; "
             "rename one, or add {--no-header} if this line is a row"
@@ -270,169 +173,162 @@ def _names(
         line = numbers[records.index(records[0], 1)]
         template = "the header is repeated here; remove it, or add {--no-header} if it is a row"
         raise data_error(origin, Message("repeated_header", template), line)
+    return header
+
+
+def _column_names(header: list[str]) -> list[str]:
+    """A column with no name gets the one that pandas would give it."""
+    names = [name.strip() for name in header]
+    for position in (position for position, name in enumerate(names) if not name):
+        free = chain([f"Unnamed: {position}"], (f"Unnamed: {position}.{n}" for n in count(1)))
+        names[position] = next(name for name in free if name not in names)
     return names
 
 
-def _is_padding(name: str, cells: Cells) -> bool:
-    """Where every line ends in a delimiter, the last column has no name and holds nothing."""
-    return name.startswith(UNNAMED) and not matches(cells, r"\S").any()
+def _overflow(records: list[str], header: list[str], dialect: Dialect, tags: Sequence[str]) -> int:
+    """How many fields of tags run past the header, if its last column is one of tags."""
+    width = len(header)
+    is_tags = header[-1].strip() in map(str.strip, tags)
+    if not is_tags or all(record.count(dialect.delimiter) < width for record in records):
+        return 0
+    tails = [cells[width - 1 :] for cells in dialect.reader(records)]
+    longer = [tail for tail in tails if any(map(str.strip, tail[1:]))]
+    if all(len(tail) == 2 for tail in tails):  # then the header lacks a name, as R leaves it
+        return 0
+    # A comma that lacks its quotes pushes the end of a text there, which no other row has.
+    times = Counter(tag for tail in tails for tag in tail)
+    recurring = sum(times[tail[0]] > 1 for tail in longer)
+    are_tags = dialect.delimiter == "\t" or recurring > RECURRING * len(longer)
+    return max(map(len, tails)) - 1 if longer and are_tags and all(tails) else 0
 
 
-def _parse_all(
-    store: DelimitedRows,
-    numbers: Ints,
-    origin: str,
-    header_line: int | None,
-    blanks_are_null: bool = False,
-) -> pa.Table:
-    def parse(part: slice) -> pa.Table:
-        try:
-            return parse_records(store, store.texts[part], blanks_are_null)
-        except pa.ArrowInvalid as error:
-            raise _ragged(store, part, numbers, origin, header_line, error) from None
-
-    sizes = np.fromiter(map(len, store.texts), np.int64, len(store.texts))
-    batches = list(uneven_blocks(sizes, BLOCK_CHARACTERS))
-    return pa.concat_tables(track(in_threads(parse, batches, THREADS), "Reading", len(batches)))
+def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
+    """A blank cell is null, and one of two quote marks is an empty text."""
+    if is_ragged or dialect.padded or len(dialect.delimiter.encode()) > 1:  # beyond Arrow
+        rows = list(dialect.reader(records))
+        if not is_ragged and set(map(len, rows)) != {width}:
+            raise ValueError("the rows differ in length")
+        return [from_texts([cell or None for cell in column]) for column in zip_longest(*rows)]
+    names, text = list(map(str, range(width))), encoded(records, end="")
+    block_size = max(BLOCK_BYTES, 4 * max(map(len, records)) + 2)
+    chunks = pyarrow.csv.read_csv(
+        pa.py_buffer(text if text.endswith((b"\n", b"\r")) else text + b"\n"),
+        pyarrow.csv.ReadOptions(use_threads=cores() > 1, block_size=block_size, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.delimiter, quote_char=dialect.quoted and '"', newlines_in_values=True
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, TEXT),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    ).columns
+    return [one_array(chunks.pop(0)) for _ in names]  # so that the cells are never held twice
 
 
 def _ragged(
-    store: DelimitedRows,
-    part: slice,
-    numbers: Ints,
+    records: list[str],
+    numbers: list[int],
+    width: int,
+    dialect: Dialect,
     origin: str,
-    header: int | None,
+    header_line: int | None,
     error: Exception,
 ) -> DataError:
-    widths = map(len, store.dialect.reader(store.texts[part]))
-    found = next(((row, n) for row, n in enumerate(widths, part.start) if n != store.width), None)
-    if found is None:
+    widths = enumerate(map(len, dialect.reader(records)))
+    row, values = next(((row, values) for row, values in widths if values != width), (0, None))
+    if values is None:
         return data_error(origin, f"cannot be read as a table ({error})")
-    row, width = found
-    first = f"the header on line {header}" if header else "the first row"
-    remedy = "give it a value for each column, and check that the file is whole"
-    if width > store.width:
-        remedy = "put quotes around a value that holds {delimiter}"
-        remedy += ", as a decimal comma does" * (store.dialect.delimiter == ",")
-    if header and row == 0 and width == store.width + 1:
-        remedy += "; or name the first column, if it holds R's row names"
-    if header and width > store.width and store.dialect.delimiter != ",":
-        remedy += "; or if the last column's tags go on in further fields, name it with {--tags}"
-    if header and row < 5:
-        title = "remove any title or note above the header, or give the {--delimiter}"
-        remedy = title if width > 2 * store.width else f"{remedy}; or {title}"
-    template = "the row has {values}, but {first} has {columns}; " + remedy
-    values = {"values": counted(width, "value"), "columns": counted(store.width, "column")}
-    delimiter = repr(store.dialect.delimiter)
-    message = Message("ragged_row", template, first=first, delimiter=delimiter, **values)
+    if values < width:
+        remedies = ["give it a value for each column, and check that the file is whole"]
+    elif dialect.delimiter == ",":
+        remedies = ["put quotes around a value that holds ',', as a decimal comma does"]
+    else:
+        remedies = ["put quotes around a value that holds {delimiter}"]
+        remedies += ["if the last column's tags go on in further fields, name it with {--tags}"]
+    if header_line and row == 0 and values == width + 1:
+        remedies += ["name the first column, if it holds R's row names"]
+    if header_line and row < 5:
+        remedies += ["remove any title or note above the header, or give the {--delimiter}"]
+    message = Message(
+        "ragged_row",
+        "the row has {values}, but {first} has {columns}; " + "; or ".join(remedies),
+        values=counted(values, "value"),
+        first=f"the header on line {header_line}" if header_line else "the first row",
+        columns=counted(width, "column"),
+        delimiter=repr(dialect.delimiter),
+    )
     return data_error(origin, message, numbers[row])
 
 
-def _quoted_columns(record: str, dialect: Dialect) -> frozenset[int]:
-    """R quotes all text, and some tools every cell. The first row shows which."""
-    found, offset = set(), 0
-    for column, cell in enumerate(dialect.cells(record) if dialect.suits_arrow else []):
-        if dialect.quoted and record.startswith('"', offset):
-            offset += 2 + cell.count('"')
-            if cell and not re.search(f'["\r\n,{re.escape(dialect.delimiter)}]', cell):
-                found.add(column)
-        offset += len(cell) + 1
-    return frozenset(found)
+def writer(file: DataFile, format: str) -> Writer:
+    usual = Dialect(USUAL[format])
+    if file.format not in USUAL or (file.format != format and file.records.table.overflow):
+        return output.in_another_format(file, format, partial(_encode, usual, None))
+    dialect = file.records.style
+    if file.format != format and dialect.delimiter != usual.delimiter:
+        dialect = replace(usual, line_end=dialect.line_end)
+    encode = partial(_encode, dialect, file.records.table)
+    return output.in_own_format(file, lambda rows: encode(output.applied(file, rows)))
 
 
-def convert(file: DataFile, format: str) -> DataFile:
-    if file.format not in USUAL or file.records.store.overflow:
-        return as_table(file, format, partial(_encode_tables, Dialect(USUAL[format])))
-    store = file.records.store
-    if store.dialect.delimiter != USUAL[format]:
-        store = replace(store, written_as=Dialect(USUAL[format], store.dialect.line_end))
-    records = replace(file.records, store=store)
-    return file.in_own_format(format=format, records=records)
-
-
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
+def _encode(
+    dialect: Dialect, source: Table | None, blocks: Iterator[output.Block]
 ) -> Iterator[bytes]:
-    if weights is not None:
-        file = with_room_for_weights(file)
-    records: TableRecords = file.records
-    store: DelimitedRows = records.store
-    dialect = store.written_as
-    if store.overflow and weights is not None:
+    """A `source` that was a delimited file keeps its decimal commas, and its lack of a header."""
+    has_commas = source is not None and any(column.decimal_comma for column in source.columns)
+    overflow = 0 if source is None else source.overflow
+
+    def lines(columns: list[Cells]) -> bytes:
+        texts = _lines(columns, dialect)
+        if overflow:
+            texts = pc.replace_substring_regex(
+                texts, f"({re.escape(dialect.delimiter)}){{1,{overflow}}}$", ""
+            )
+        return encoded(texts.to_pylist(), dialect.line_end)
+
+    def encode(block: output.Block) -> bytes:
+        columns = list(map(one_array, block.cells.columns))
+        if has_commas and columns[-1].type == pa.float64():  # the weights
+            columns[-1] = pc.replace_substring(as_text(columns[-1]), ".", ",")
+        return lines(list(map(as_text, columns)))
+
+    first = next(blocks)
+    if overflow and first.cells.column_names[-1]:
         raise DataError("no column can follow tags that run past the header; write another format")
-    with long_fields():
-        if store.header is not None:
-            header_line, names = store.header, store.dialect.cells(store.header)
-            if dialect != store.dialect or len(names) + store.overflow != len(records.columns):
-                header_line = _header([names[column] for column in records.columns], dialect)
-            if weights is not None:
-                header_line += dialect.delimiter + weight_name(records.output_names)
-            yield encoded([header_line], dialect.line_end)
-        rows = BLOCK_CHARACTERS * len(store.texts) // sum(map(len, store.texts)) + 1
-        yield from in_threads(
-            partial(_encode_block, file, weights), row_blocks(resampling, rows), THREADS
-        )
+    if source is None or source.header_line:
+        yield lines([from_texts([name or None]) for name in first.cells.column_names])
+    yield from in_threads(encode, chain([first], blocks), output.THREADS)
 
 
-def _encode_tables(dialect: Dialect, tables: Iterator[pa.Table]) -> Iterator[bytes]:
-    for number, table in enumerate(tables):
-        header = [] if number else [_header(table.column_names, dialect)]
-        columns = [as_text(column.combine_chunks()) for column in table.columns]
-        yield encoded([*header, *_lines(columns, dialect, range(len(columns)))])
-
-
-def _encode_block(file: DataFile, weights: Floats | None, block: RowBlock) -> bytes:
-    """An untouched record is copied. The others are parsed, edited and joined again."""
-    records: TableRecords = file.records
-    store: DelimitedRows = records.store
-    dialect, changes = store.written_as, Changes(file, block)
-    lines = store.texts[block.origins]
-    if len(rows := np.flatnonzero(changes.touched | (dialect != store.dialect))):
-        cells = changes.applied(parse_records(store, lines[rows]), rows)
-        columns = [column.cast(TEXT).combine_chunks() for column in cells.columns]
-        for place, position in enumerate(records.columns):
-            if position in records.labels.columns:
-                columns[place] = empty_as_null(columns[place])
-        made = _lines(columns, dialect, records.columns)
-        padding = re.compile(f"({re.escape(dialect.delimiter)}){{0,{store.overflow}}}$")
-        lines[rows] = [padding.sub("", line) for line in made] if store.overflow else made
-    if weights is not None:
-        added = as_text(pa.array(weights[block.origins], pa.float64()))
-        if any(column.decimal_comma for column in records.features):
-            added = _quote(pc.replace_substring(added, ".", ","), dialect, always=False)
-        lines += dialect.delimiter + np.array(to_texts(added), object)
-    return encoded(lines.tolist(), dialect.line_end)
-
-
-def _header(names: list[str], dialect: Dialect) -> str:
-    return dialect.delimiter.join(to_texts(_quote(from_texts(names), dialect, always=False)))
-
-
-def _lines(columns: list[Cells], dialect: Dialect, places: Sequence[int]) -> list[str]:
-    separator = dialect.delimiter + " " * (dialect.padded and dialect.delimiter != " ")
-    quoted = [
-        _quote(cells, dialect, position in dialect.always_quoted)
-        for cells, position in zip(columns, places, strict=True)
-    ]
-    lines = joined(quoted, separator)
+def _lines(columns: list[Cells], dialect: Dialect) -> Cells:
+    """`csv.writer` would take a Python object for each cell, and Arrow's writer quotes them all."""
+    separator = (
+        f"{dialect.delimiter} "
+        if dialect.padded and dialect.delimiter != " "
+        else dialect.delimiter
+    )
+    lines = joined([_quoted(cells, dialect) for cells in columns], separator)
     # Many a TSV quotes nothing. Where a cell has several lines, the row shows that this one does.
     if dialect.delimiter == "\t" and len(rows := np.flatnonzero(matches(lines, "[\r\n]"))):
-        quoted = [_quote(cells.take(rows), dialect, always=True) for cells in columns]
-        lines = replaced(lines, rows, joined(quoted, separator))
+        enclosed = [_in_quotes(cells.take(rows)) for cells in columns]
+        lines = replaced(lines, rows, joined(enclosed, separator))
     # A line of nothing but delimiters is skipped on reading, so an empty row shows its first cell.
-    nothing = f"{dialect.delimiter} \t"
-    return [line if line.strip(nothing) else f'""{line.lstrip(" ")}' for line in to_texts(lines)]
+    empty = np.flatnonzero(matches(lines, f"^[ \t{re.escape(dialect.delimiter)}]*$"))
+    return replaced(lines, empty, joined(['""', pc.utf8_ltrim(lines.take(empty), " ")], ""))
 
 
-def _quote(cells: Cells, dialect: Dialect, always: bool) -> Cells:
+def _quoted(cells: Cells, dialect: Dialect) -> Cells:
     """Quotes also keep an empty text from reading as missing, and a first space as padding."""
-    if not dialect.quoted:
+    special, has_empty = f'"\r\n{dialect.delimiter}', pc.min(pc.binary_length(cells)).as_py() == 0
+    if not dialect.quoted or not (has_empty or holds_any(cells, f"{special} ")):
         return cells
-    special = f'"\r\n{dialect.delimiter}'
-    text = bytes(cells.buffers()[2] or b"")  # one look rules out most columns
-    has_empty = pc.min(pc.binary_length(cells)).as_py() == 0
-    if not (always or has_empty or any(mark.encode() in text for mark in f"{special} ")):
-        return cells
+    needs_quotes = matches(cells, "|".join([*map(re.escape, special), "^ ", "^$"]))
+    return pc.if_else(needs_quotes, _in_quotes(cells), cells)
+
+
+def _in_quotes(cells: Cells) -> Cells:
     enclosed = joined(['"', pc.replace_substring(cells, '"', '""'), '"'], "")
-    pattern = "" if always else "|".join([*map(re.escape, special), "^ ", "^$"])
-    return pc.if_else(matches(cells, pattern), enclosed, cells)
+    return pc.if_else(cells.is_valid(), enclosed, cells)

@@ -3,33 +3,27 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from mlbalance.columns.cells import from_texts
-from mlbalance.columns.column import Column
-from mlbalance.columns.text import likely_texts, texts_of
-from mlbalance.core.arrays import Floats
+from mlbalance.columns.table import Column, Table, repeated_name
 from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.formats.data_file import DataFile
+from mlbalance.data.text import likely_texts, texts_of
+from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_without_rows,
     refuse_unknown,
     refuse_weights,
-    stray_bytes,
 )
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import row_blocks
-from mlbalance.formats.tables.edits import Changes, keep_labels
-from mlbalance.formats.tables.table import Table, repeated_name
-from mlbalance.formats.tables.to_dataset import read_table
-
-__all__ = ["convert", "keep_labels", "read", "write"]
+from mlbalance.formats.tables.to_dataset import to_data_file
 
 PREFIX = "__label__"
 ROWS_AT_ONCE = 1 << 13
@@ -48,52 +42,31 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if not any(tags):
         raise data_error(origin, f"no word starts with {PREFIX}; check the file, and its format")
     starts = np.cumsum([0, *map(len, tags)])
-    cells = [
-        from_texts(list(map(_text_of, lines))),
-        pa.LargeListArray.from_arrays(starts, from_texts([tag for own in tags for tag in own])),
-    ]
+    lists = pa.LargeListArray.from_arrays(starts, from_texts([tag for row in tags for tag in row]))
+    cells = pa.table({"text": from_texts(list(map(_text_of, lines))), "labels": lists})
     # Declared, so that the tags 0 and 1 are not taken for a 0 or 1 for each label.
     columns = [
-        Column("text", declared=Kind.PASSTHROUGH),
-        Column("labels", declared=Kind.NOMINAL, position=1),
+        Column("text", 0, declared=Kind.PASSTHROUGH),
+        Column("labels", 1, declared=Kind.NOMINAL),
     ]
-    table = Table(
-        origin, columns, len(lines), cells.__getitem__, lambda: cells.__getitem__, np.array(numbers)
-    )
-    file = read_table(table, lines, path, ReadOptions(format="fasttext", tags=["labels"]))
-    return replace(
-        file,
-        label_source=f"the words that start with {PREFIX}",
-        rewriting_warnings=tuple(stray_bytes(origin, lines, numbers)),
-    )
+    table = Table(cells, columns, origin, np.array(numbers))
+    file = to_data_file(table, lines, path, ReadOptions(format="fasttext", tags=["labels"]))
+    return replace(file, label_source=f"the words that start with {PREFIX}")
 
 
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[bytes]:
-    """Only a line whose labels have changed is made anew."""
-    _refuse_weights(weights)
-    for block in row_blocks(resampling, ROWS_AT_ONCE):
-        lines, changes = [file.records.store[row] for row in block.origins], Changes(file, block)
-        for row in np.flatnonzero(changes.relabelled):
-            names = [file.data.label_names[label] for label in changes.labels.labels_of(row)]
-            lines[row] = _line(names, _text_of(lines[row]))
-        yield encoded(lines)
-
-
-def convert(file: DataFile, format: str) -> DataFile:
+def writer(file: DataFile, format: str) -> Writer:
     data = file.data
+    if file.format == "fasttext":
+        return Writer(partial(_encode, file, data.label_names, list(data.texts[0])))
     refuse_unknown(data, "fastText")
     refuse_weights(data, "fastText")
-    if not (columns := likely_texts(data) or [data.feature_names[own] for own in data.texts][-1:]):
+    last_text = [data.feature_names[feature] for feature in data.texts][-1:]
+    if not (columns := likely_texts(data) or last_text):
         raise data.error("fastText needs a column of text, and there is none; write another format")
     texts = [" ".join(text.split()) for text in texts_of(data, columns)]
-    if (
-        row := next((row for row, text in enumerate(texts) if _LABEL.search(text)), None)
-    ) is not None:
-        raise data.error(
-            f"fastText would take a word that starts with {PREFIX} for a label; change it", row
-        )
+    for row in (row for row, text in enumerate(texts) if _LABEL.search(text)):
+        fault = f"fastText would take a word that starts with {PREFIX} for a label"
+        raise data.error(f"{fault}; change it", row)
     names = [re.sub(f"[{_SPACE}]", "_", name) for name in data.label_names]
     if (name := repeated_name(names)) is not None:
         raise data.error(f"without spaces, two labels would be named {quoted(name)}; rename one")
@@ -106,21 +79,28 @@ def convert(file: DataFile, format: str) -> DataFile:
     if renamed := [new for new, old in zip(names, data.label_names, strict=True) if new != old]:
         template = "fastText's labels cannot hold spaces, so the output has {names}"
         warnings.append(Message("names_lost", template, names=listed(renamed)))
+    return Writer(partial(_encode, file, names, texts), warnings)
 
-    def write_texts(
-        file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-    ) -> Iterator[bytes]:
-        _refuse_weights(weights)
-        for block in row_blocks(resampling, ROWS_AT_ONCE):
-            labels = block.labels()
-            yield encoded(
-                [
-                    _line([names[label] for label in labels.labels_of(row)], texts[origin])
-                    for row, origin in enumerate(block.origins.tolist())
-                ]
-            )
 
-    return file.converted(format, None, warnings, writer=write_texts)
+def _encode(file: DataFile, names: list[str], texts: list[str], rows: Rows) -> Iterator[bytes]:
+    """A line of the input is made anew only if its labels have changed."""
+    if rows.weights is not None:
+        raise DataError("fastText has no place for a row's weight; write another format")
+    for block in row_blocks(rows.resampling, ROWS_AT_ONCE):
+        labels = block.labels()
+        is_new = ((labels ^ file.data.labels[block.origins]).sizes > 0) | (
+            file.format != "fasttext"
+        )
+        if file.dropped:
+            is_new |= file.dropped.rows[block.origins]
+        yield encoded(
+            [
+                _line([names[label] for label in labels.labels_of(row)], texts[origin])
+                if is_new[row]
+                else file.records.style[origin]
+                for row, origin in enumerate(block.origins.tolist())
+            ]
+        )
 
 
 def _text_of(line: str) -> str:
@@ -131,8 +111,3 @@ def _line(labels: list[str], text: str) -> str:
     if not (labels or text):
         raise DataError("a row has no label and no text, and would be lost; write another format")
     return " ".join([*(PREFIX + label for label in labels), text]).rstrip(" ")
-
-
-def _refuse_weights(weights: Floats | None) -> None:
-    if weights is not None:
-        raise DataError("fastText has no place for a row's weight; write another format")

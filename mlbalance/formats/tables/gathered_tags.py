@@ -12,19 +12,21 @@ import numpy as np
 import pyarrow as pa
 
 from mlbalance.columns.cells import JSON, decoded, distinct
+from mlbalance.columns.new_cells import Edit
 from mlbalance.columns.paths import parsed, values_at
+from mlbalance.columns.table import Table
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, quoted
 from mlbalance.core.schema import MISSING, class_count
-from mlbalance.formats.tables.label_columns import Edit, FoundLabels
-from mlbalance.formats.tables.table import Table
+from mlbalance.formats.tables.label_columns import FoundLabels
 from mlbalance.formats.tables.tags import (
     AS_IT_IS,
     cell_values,
     check_lengths,
     from_lists,
     likely_path,
+    no_tags,
 )
 
 NOT_EDITABLE = (
@@ -61,10 +63,10 @@ def gather_tags(
         rows.append(len(lists) + of_row)
         lists += values
     found = from_lists(0, AS_IT_IS, lists)
-    labels = reduce(operator.or_, (found.labels[own] for own in rows))
+    labels = reduce(operator.or_, (found.known[of_source] for of_source in rows))
     first = ".".join(filter(None, [table.names[sources[0][0]], sources[0][1]]))
     if not found.names:
-        raise table.error(f"{quoted(first)} holds no tag in any row; name another column")
+        raise no_tags(table, quoted(first))
     layout = GatheredTags([column for column, path in sources if not path])
     unknown = LabelMatrix.empty(labels.shape)
     found = FoundLabels(layout, found.names, labels, unknown, class_count=class_count(found.names))
@@ -76,7 +78,7 @@ def _in_cells(
     table: Table, column: int, separator: str | None, has_gaps: bool
 ) -> tuple[list[list[Any]], Ints]:
     """Beside other columns, a word such as NA fills the places that a row does not need."""
-    cells = decoded(table.cells(column))
+    cells = decoded(table[column])
     if pa.types.is_nested(cells.type) or cells.type == JSON:
         return _at_path(table, column, "")
     texts, of_row = distinct(cells)
@@ -95,7 +97,7 @@ def _in_cells(
 
 
 def _at_path(table: Table, column: int, path: str) -> tuple[list[list[Any]], Ints]:
-    cells, name = decoded(table.cells(column)), table.names[column]
+    cells, name = decoded(table[column]), table.names[column]
     if pa.types.is_nested(cells.type):
         values, of_row = cell_values(cells), np.arange(len(cells))
     else:

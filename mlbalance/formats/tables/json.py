@@ -1,338 +1,337 @@
-"""JSON Lines, and one JSON array. Either may have either suffix."""
+"""JSON Lines, and one JSON array. Either may have either suffix.
 
+Each record's text is kept beside the table, so that absent keys stay absent and 1.50 stays 1.50.
+"""
+
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlbalance.columns import number_text
 from mlbalance.columns.cells import (
     JSON,
     Cells,
+    as_text,
     from_texts,
     is_number,
-    is_text,
+    joined,
     json_text,
-    number_texts,
-    to_numbers,
+    matches,
     to_texts,
 )
-from mlbalance.columns.column import Column
-from mlbalance.columns.number_text import JSON_NUMBER, may_hold_long_numbers
-from mlbalance.core import arrays
-from mlbalance.core.arrays import Floats, Texts
-from mlbalance.core.files import display_name, encoded, open_text
+from mlbalance.columns.table import Column, Table, free_name, one_array, repeated_name
+from mlbalance.core.files import display_name, read_text
 from mlbalance.core.messages import data_error
 from mlbalance.core.progress import track
-from mlbalance.core.resampling import Resampling
-from mlbalance.formats.data_file import DataFile
-from mlbalance.formats.losses import stray_bytes
+from mlbalance.core.schema import Kind
+from mlbalance.formats.data_file import DataFile, Writer
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.row_blocks import RowBlock, row_blocks
-from mlbalance.formats.tables.conversion import as_table
-from mlbalance.formats.tables.edits import (
-    Changes,
-    keep_labels,
-    refuse_misread_lists,
-    weight_name,
-    with_room_for_weights,
-)
-from mlbalance.formats.tables.json_text import (
-    RawJson,
-    Record,
-    Scanner,
-    Style,
-    as_standard_json,
-    load_as_typed,
-)
-from mlbalance.formats.tables.table import MOST_COLUMNS, Table, free_name
-from mlbalance.formats.tables.to_dataset import TableRecords, read_table
+from mlbalance.formats.tables import output
+from mlbalance.formats.tables.to_dataset import TableRecords, to_data_file
 
-__all__ = ["convert", "keep_labels", "read", "write"]
-
-BLOCK_CHARACTERS = 1 << 21
 MOST_ABSENT = 50_000_000  # cells, as each takes memory though the file leaves it out
+LIST_KEY = "scores"  # in a file of scores a record may be a list, and counts as having this key
+
+_SPACE, _COLON = re.compile(r"\s*"), re.compile(r"\s*:\s*")
+_BETWEEN_ITEMS = re.compile(r"\s*(,\s*|(?=\])|\Z)")
+# A list on each of several lines, or one list of numbers or of scored labels.
+_LISTS = re.compile(r'\s*\[(.*\]\s*\n\s*\[|\s*[-\d]|\s*\{\s*"label":[^{}]*"score":)')
+_decode = json.JSONDecoder().raw_decode
 
 
-@dataclass(frozen=True, eq=False)
-class JsonRows:
-    texts: Texts
-    cells: pa.Table
-    style: Style
+class Record(NamedTuple):
+    line: int
+    text: str
+    values: dict[str, Any]
+
+
+class JsonStyle(NamedTuple):
+    texts: Cells  # of the records
     is_array: bool
-    mixed: frozenset[int]  # the columns that have both strings and other values
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
     origin, has_scores = display_name(path), options.scored_labels is not None
+    text = read_text(path, options.encoding)
+    is_array = text.lstrip()[:1] == "[" and not (has_scores and _LISTS.match(text))
+    records = track(_records(text, origin, is_array, has_scores), "Reading", None)
+    del text  # which is freed once its records have been read
+    texts, lines = [], []
+
+    def values() -> Iterator[dict[str, Any]]:
+        for record in _with_scores_as_object(records) if has_scores else records:
+            texts.append(record.text)
+            lines.append(record.line)
+            yield record.values
+
+    table = replace(json_table(values(), origin), lines=np.array(lines))
     has_path = any("." in spec for spec in options.tags or ())  # as for one task of Label Studio
-    with open_text(path, options.encoding) as file:
-        scanner = Scanner(file.read(), origin, "scores" if has_scores else None)
-    is_array = scanner.is_array
-    records = track(scanner, "Reading", None)
-    del scanner  # which holds the whole file, until its records have been read
-    records = _with_scores_as_object(records) if has_scores else records
-    table, store = json_table(records, origin, may_be_wrapper=not (has_scores or has_path))
-    assert table.lines is not None
-    return replace(
-        read_table(table, replace(store, is_array=is_array), path, options),
-        rewriting_warnings=tuple(stray_bytes(origin, store.texts.tolist(), table.lines.tolist())),
-        check_output=refuse_misread_lists,
-    )
-
-
-def json_table(
-    records: Iterator[Record], origin: str, may_be_wrapper: bool = False
-) -> tuple[Table, JsonRows]:
-    texts, lines, values = _gather(records, origin)
-    if not values:
-        raise data_error(origin, "the file has no records; add some")
-    if may_be_wrapper and len(texts) == 1 and _is_wrapper([own[0] for own in values.values()]):
+    if len(table) == 1 and not (has_scores or has_path) and _is_wrapper(json.loads(texts[0])):
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
-    names = list(values)
-    values = {name: _with_nan_as_missing(values.pop(name)) for name in names}
-    described = [
-        Column(name, untyped=_is_mixed(values[name]), position=position)
-        for position, name in enumerate(names)
-    ]
-    columns = [_cells(values.pop(name)) for name in names]
-    is_ascii = all(map(str.isascii, texts)) and any("\\u" in text for text in texts)
-    cells = pa.table(columns, [str(column) for column in range(len(names))])
-    mixed = frozenset(column.position for column in described if column.untyped)
-    store = JsonRows(np.array(texts, object), cells, Style.of(texts[0], is_ascii), True, mixed)
-    reload = partial(_with_numbers_as_typed, store, names)
-    return Table(origin, described, len(texts), columns.__getitem__, reload, np.array(lines)), store
+    style = JsonStyle(from_texts(texts), is_array)
+    texts.clear()
+    return to_data_file(_with_digits_as_typed(table, style.texts), style, path, options)
+
+
+def _records(text: str, origin: str, is_array: bool, may_be_lists: bool) -> Iterator[Record]:
+    """`json.loads` would give no line for a record, and takes no run of indented ones."""
+    decode = json.JSONDecoder(object_pairs_hook=_unique_keys).raw_decode
+    start = _SPACE.match(text, text.index("[") + 1 if is_array else 0).end()  # type: ignore[union-attr]
+    line = 1 + text.count("\n", 0, start)
+    while start < len(text) and not (is_array and text[start] == "]"):
+        if text[start] != "{" and not (text[start] == "[" and may_be_lists):
+            example = '{"text": ..., "labels": [...]}'
+            raise data_error(origin, f"expected a record such as {example}", line)
+        with explained(origin, line):
+            values, end = decode(text, start)
+        if isinstance(values, list):
+            yield Record(line, f'{{"{LIST_KEY}": {text[start:end]}}}', {LIST_KEY: values})
+        else:
+            yield Record(line, text[start:end], values)
+        if not (gap := (_BETWEEN_ITEMS if is_array else _SPACE).match(text, end)):
+            raise data_error(origin, "expected a comma after the record that starts here", line)
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+    if is_array and start == len(text):
+        raise data_error(origin, "the array has no closing ]; check that the file is whole", line)
+    if text[start + 1 :].strip():
+        raise data_error(origin, "text follows the array's closing ]; put all records in one", line)
+
+
+@contextmanager
+def explained(origin: str, line: int | None = None) -> Iterator[None]:
+    """The errors of parsing JSON that starts on this line, as ours."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        fault = f"{error.msg.removesuffix(' at').removesuffix(' starting')} (column {error.colno})"
+        message = f"malformed JSON: {fault}; correct it, or check that the file is whole"
+        raise data_error(origin, message, error.lineno) from None
+    except KeyError as error:
+        raise data_error(origin, f"the key {error} is repeated; rename one", line) from None
+    except RecursionError:
+        raise data_error(origin, "values are nested too deeply; flatten them", line) from None
+    except ValueError:
+        raise data_error(origin, "a number has over 4,300 digits; put it in quotes", line) from None
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise KeyError(repeated_name([key for key, _ in pairs]))
+    return values
+
+
+def _members(record: str) -> dict[str, str]:
+    """An object's keys, each with its value's text."""
+    members, end = {}, 0
+    while (quote := record.find('"', end)) >= 0:
+        key, end = _decode(record, quote)
+        start = _COLON.match(record, end).end()  # type: ignore[union-attr]
+        end = _decode(record, start)[1]
+        members[key] = record[start:end]
+    return members
+
+
+def _object(members: dict[str, str]) -> str:
+    return "{" + ", ".join(f"{json_text(key)}: {text}" for key, text in members.items()) + "}"
+
+
+def _is_wrapper(record: dict[str, Any]) -> bool:
+    """Whether it holds the table, as {"data": [...]} and pandas' orient='columns' do."""
+    lists = (value for value in record.values() if isinstance(value, list) and value)
+    has_records = any(isinstance(items[0], dict | list) for items in lists)
+    return has_records or all(isinstance(value, dict | list) for value in record.values())
 
 
 def _with_scores_as_object(records: Iterator[Record]) -> Iterator[Record]:
     """Where the keys are each row's best labels, a column for each would be nearly all gaps."""
     held = list(records)
     rows_with = Counter(key for record in held for key in record.values)
-    numbers = [pair for record in held for pair in record.values.items() if type(pair[1]) is float]
-    labels = {key for key, _ in numbers}
-    if all(rows_with[key] == len(held) for key in labels):
-        return iter(held)
+    is_optional = {key: count < len(held) for key, count in rows_with.items()}
+    cells = [cell for record in held for cell in record.values.items()]
+    labels = {key for key, value in cells if type(value) is float}
+    if not any(is_optional[key] for key in labels):
+        yield from held
+        return
     labels |= {
-        key
-        for record in held
-        for key, value in record.values.items()
-        if type(value) is int and value in (0, 1) and rows_with[key] < len(held)
+        key for key, value in cells if is_optional[key] and type(value) is int and value in (0, 1)
     }
-    name = free_name("scores", rows_with)
-
-    def gathered(values: dict[str, Any]) -> dict[str, Any]:
-        others = {key: value for key, value in values.items() if key not in labels}
-        return others | {name: {key: value for key, value in values.items() if key in labels}}
-
-    return (
-        Record(line, json_text(gathered(load_as_typed(text))), gathered(values))
-        for line, text, values in held
-    )
+    name = free_name(LIST_KEY, rows_with)
+    for line, text, values in held:
+        scores = {key: values.pop(key) for key in list(values) if key in labels}
+        members = {key: member for key, member in _members(text).items() if key not in labels}
+        yield Record(line, _object(members | {name: json_text(scores)}), values | {name: scores})
 
 
-def convert(file: DataFile, format: str) -> DataFile:
-    if file.format not in ("json", "jsonl"):
-        return as_table(file, format, partial(_encode_tables, format == "json"))
-    store = replace(file.records.store, is_array=format == "json")
-    return file.in_own_format(format=format, records=replace(file.records, store=store))
+def json_table(records: Iterable[dict[str, Any]], origin: str) -> Table:
+    """A column for each key, which is null where a record lacks it."""
+    values: dict[str, list[Any]] = defaultdict(list)
+    rows = present = 0
+    for rows, record in enumerate(records, 1):
+        for key, value in record.items():
+            if len(column := values[key]) < rows - 1:
+                column += [None] * (rows - 1 - len(column))
+            column.append(value)
+        present += len(record)
+        if len(values) * rows > 2 * present + MOST_ABSENT:
+            message = "the records have more different keys than the limit allows"
+            raise data_error(origin, f"{message}; save sparse data as LIBSVM or ARFF")
+    if not values:
+        raise data_error(origin, "the file has no records; add some")
+    columns, cells = [], []
+    for position, name in enumerate(list(values)):
+        column = values.pop(name)
+        untyped, column_cells = _cells(column + [None] * (rows - len(column)))
+        columns.append(Column(name, position, untyped))
+        cells.append(column_cells)
+    return Table(pa.table(cells, to_texts(from_texts([c.name for c in columns]))), columns, origin)
 
 
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[bytes]:
-    if weights is not None:
-        file = with_room_for_weights(file)
-    store: JsonRows = file.records.store
-    rows = BLOCK_CHARACTERS * len(store.texts) // sum(map(len, store.texts)) + 1
-    blocks = (_own_records(file, part, weights) for part in row_blocks(resampling, rows))
-    return _encode(blocks, store.is_array and file.format == "json", store.style.margin)
+def _cells(values: list[Any]) -> tuple[bool, Cells]:
+    """Whether strings stand beside numbers, as in CSV; and the cells, typed if the values agree."""
+    types = _types(values)
+    if float in types and not types <= {int, float}:
+        # Python writes NaN where pandas lacks a text or a list.
+        values = [None if value != value else value for value in values]
+        types = _types(values)
+    if types <= {str} or (str in types and not types & {list, dict}):
+        texts = [
+            value if value is None or type(value) is str else json_text(value) for value in values
+        ]
+        return len(types) > 1, from_texts(texts)
+    if types == {list}:
+        types = _types(chain.from_iterable(filter(None, values)))
+    if types <= {int, float} or types in ({bool}, {str}):
+        with suppress(ValueError, OverflowError):  # an integer too long for 64 bits, or for a float
+            return False, pa.array(values)
+    return False, from_texts(
+        [None if value is None else json_text(value) for value in values]
+    ).cast(JSON)
 
 
-def _encode_tables(is_array: bool, tables: Iterator[pa.Table]) -> Iterator[bytes]:
-    blocks = (made_records(table[rows]) for table in tables for rows in _few_rows(table))
-    return _encode(blocks, is_array, margin="")
+def _types(values: Iterable[Any]) -> set[type]:
+    return set(map(type, values)) - {type(None)}
 
 
-def _encode(blocks: Iterator[list[str]], is_array: bool, margin: str) -> Iterator[bytes]:
-    for number, texts in enumerate(blocks):
-        if is_array:
-            yield encoded(
-                [("," if number else "[") + ",".join(f"\n{margin}{t}" for t in texts)], ""
+def _with_digits_as_typed(table: Table, records: Cells) -> Table:
+    """Parsing made floats of numbers. Where that may have lost digits, their text is taken."""
+    has_long = number_text.may_hold_long_numbers(records)
+    suspects = [
+        column
+        for column in table.columns
+        if column.untyped
+        or (has_long and re.search("double|json", str(table[column.position].type)))
+    ]
+    texts: dict[str, list[str | None]] = {column.name: [] for column in suspects}
+    for members in map(_members, to_texts(records)) if suspects else ():
+        for name, column_texts in texts.items():
+            column_texts.append(members.get(name))
+    cells, declared = table.cells, {}
+    for column in suspects:
+        parsed, typed = table[column.position], from_texts(texts[column.name])
+        typed = pc.if_else(parsed.is_valid(), typed, None)
+        if column.untyped:
+            typed = pc.if_else(matches(typed, '^"'), parsed, typed)
+        elif parsed.type == JSON:
+            typed = typed.cast(JSON)
+        elif number_text.too_long_for_floats(number_text.split_lists(typed).flatten()):
+            is_number = (
+                pa.types.is_floating(parsed.type)
+                or len(pc.list_value_length(parsed).unique().drop_null()) == 1
             )
+            declared[column.position] = Kind.NUMERIC if is_number else Kind.PASSTHROUGH
+        else:
+            continue
+        cells = cells.set_column(column.position, cells.column_names[column.position], typed)
+    return replace(table, cells=cells).declaring(declared)
+
+
+def writer(file: DataFile, format: str) -> Writer:
+    if file.format not in ("json", "jsonl"):
+        return output.in_another_format(file, format, partial(_encode, format == "json", None))
+    is_array = format == "json" and (file.records.style.is_array or file.format != format)
+    encode = partial(_encode, is_array, file.records)
+    return output.in_own_format(file, lambda rows: encode(output.applied(file, rows)))
+
+
+def _encode(
+    is_array: bool, source: TableRecords | None, blocks: Iterator[output.Block]
+) -> Iterator[bytes]:
+    for number, block in enumerate(blocks):
+        records = new_records(block.cells) if source is None else _edited_records(block, source)
+        if is_array:
+            text = (",\n" if number else "[\n") + ",\n".join(records)
         else:  # a line break in JSON is never within a value
-            yield encoded([re.sub(r"\n\s*", "", text) if "\n" in text else text for text in texts])
+            text = "".join(re.sub(r"[\r\n]\s*", "", record) + "\n" for record in records)
+        yield text.encode(errors="backslashreplace")  # which is JSON's way for half a character
     if is_array:
         yield b"\n]\n"
 
 
-def _gather(
-    records: Iterator[Record], origin: str
-) -> tuple[list[str], list[int], dict[str, list[Any]]]:
-    """Each record's text and line, and each key's values, with None where it is absent."""
-    texts: list[str] = []
-    lines, present = [], 0
-    columns: dict[str, list[Any]] = defaultdict(list)
-    for row, (line, text, values) in enumerate(records):
-        texts.append(text)
-        lines.append(line)
-        for key, value in values.items():
-            column = columns[key]
-            if len(column) < row:
-                column += [None] * (row - len(column))
-            column.append(value)
-        present += len(values)
-        if len(columns) > MOST_COLUMNS or len(columns) * row > 2 * present + MOST_ABSENT:
-            message = "the records have more different keys than the limit allows"
-            raise data_error(origin, f"{message}; save sparse data as LIBSVM or ARFF", line)
-    for column in columns.values():
-        column += [None] * (len(texts) - len(column))
-    return texts, lines, dict(columns)
-
-
-def _is_wrapper(values: list[Any]) -> bool:
-    tables = (value for value in values if isinstance(value, list) and value)
-    nested = any(isinstance(table[0], dict | list) for table in tables)
-    return nested or all(isinstance(value, dict | list) for value in values)
-
-
-def _types(values: Any) -> set[type]:
-    return set(map(type, values)) - {type(None)}
-
-
-def _is_mixed(values: list[Any]) -> bool:
-    """As where numbers stand beside "NA", or some are in quotes."""
-    types = _types(values)
-    return len(types) > 1 and str in types and not types & {list, dict}
-
-
-def _cells(values: list[Any]) -> Cells:
-    """Typed where the values agree on a type, and else as their JSON text."""
-    types = _types(values)
-    if types <= {str}:
-        return from_texts(values)
-    if _is_mixed(values):
-        return from_texts([v if v is None or type(v) is str else json_text(v) for v in values])
-    if types == {list}:
-        types = _types(chain.from_iterable(filter(None, values)))
-    try:
-        if types <= {int, float} or types in ({bool}, {str}):
-            return pa.array(values)
-    except (ValueError, OverflowError):  # an integer too long for 64 bits, or for a float
-        pass
-    return _as_json(values)
-
-
-def _with_nan_as_missing(values: list[Any]) -> list[Any]:
-    """Python writes NaN where pandas lacks a text or a list."""
-    types = _types(values)
-    if float not in types or types <= {int, float}:
-        return values
-    return [None if value != value else value for value in values]
-
-
-def _as_json(values: list[Any]) -> Cells:
-    return from_texts([None if value is None else json_text(value) for value in values]).cast(JSON)
-
-
-def _values(cells: Cells) -> list[Any]:
-    if cells.type == JSON:
-        return [text and RawJson(text) for text in to_texts(cells)]
-    return to_texts(cells) if is_text(cells.type) else list(cells.to_pylist())
-
-
-def _few_rows(table: pa.Table) -> list[slice]:
-    """As text with its key, a cell takes ten times the memory."""
-    return arrays.blocks(len(table), table.num_columns)
-
-
-def _with_numbers_as_typed(store: JsonRows, names: list[str]) -> Callable[[int], Cells]:
-    """Reading made floats of numbers. Where those could lose something, they are read again."""
-    parts = arrays.uneven_blocks(np.fromiter(map(len, store.texts), int), BLOCK_CHARACTERS)
-    blocks = [store.texts[part] for part in parts]
-    is_long = any(may_hold_long_numbers(from_texts(texts)) for texts in blocks)
-    pieces: dict[int, list[Cells]] = {
-        position: []
-        for position, cells in enumerate(store.cells.columns)
-        if position in store.mixed
-        or cells.type == JSON
-        or (is_long and "double" in str(cells.type))
-    }
-    for texts in blocks if pieces else ():
-        records = list(map(load_as_typed, texts))
-        for position, found in pieces.items():
-            dump = _mixed_text if position in store.mixed else Style().dump
-            found.append(from_texts([dump(record.get(names[position])) for record in records]))
-
-    def cells(position: int) -> Cells:
-        parsed = store.cells[position].combine_chunks()
-        if position not in pieces:
-            return parsed
-        texts = pc.if_else(parsed.is_valid(), pa.concat_arrays(pieces[position]), None)
-        return texts if position in store.mixed else texts.cast(JSON)
-
-    return cells
-
-
-def _mixed_text(value: Any) -> str:
-    return value if isinstance(value, str) else json_text(value)
-
-
-def made_records(table: pa.Table) -> list[str]:
-    style = Style()
-    columns = [
-        [key + text for text in _json_texts(cells.combine_chunks())]
-        for name, cells in zip(table.column_names, table.columns, strict=True)
-        for key in [style.dump(name) + style.colon]
+def new_records(cells: pa.Table) -> list[str]:
+    members = [
+        joined([f"{json_text(name)}: ", _json_texts(one_array(column))], "")
+        for name, column in zip(cells.column_names, cells.columns, strict=True)
     ]
-    return ["{" + style.comma.join(row) + "}" for row in zip(*columns, strict=True)]
+    return to_texts(joined(["{", joined(members, ", "), "}"], ""))
 
 
-def _json_texts(cells: Cells) -> list[str]:
-    if pa.types.is_floating(cells.type):
-        values = to_numbers(cells)
-        cells = number_texts(np.where(np.isinf(values), np.nan, values))
-    elif cells.type == JSON or pa.types.is_nested(cells.type):
-        return ["null" if text is None else as_standard_json(text) for text in to_texts(cells)]
+def _edited_records(block: output.Block, source: TableRecords) -> list[str]:
+    """Only a record that has changed is taken apart."""
+    records, names = to_texts(source.style.texts.take(block.origins)), block.cells.column_names
+    gone = {
+        column.name
+        for column, name in zip(source.table.columns, source.table.cells.column_names, strict=True)
+        if name not in names
+    }
+    edits: dict[int, dict[str, str]] = {row: {} for row in range(len(records)) if gone}
+    for name, rows in block.edited.items():
+        texts = _json_texts(one_array(block.cells[name]).take(rows)).to_pylist()
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            edits.setdefault(row, {})[name] = text
+    for row, new in edits.items():
+        members = {key: text for key, text in _members(records[row]).items() if key not in gone}
+        records[row] = _object(members | {key: _like(members.get(key), new[key]) for key in new})
+    return records
+
+
+def _like(old: str | None, new: str) -> str:
+    """Numbers that are held as text get no quotes where they had none."""
+    was_bare = old is not None and not old.startswith(('"', "null", "NaN"))
+    return new[1:-1] if was_bare and re.fullmatch(r'"([-+\d.e, \[\]]+|true|false)"', new) else new
+
+
+def _json_texts(cells: Cells) -> Cells:
+    texts = as_text(cells)
+    if cells.type == JSON or pa.types.is_nested(cells.type):
+        if cells.type != JSON or not matches(texts.drop_null(), number_text.JSON_NUMBER).all():
+            texts = from_texts(
+                [None if text is None else _as_standard_json(text) for text in to_texts(texts)]
+            )
     elif not (is_number(cells.type) or cells.type == pa.bool_()):
-        return list(map(Style().dump, to_texts(cells)))
-    return [text or "null" for text in to_texts(cells)]
+        texts = from_texts([None if text is None else json_text(text) for text in to_texts(texts)])
+    return texts.fill_null("null")
 
 
-def _own_records(file: DataFile, part: RowBlock, weights: Floats | None) -> list[str]:
-    records: TableRecords = file.records
-    store: JsonRows = records.store
-    texts, changes, style = store.texts[part.origins], Changes(file, part), store.style
-    if len(rows := np.flatnonzero(changes.touched)):
-        objects = [load_as_typed(text) for text in texts[rows]]
-        for column, where, cells in changes.edits(store.cells.take(part.origins[rows]), rows):
-            name = records.names[column]
-            for row, value in zip(where.tolist(), _values(cells), strict=True):
-                objects[row][name] = _like(objects[row].get(name), value)
-        gone = set(records.names) - {records.names[column] for column in records.columns}
-        kept = ({key: record[key] for key in record if key not in gone} for record in objects)
-        texts[rows] = [style.dump(record) for record in kept]
-    if weights is None:
-        return list(texts)
-    key = style.dump(weight_name(records.output_names)) + style.colon
-    comma = f",\n{style.margin}{style.indent}" if style.indent else style.comma
-    found = []
-    for text, weight in zip(texts, weights[part.origins].tolist(), strict=True):
-        body = text[:-1].rstrip()
-        found.append(f"{body}{comma * (body != '{')}{key}{weight!r}{text[len(body) :]}")
-    return found
-
-
-def _like(old: Any, new: Any) -> Any:
-    """Nested JSON takes the file's style. In a mixed column, what had no quotes gets none."""
-    if isinstance(new, RawJson):
-        return load_as_typed(new)
-    was_bare = isinstance(old, RawJson | bool) and isinstance(new, str)
-    is_value = was_bare and re.fullmatch(f"{JSON_NUMBER}|true|false", new)
-    return RawJson(new) if is_value else new
+def _as_standard_json(text: str) -> str:
+    """With null for Python's NaN and Infinity. What is no JSON becomes a string."""
+    with suppress(ValueError):
+        orjson.loads(text)  # which takes standard JSON alone
+        return text
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return json_text(text)
+    return re.sub(r'("(?:[^"\\]|\\.)*")|NaN|-?Infinity', lambda found: found[1] or "null", text)

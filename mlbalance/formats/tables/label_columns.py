@@ -10,24 +10,20 @@ import numpy as np
 import pyarrow as pa
 
 from mlbalance.columns.cells import Cells, decoded, distinct, from_texts, is_number
+from mlbalance.columns.new_cells import Edit
+from mlbalance.columns.table import Table
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS
 from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
-from mlbalance.formats.tables.table import Table
+from mlbalance.formats.label_xml import LabelXml
 
 _PAIRS = [
     (case(no), case(yes))
     for no, yes in LABEL_SPELLINGS
     for case in (str.lower, str.title, str.upper)
 ]
-
-
-class Edit(NamedTuple):
-    column: int
-    rows: Ints
-    cells: Cells
 
 
 class LabelLayout(Protocol):
@@ -45,14 +41,16 @@ class LabelLayout(Protocol):
 
 
 class FoundLabels(NamedTuple):
-    shape: LabelLayout
+    layout: LabelLayout
     names: list[str]
-    labels: LabelMatrix
+    known: LabelMatrix
     unknown: LabelMatrix
     unknown_text: str = ""  # the commonest way to write an unknown label
     note: str = ""
     class_count: int | None = None
     titles: tuple[str, ...] = ()
+    source: str = ""  # for the report: what said which columns they are
+    xml: LabelXml | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ def read_label_columns(
     if "" not in given and not has_xml and _marks_only_yes(table, columns, given):
         given, note = {**given, "": 0}, "where a blank is 0"
     for column in columns:
-        texts, of_row = distinct(table.cells(column))
+        texts, of_row = distinct(table[column])
         meanings = [meaning_of(text, given) for text in texts]
         if None in meanings:
             wrong = meanings.index(None)
@@ -103,8 +101,8 @@ def read_label_columns(
     return FoundLabels(
         LabelColumns(columns, [zero_and_one(counts, everywhere, given) for counts in notations]),
         [table.names[column] for column in columns],
-        _by_column(positive, table.rows),
-        _by_column(unknown, table.rows),
+        _by_column(positive, len(table)),
+        _by_column(unknown, len(table)),
         max(unknown_texts, key=unknown_texts.__getitem__, default=""),
         note,
     )
@@ -114,7 +112,7 @@ def _marks_only_yes(table: Table, columns: list[int], given: Mapping[str, int]) 
     """As people fill in a spreadsheet: a mark or a blank, and never a 0."""
     texts: set[str] = set()
     for column in columns:
-        texts |= set(map(str.strip, distinct(table.cells(column))[0]))
+        texts |= set(map(str.strip, distinct(table[column])[0]))
         if any(meaning_of(text, given) == 0 for text in texts):
             return False
     return "" in texts and any(meaning_of(text, given) == 1 for text in texts)
@@ -131,7 +129,7 @@ def not_a_label_value(label: str, text: str) -> Message:
 
 
 def zero_and_one(
-    own: Counter[str], others: Counter[str], given: Mapping[str, int]
+    column: Counter[str], others: Counter[str], given: Mapping[str, int]
 ) -> tuple[str, str]:
     """How to write 0 and 1: as the column does, or to match what it has, or as the file does."""
 
@@ -140,7 +138,7 @@ def zero_and_one(
         # A value that needs no --label-value comes first: 0 before a blank that stands for it.
         return min(texts, key=lambda text: meaning_of(text, {}) != meaning, default=None)
 
-    found = [commonest(own, 0), commonest(own, 1)]
+    found = [commonest(column, 0), commonest(column, 1)]
     usual = [commonest(others, 0), commonest(others, 1)]
     known = [pair for pair in (usual, *_PAIRS) if None not in pair]
     no, yes = next((pair for pair in known if pair[0] == found[0] or pair[1] == found[1]), known[0])

@@ -3,77 +3,46 @@
 import base64
 import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mlbalance.columns.cells import JSON, Cells, plain_type, with_leaves
-from mlbalance.columns.column import Column
-from mlbalance.core.arrays import Floats, Ints, blocks
-from mlbalance.core.dataset import Dataset
+from mlbalance.columns.cells import plain_schema, plain_type, with_leaves
+from mlbalance.columns.table import Table, repeated_name
 from mlbalance.core.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.core.messages import data_error, quoted
-from mlbalance.core.resampling import Resampling
-from mlbalance.formats.data_file import DataFile
+from mlbalance.data.dataset import Dataset
+from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.row_blocks import row_blocks
-from mlbalance.formats.tables import parquet_metadata
-from mlbalance.formats.tables.conversion import as_table
-from mlbalance.formats.tables.edits import (
-    Changes,
-    keep_labels,
-    refuse_misread_lists,
-    weight_name,
-    with_room_for_weights,
-)
-from mlbalance.formats.tables.label_lookup import with_declared_types
+from mlbalance.formats.tables import output, parquet_metadata
 from mlbalance.formats.tables.parquet_stream import (
-    OnDisk,
     Parts,
+    TableOnDisk,
     explained,
     load,
     opened,
     plain_batches,
+    with_json_columns,
 )
-from mlbalance.formats.tables.table import Table, repeated_name
-from mlbalance.formats.tables.to_dataset import read_table
-
-__all__ = ["convert", "keep_labels", "read", "write"]
+from mlbalance.formats.tables.to_dataset import TableRecords, to_data_file
 
 MAGIC = b"PAR1"
 LARGEST_LOADED = 1 << 25  # bytes in memory, where no feature is needed
-BLOCK_BYTES = 1 << 23
 LARGEST_BATCH = 1 << 26
 SAMPLE_ROWS = 64
 CODECS = {"SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4"}
 
 
-@dataclass(frozen=True, eq=False)
-class InMemory:
-    cells: pa.Table
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self.cells[name]
-
-    def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
-        return (self.cells.take(rows[part]) for part in blocks(len(rows), 1, size))
-
-
-@dataclass(frozen=True, eq=False)
-class ParquetRows:
-    rows: InMemory | OnDisk
+class ParquetStyle(NamedTuple):
     schema: pa.Schema
     compression: str
-    row_bytes: int
-    range_indexes: dict[int, Column]
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -82,79 +51,43 @@ def read(path: str, options: ReadOptions) -> DataFile:
         schema, groups = _schema_and_groups(parts, origin)
         if (name := repeated_name(schema.names)) is not None:
             raise data_error(origin, f"the column name {quoted(name)} is repeated; rename one")
-        if not (count := sum(group.num_rows for group in groups)):
+        if not (rows := sum(group.num_rows for group in groups)):
             raise data_error(origin, "there are no rows; add some")
-        first = next(filter(len, plain_batches(parts, SAMPLE_ROWS)))
-        stored = sum(group.total_byte_size for group in groups) // count
-        row_bytes = max(first.nbytes // len(first), stored, 1)
+        head = next(filter(len, plain_batches(parts, SAMPLE_ROWS)))
+        stored = sum(group.total_byte_size for group in groups) // rows
+        row_bytes = max(head.nbytes // len(head), stored, 1)
+        columns = parquet_metadata.declared_columns(schema)
+        indexes = dict(parquet_metadata.range_indexes(schema, rows).values())
+        needs_all = options.only_features is None or bool(options.merge_by)
+        if needs_all or row_bytes * rows <= LARGEST_LOADED:
+            cells = with_json_columns(load(parts, max(LARGEST_BATCH // row_bytes, 1)), schema)
+            table = Table(cells, columns, origin, extras=indexes)
+        else:
+            size = {"rows": rows, "stored_bytes": row_bytes}
+            table = TableOnDisk(
+                head, columns, origin, extras=indexes, parts=parts, schema=schema, **size
+            )
         codec = groups[0].column(0).compression
-        rows: InMemory | OnDisk = OnDisk(parts, origin, max(BLOCK_BYTES // 4 // row_bytes, 1))
-        is_loaded = (
-            options.only_features is None
-            or bool(options.merge_by)
-            or row_bytes * count <= LARGEST_LOADED
-        )
-        if is_loaded:
-            rows = InMemory(load(parts, max(LARGEST_BATCH // row_bytes, 1)))
-
-        def cells(position: int) -> Cells:
-            field = schema.field(position)
-            return _one_array(rows.column(field.name), field)
-
-        def first_rows(position: int) -> Cells:
-            return _one_array(first[position], schema.field(position))
-
-        indexes = parquet_metadata.range_indexes(schema, count)
-        table = Table(
-            origin,
-            parquet_metadata.declared_columns(schema),
-            count,
-            cells,
-            reload=lambda: cells,
-            first_rows=None if is_loaded else first_rows,
-            indexes=list(indexes.values()),
-            class_names=parquet_metadata.class_names(schema),
-        )
-        store = ParquetRows(rows, schema, codec if codec in CODECS else "NONE", row_bytes, indexes)
-        found = replace(read_table(table, store, path, options), check_output=refuse_misread_lists)
-    if is_loaded:
-        return found
+        style = ParquetStyle(schema, codec if codec in CODECS else "NONE")
+        file = to_data_file(table, style, path, options)
+    if table.is_loaded:
+        return file
     pa.default_memory_pool().release_unused()
-    table = with_declared_types(table, options)
-    batches = partial(
-        _feature_batches, parts, table, found.records.features, max(BLOCK_BYTES // row_bytes, 1)
-    )
     reread = cache(lambda: read(path, replace(options, only_features=None)))
-    return replace(found, reread=reread, batches=batches)
+    return replace(file, reread=reread, batches=partial(_feature_batches, parts, file.records))
 
 
-def _feature_batches(
-    parts: Parts, table: Table, features: list[Column], rows: int
-) -> Iterator[Dataset]:
+def _feature_batches(parts: Parts, records: TableRecords) -> Iterator[Dataset]:
     """The features, some rows at a time. The first of them settle the columns' types."""
-    columns = [
-        replace(table.columns[own.position], position=place) for place, own in enumerate(features)
-    ]
+    origin, rows = records.table.origin, output.BLOCK_BYTES // records.table.row_bytes + 1
+    declared = (records.table.columns[column.position] for column in records.features)
+    columns = [replace(column, position=place) for place, column in enumerate(declared)]
     options = ReadOptions(format="parquet", scored_labels=())
-    with explained(table.origin):
-        for batch in plain_batches(parts, rows, [column.name for column in columns]):
-            cells = [batch[column.name].combine_chunks() for column in columns].__getitem__
-            part = Table(table.origin, columns, len(batch), cells, lambda: cells)  # noqa: B023
-            file = read_table(part, None, STREAM, options)
+    with explained(origin):
+        for cells in plain_batches(parts, rows, [column.name for column in columns]):
+            file = to_data_file(Table(cells, columns, origin), None, STREAM, options)
             options = replace(options, first_file_types=file.column_types(but=()))
             yield file.data
-
-
-def convert(file: DataFile, format: str) -> DataFile:
-    return as_table(file, format, lambda tables: _chunks(tables, "SNAPPY"))
-
-
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[bytes]:
-    if weights is not None:
-        file = with_room_for_weights(file)
-    return _chunks(_own_tables(file, resampling, weights), file.records.store.compression)
 
 
 def _parts(path: str) -> Parts:
@@ -162,14 +95,16 @@ def _parts(path: str) -> Parts:
     if not Path(path).is_dir():
         return [_source(path)]
     found = [
-        own for own in Path(path).rglob("*.parquet") if own.name[0] not in "._" and own.is_file()
+        part
+        for part in Path(path).rglob("*.parquet")
+        if part.name[0] not in "._" and part.is_file()
     ]
-    if not found or any(own.parent != Path(path) for own in found):
+    if not found or any(part.parent != Path(path) for part in found):
         remedy = "name a folder that has the parts of one table, and no folders of further parts"
         raise data_error(path, f"has no Parquet files, or has some in folders; {remedy}")
     # So that part-10 follows part-9.
-    found.sort(key=lambda own: re.sub(r"\d+", lambda digits: digits[0].zfill(20), own.name))
-    return [_source(str(own)) for own in found]
+    found.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), part.name))
+    return [_source(str(part)) for part in found]
 
 
 def _schema_and_groups(parts: Parts, origin: str) -> tuple[pa.Schema, list[Any]]:
@@ -196,50 +131,51 @@ def _source(path: str) -> str | pa.Buffer:
         return pa.py_buffer(start + file.read())
 
 
-def _one_array(cells: pa.ChunkedArray, stored: pa.Field) -> Cells:
-    whole = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    return whole.cast(JSON) if isinstance(stored.type, pa.JsonType) else whole
+def writer(file: DataFile, format: str) -> Writer:
+    if file.format != "parquet":
+        return output.in_another_format(file, format, partial(_encode, "SNAPPY"))
+
+    def encode(rows: Rows) -> Iterator[bytes]:
+        rows_move = not np.array_equal(rows.resampling.origins, np.arange(len(file.data)))
+        blocks = output.applied(file, rows)
+        stored = _as_stored(file.records, blocks, rows_move, rows.weights is not None)
+        return _encode(file.records.style.compression, stored)
+
+    return output.in_own_format(file, encode)
 
 
-def _output_field(store: ParquetRows, field: pa.Field) -> pa.Field:
-    """The input's own, unless its row groups have more categories together than it can number."""
-    if not re.search(r"indices=u?int(8|16)", str(field.type)):
-        return field
-    try:
-        store.rows.column(field.name).cast(field.type)
-    except pa.ArrowInvalid:
-        return field.with_type(plain_type(field.type))
-    return field
-
-
-def _own_tables(
-    file: DataFile, resampling: Resampling, weights: Floats | None
-) -> Iterator[pa.Table]:
-    store: ParquetRows = file.records.store
-    size = max(BLOCK_BYTES // store.row_bytes, 1)
-    origins = chain(
-        *(store.rows.tables(rows, size) for rows in (resampling.kept, resampling.source))
-    )
-    stored = [_output_field(store, store.schema.field(column)) for column in file.records.columns]
-    rows_move = not np.array_equal(resampling.origins, np.arange(len(file.data)))
-    for part in row_blocks(resampling, size):
-        cells = next(origins)
-        table = Changes(file, part).applied(cells, np.arange(len(cells)))
-        # Dropping a label can change its column's type.
+def _as_stored(
+    records: TableRecords, blocks: Iterator[output.Block], rows_move: bool, has_weights: bool
+) -> Iterator[output.Block]:
+    """With the input's types and metadata. If rows move, a range index becomes a column."""
+    table, schema = records.table, records.style.schema
+    indexes = parquet_metadata.range_indexes(schema, len(table)) if rows_move else {}
+    metadata = parquet_metadata.with_stored_indexes(schema, indexes) if indexes else schema.metadata
+    stored = {
+        field.name: _output_field(table, position, field) for position, field in enumerate(schema)
+    }
+    type_of = {field.name: field.type for field in table.cells.schema}
+    for block in blocks:
+        cells = block.cells
+        for name, ids in indexes.values():  # the weights stay last
+            cells = cells.add_column(cells.num_columns - has_weights, name, ids.take(block.origins))
+        # Dropping a label can change its column's type, and the weights are new.
         fields = [
-            field if new == cells.schema.field(field.name).type else field.with_type(new)
-            for field, new in zip(stored, table.schema.types, strict=True)
+            stored[field.name] if type_of.get(field.name) == field.type else field
+            for field in cells.schema
         ]
-        table = table.cast(pa.schema(fields, store.schema.metadata))
-        if store.range_indexes and rows_move:
-            for index in store.range_indexes.values():
-                table = table.append_column(index.name, pc.take(index.cells, part.origins))
-            metadata = parquet_metadata.with_stored_indexes(store.schema, store.range_indexes)
-            table = table.replace_schema_metadata(metadata)
-        if weights is not None:
-            name = weight_name(file.records.output_names)
-            table = table.append_column(name, pa.array(weights[part.origins]))
-        yield table
+        cells = cells.cast(plain_schema(cells.schema)).cast(pa.schema(fields, metadata))
+        yield block._replace(cells=cells)
+
+
+def _output_field(table: Table, position: int, field: pa.Field) -> pa.Field:
+    """The input's own, unless its row groups have more categories together than it can number."""
+    if re.search(r"indices=u?int(8|16)", str(field.type)):
+        try:
+            table[position].cast(field.type)
+        except pa.ArrowInvalid:
+            return field.with_type(plain_type(field.type))
+    return field
 
 
 class _Sink(io.RawIOBase):
@@ -260,8 +196,8 @@ class _Sink(io.RawIOBase):
         return pieces
 
 
-def _chunks(tables: Iterable[pa.Table], compression: str) -> Iterator[bytes]:
-    sink, rest = _Sink(), iter(tables)
+def _encode(compression: str, blocks: Iterator[output.Block]) -> Iterator[bytes]:
+    sink, rest = _Sink(), (block.cells for block in blocks)
     first = next(rest)
     schema = first.schema
     # Arrow cannot write string views within a struct. In Parquet they are plain strings anyway.

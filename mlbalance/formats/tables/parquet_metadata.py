@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mlbalance.columns.cells import with_leaves
-from mlbalance.columns.column import Column
+from mlbalance.columns.cells import Cells, with_leaves
+from mlbalance.columns.table import Column, free_name
 from mlbalance.core.schema import Kind
-from mlbalance.formats.tables.table import free_name
 
 # Their stored values say all there is to say.
 _KNOWN_EXTENSIONS = ("arrow.json", "arrow.uuid", "arrow.fixed_shape_tensor", "datasets.")
@@ -31,7 +30,8 @@ def declared_columns(schema: pa.Schema) -> list[Column]:
     return [
         Column(
             field.name,
-            position=position,
+            position,
+            class_names=_class_names(features.get(field.name, {})),
             unknown_type=(unknown := _unknown_type(field)),
             declared=Kind.PASSTHROUGH if unknown else declared.get(field.name),
         )
@@ -39,18 +39,16 @@ def declared_columns(schema: pa.Schema) -> list[Column]:
     ]
 
 
-def class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    """For each column of Hugging Face's class ids, or of lists of them, the classes' names."""
-    names = {}
-    for name, feature in _hugging_face_features(schema).items():
-        item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        if _is_class_label(item):
-            names[name] = item.get("names") or [""] * item.get("num_classes", 0)
-    return names
+def _class_names(feature: Any) -> tuple[str, ...]:
+    """For a column of Hugging Face's class ids, or of lists of them."""
+    item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+    if not _is_class_label(item):
+        return ()
+    return tuple(item.get("names") or [""] * item.get("num_classes", 0))
 
 
-def range_indexes(schema: pa.Schema, rows: int) -> dict[int, Column]:
-    """By level, the evenly spaced ids that pandas stores as start, stop and step alone."""
+def range_indexes(schema: pa.Schema, rows: int) -> dict[int, tuple[str, Cells]]:
+    """By level, the name and the ids of an index that pandas stores as start, stop and step."""
     levels, found = _metadata(schema, "pandas").get("index_columns", ()), {}
     for level, index in enumerate(levels):
         if isinstance(index, dict) and index.get("kind") == "range":
@@ -59,18 +57,20 @@ def range_indexes(schema: pa.Schema, rows: int) -> dict[int, Column]:
             if len(ids) == rows and not is_default:
                 name = f"__index_level_{level}__" if index["name"] is None else str(index["name"])
                 cells = pa.array(np.arange(ids.start, ids.stop, ids.step))
-                found[level] = Column(free_name(name, schema.names), cells, position=len(schema))
+                found[level] = free_name(name, schema.names), cells
     return found
 
 
-def with_stored_indexes(schema: pa.Schema, indexes: dict[int, Column]) -> dict[bytes, bytes]:
+def with_stored_indexes(
+    schema: pa.Schema, indexes: dict[int, tuple[str, Cells]]
+) -> dict[bytes, bytes]:
     """The metadata that makes pandas read these from columns, as it must once rows have moved."""
     pandas = _metadata(schema, "pandas")
     types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-    for level, column in indexes.items():
+    for level, (field_name, _) in indexes.items():
         name = pandas["index_columns"][level]["name"]
-        pandas["columns"].append({"name": name, "field_name": column.name, **types})
-        pandas["index_columns"][level] = column.name
+        pandas["columns"].append({"name": name, "field_name": field_name, **types})
+        pandas["index_columns"][level] = field_name
     return {**schema.metadata, b"pandas": json.dumps(pandas).encode()}
 
 

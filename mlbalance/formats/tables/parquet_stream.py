@@ -4,13 +4,15 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlbalance.columns.cells import plain_schema
+from mlbalance.columns.cells import JSON, Cells, plain_schema
+from mlbalance.columns.table import Table, one_array
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import MLBalanceError, data_error
 
@@ -51,16 +53,36 @@ def load(parts: Parts, batch_rows: int, columns: list[str] | None = None) -> pa.
     return pa.concat_tables(plain_batches(parts, batch_rows, columns)).combine_chunks()
 
 
-@dataclass(frozen=True, eq=False)
-class OnDisk:
+def with_json_columns(cells: pa.Table, stored: pa.Schema) -> pa.Table:
+    """`plain_schema` made strings of them."""
+    is_json = {field.name: isinstance(field.type, pa.JsonType) for field in stored}
+    fields = [field.with_type(JSON) if is_json[field.name] else field for field in cells.schema]
+    return cells.cast(pa.schema(fields)) if any(is_json.values()) else cells
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableOnDisk(Table):
+    """A column is loaded whenever it is asked for."""
+
     parts: Parts
-    origin: str
-    batch_rows: int
+    schema: pa.Schema  # as it is stored
+    rows: int
+    stored_bytes: int  # of a row
 
-    def column(self, name: str) -> pa.ChunkedArray:
-        return load(self.parts, COLUMN_BATCH_ROWS, [name])[name]
+    is_loaded = False
 
-    def tables(self, rows: Ints, size: int) -> Iterator[pa.Table]:
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, position: int) -> Cells:
+        cells = load(self.parts, COLUMN_BATCH_ROWS, [self.schema.names[position]])
+        return one_array(with_json_columns(cells, self.schema)[0])
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return self.stored_bytes
+
+    def in_blocks(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """These rows, so many at a time. The file is read once."""
         if (np.diff(rows) >= 0).all():
             return _regrouped(self._pieces(rows, size), size)
@@ -71,7 +93,7 @@ class OnDisk:
             return
         start = 0
         with explained(self.origin):
-            for cells in plain_batches(self.parts, self.batch_rows):
+            for cells in plain_batches(self.parts, most // 4 + 1):
                 low, high = np.searchsorted(rising, [start, start + len(cells)])
                 for first in range(low, high, most):
                     yield _rows(cells, rising[first : min(first + most, high)] - start)
@@ -86,11 +108,11 @@ class OnDisk:
             for cells in _regrouped(self._pieces(rows[place], size), size):
                 places = place[done : (done := done + len(cells))]
                 for block in np.unique(places // size):
-                    own = np.flatnonzero(places // size == block)
+                    rows_in = np.flatnonzero(places // size == block)
                     start = scratch.tell()
                     with pa.ipc.new_stream(scratch, cells.schema) as writer:
-                        writer.write_table(cells.take(own))
-                    dealt[block].append((start, scratch.tell() - start, places[own]))
+                        writer.write_table(cells.take(rows_in))
+                    dealt[block].append((start, scratch.tell() - start, places[rows_in]))
             for pieces in dealt:
                 tables = []
                 for start, length, _ in pieces:

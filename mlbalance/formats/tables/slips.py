@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mlbalance.columns.cells import matches
-from mlbalance.columns.column import Column
+from mlbalance.columns.non_features import ID_NAME, ROW_NUMBER_NAME
+from mlbalance.columns.table import Column, Table
 from mlbalance.core.arrays import take_columns, to_dense
-from mlbalance.core.dataset import Dataset
-from mlbalance.core.messages import Message, located, quoted
+from mlbalance.core.messages import Message, data_error, located, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.formats.tables.table import Table
+from mlbalance.data.dataset import Dataset
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")
 _CLOSES_ONLY = re.compile(r"^[^()\[\]{}]+[)\]}]")
@@ -55,6 +55,24 @@ def refuse_cut_tags(table: Table, name: str, tags: list[str], were_split: bool) 
         raise table.error(Message("tag_cut", template, **values))
 
 
+def refuse_shifted_header(table: Table) -> None:
+    """A header that ends in a delimiter has enough cells even if it leaves out the id's name."""
+    first, last = table.names[0], table.columns[-1]
+    is_unnamed = not (table.overflow or table.cells.column_names[last.position].strip())
+    is_named_as_id = ID_NAME.search(first) or ROW_NUMBER_NAME.fullmatch(first)
+    if not is_unnamed or is_named_as_id or last.declared is not None:
+        return
+    if matches(table[last.position], r"\S").mean() > 0.5 and len(table[0].unique()) == len(table):
+        template = (
+            "the last column has values but no name, so every name may stand one column too far "
+            "left; name the first column if {first} is not its name; if it is, name the last, or "
+            "add {--column-type} {spec}"
+        )
+        values = {"first": quoted(first), "spec": quoted(f"{last.name}=passthrough")}
+        message = Message("header_shifted", template, **values)
+        raise data_error(table.origin, message, table.header_line)
+
+
 def _is_example(data: Dataset, row: int) -> bool:
     """It has a label that other rows have too."""
     return bool((data.labels.counts[data.labels.labels_of(row)] > 1).any())
@@ -63,17 +81,17 @@ def _is_example(data: Dataset, row: int) -> bool:
 def refuse_units(table: Table, data: Dataset, features: list[Column]) -> None:
     """A spreadsheet's first row has a word, such as kg, above a column's numbers."""
     suspects = [column for column in features if column.unclear and column.unclear[0] == 0]
-    has_word = any(matches(table.cells(column.position)[:1], r"^\D+$")[0] for column in suspects)
+    has_word = any(matches(table[column.position][:1], r"^\D+$")[0] for column in suspects)
     if table.header_line and has_word and not _is_example(data, 0):
         raise table.error("this looks like a row of units, which is no example; remove it", 0)
 
 
 def refuse_totals(table: Table, data: Dataset) -> None:
     """A spreadsheet's last row says that it holds totals, or has a column's sum."""
-    last = table.rows - 1
+    last = len(table) - 1
     if not table.header_line or _is_example(data, last):
         return
-    texts = (table.cells(column.position) for column in table.columns[:FIRST_COLUMNS])
+    texts = (table[column.position] for column in table.columns[:FIRST_COLUMNS])
     says_so = any(
         matches(cells[last:], _TOTAL)[0] and matches(cells, _TOTAL).sum() == 1 for cells in texts
     )

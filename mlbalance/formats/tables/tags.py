@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -25,20 +26,19 @@ from mlbalance.columns.cells import (
     json_text,
     to_texts,
 )
-from mlbalance.columns.column import Column
+from mlbalance.columns.new_cells import Edit
 from mlbalance.columns.paths import texts_by_path
+from mlbalance.columns.table import Column, Table
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.labels import NO_LABEL, Complement, LabelMatrix
 from mlbalance.core.messages import DataError, Message, quoted
-from mlbalance.core.schema import Kind, class_count, tag_order
+from mlbalance.core.schema import Kind, class_count, in_one_spelling, tag_order
 from mlbalance.formats.label_choice import ANY_OTHER, UNKNOWN, meaning_of, plain_value
 from mlbalance.formats.tables.label_columns import (
-    Edit,
     FoundLabels,
     not_a_label_value,
     zero_and_one,
 )
-from mlbalance.formats.tables.table import Table
 from mlbalance.formats.tables.tag_notation import (
     Ambiguous,
     Notation,
@@ -66,7 +66,7 @@ class Tags:
     is_vector: bool = False
     omits_zeros: bool = False
     dropped: tuple[Any, ...] = ()
-    cells: Cells | None = None  # kept only where some rows alone could be read otherwise
+    may_be_misread: bool = False  # whether some of its rows alone could be read otherwise
 
     @property
     def columns(self) -> list[int]:
@@ -80,9 +80,27 @@ class Tags:
         self, cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
     ) -> Iterator[Edit]:
         old = cells[self.column].combine_chunks().take(rows)
-        yield Edit(self.column, rows, self.edited(old, labels[rows], changed[rows]))
+        yield Edit(self.column, rows, self._edited(old, labels[rows], changed[rows]))
 
-    def edited(self, old: Cells, labels: LabelMatrix, changed: LabelMatrix) -> Cells:
+    def refuse_misread(self, table: Table, written: Cells) -> None:
+        """Rows with only [0, 1] and [1, 0] no longer show if those are tags or a 0 or 1 each."""
+        name = table.names[self.column]
+        try:
+            layout = read_tags(Table.of_one(name, written), 0, None, {}).layout
+        except DataError:
+            return  # reading the output will then say what it needs
+        if isinstance(layout, Tags) and layout.is_vector != self.is_vector:
+            template = (
+                "an output's lists in column {column} would be read back as {wrong}, though they "
+                "are {right}; write ARFF, or add {--column-type} {spec} now and on every reading"
+            )
+            readings = ["tags", "a 0 or 1 for each label"]
+            right, wrong = readings[::-1] if self.is_vector else readings
+            spec = quoted(f"{name}={'number' if self.is_vector else 'category'}")
+            names = {"column": quoted(name), "wrong": wrong, "right": right, "spec": spec}
+            raise table.error(Message("lists_ambiguous", template, **names))
+
+    def _edited(self, old: Cells, labels: LabelMatrix, changed: LabelMatrix) -> Cells:
         """The cells with other labels."""
         is_text = self.notation is not AS_IT_IS
         values = [text or "" for text in to_texts(old)] if is_text else cell_values(old)
@@ -134,7 +152,8 @@ class Tags:
         """The old value with only as much changed as must be."""
         if self.states is None:
             staying = [
-                place.get(str(tag).strip(), place.get(tag_name(tag))) for tag in as_list(old)
+                place.get(str(tag).strip(), place.get(normalize("NFC", tag_name(tag))))
+                for tag in as_list(old)
             ]
             order = dict.fromkeys([*(label for label in staying if label in on), *on])
             return [self.items[label] for label in order if label is not None]
@@ -176,39 +195,54 @@ def tag_name(tag: Any) -> str:
 def read_tags(
     table: Table, column: int, separator: str | None, given: Mapping[str, int]
 ) -> FoundLabels:
-    cells, name = decoded(table.cells(column)), quoted(table.names[column])
+    cells, name = decoded(table[column]), quoted(table.names[column])
     found = _from_typed_lists(table.columns[column], cells) if is_list(cells.type) else None
     found = found or _from_values(
         table, column, *_parse(table, column, cells, separator, given), given
     )
     if not found.names:
-        raise table.error(f"column {name} holds no tag in any row; name another column")
-    if UNKNOWN in given.values() and isinstance(found.shape, Tags) and found.shape.states is None:
+        raise no_tags(table, f"column {name}")
+    if UNKNOWN in given.values() and isinstance(found.layout, Tags) and found.layout.states is None:
         template = "a tag cannot be unknown; with tags, {--label-value} takes only =0 and =1"
         raise table.error(Message("label_value", template))
     check_lengths(table, found, name)
-    shape = found.shape
-    assert isinstance(shape, Tags)
-    if shape.states is None:
-        classes = table.class_names.get(table.names[column], ()) if shape.are_numbers else ()
-        titles = (
-            tuple(classes[tag] if 0 <= tag < len(classes) else "" for tag in shape.items)
-            if classes
-            else ()
-        )
-        found = found._replace(class_count=len(classes) or class_count(found.names), titles=titles)
+    layout = found.layout
+    assert isinstance(layout, Tags)
     may_be_misread = (
-        len(shape.names) == 2 if shape.is_vector else any(map(is_label_value, shape.names))
+        len(layout.names) == 2 if layout.is_vector else any(map(is_label_value, layout.names))
     )
     if may_be_misread and table.columns[column].declared is None:
-        found = found._replace(shape=replace(shape, cells=cells))
-    return found
+        found = found._replace(layout=replace(layout, may_be_misread=True))
+    if layout.states is not None:
+        return found
+    if layout.are_numbers and (classes := table.columns[column].class_names):
+        if max(layout.items) < 0:
+            raise no_tags(table, f"column {name}, whose class ids are all -1,")
+        return _as_declared_classes(found, classes)
+    return found._replace(class_count=class_count(found.names))
+
+
+def no_tags(table: Table, holder: str) -> DataError:
+    template = "{holder} holds no tag in any row; name another column"
+    return table.error(Message("no_tags", template, holder=holder))
+
+
+def _as_declared_classes(labels: FoundLabels, classes: Sequence[str]) -> FoundLabels:
+    """Hugging Face gives the class id -1 to a row whose labels are not known, as in a test set."""
+    assert isinstance(labels.layout, Tags)
+    is_class = np.array(labels.layout.items) >= 0
+    if not is_class.all():
+        layout, known = labels.layout.keeping(is_class), labels.known.columns(is_class)
+        unknown = Complement(known, labels.known.any_of(~is_class))
+        labels = labels._replace(layout=layout, names=layout.names, known=known, unknown=unknown)
+    titles = (classes[id] if id < len(classes) else "" for id in map(int, labels.names))
+    return labels._replace(class_count=len(classes), titles=tuple(titles))
 
 
 def check_lengths(table: Table, found: FoundLabels, name: str) -> None:
     if len(longest := max(found.names, key=len)) > LONGEST_TAG:
         message = f"the tag {quoted(longest, 40)} is longer than the limit of {LONGEST_TAG:,}"
-        row = int(found.labels.rows_with(found.names.index(longest))[:1].sum())
+        row = int(found.known.rows_with(found.names.index(longest))[:1].sum())
         raise table.error(f"{message} characters; check that column {name} holds the tags", row)
 
 
@@ -223,13 +257,13 @@ def from_lists(column: int, notation: Notation, lists: list[list[Any]]) -> Found
 def likely_path(values: Sequence[Any]) -> str | None:
     """The path within these lists and objects that most looks as if it led to tags."""
 
-    def merit(pair: tuple[str, list[str]]) -> tuple[bool, bool, int]:
+    def likelihood(pair: tuple[str, list[str]]) -> tuple[bool, bool, int]:
         path, texts = pair
         key = path.rpartition(".")[2]
         return bool(TAG_KEY.fullmatch(key)), len(set(texts)) > 1, len(texts) - len(set(texts))
 
     found = texts_by_path(values[:ROWS_SEEN])
-    return max(found.items(), key=merit)[0] if found else None
+    return max(found.items(), key=likelihood)[0] if found else None
 
 
 def _from_typed_lists(column: Column, lists: Cells) -> FoundLabels | None:
@@ -285,8 +319,10 @@ def _from_values(
             Tags(column, notation, [], [], None, is_vector), objects, given, refuse
         )
     else:
-        found = from_lists(column, notation, [as_list(own) if own != {} else [] for own in values])
-    return found._replace(labels=found.labels[of_row], unknown=found.unknown[of_row])
+        found = from_lists(
+            column, notation, [as_list(value) if value != {} else [] for value in values]
+        )
+    return found._replace(known=found.known[of_row], unknown=found.unknown[of_row])
 
 
 def _parse(
@@ -344,19 +380,19 @@ def _from_tags(
     column: int, notation: Notation, tags: list[Any], codes: Ints, sizes: Ints
 ) -> FoundLabels:
     """`codes` point into the different tags, row after row, and `sizes` say how many a row has."""
-    name_of = tag_names(tags)
+    name_of = in_one_spelling(tag_names(tags))
     pairs = zip(tags, name_of, strict=True)
     item_of = {name: name if isinstance(tag, str) else tag for tag, name in pairs if name}
     names = tag_order(item_of)
     place = {name: label for label, name in enumerate(names)}
     label_of = np.array([place.get(name, NO_LABEL) for name in name_of], np.int32)
     labels = LabelMatrix.from_tags(sizes, label_of[codes], len(names))
-    shape = Tags(column, notation, names, [item_of[name] for name in names])
-    return FoundLabels(shape, names, labels, LabelMatrix.empty(labels.shape), note=notation.note)
+    layout = Tags(column, notation, names, [item_of[name] for name in names])
+    return FoundLabels(layout, names, labels, LabelMatrix.empty(labels.shape), note=notation.note)
 
 
 def _from_objects(
-    shape: Tags, objects: list[dict[Any, Any]], given: Mapping[str, int], refuse: Any
+    layout: Tags, objects: list[dict[Any, Any]], given: Mapping[str, int], refuse: Any
 ) -> FoundLabels:
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
     states = list(chain.from_iterable(cell.values() for cell in objects))
@@ -367,10 +403,10 @@ def _from_objects(
             for key, state in cell.items():
                 if meaning[state] is None:
                     message = not_a_label_value(str(key), text_of[state])
-                    is_score = isinstance(state, int | float) and state > 0 and not shape.is_vector
+                    is_score = isinstance(state, int | float) and state > 0 and not layout.is_vector
                     raise refuse(place, _scored(str(key), text_of[state]) if is_score else message)
     # Objects that list only what is present omit a 0. Among full ones, an absent key is a blank.
-    omits_zeros = not shape.is_vector and (0 not in meaning.values() or ANY_OTHER in given)
+    omits_zeros = not layout.is_vector and (0 not in meaning.values() or ANY_OTHER in given)
     if omits_zeros:
         by_name = {str(key): key for key in keys}
         keys = [by_name[name] for name in tag_order(by_name)]
@@ -394,9 +430,9 @@ def _from_objects(
         state_of.get(yes, yes if kind is str else kind(1)),
     )
     names = [str(key) for key in keys]
-    shape = replace(shape, names=names, items=keys, states=pair, omits_zeros=omits_zeros)
+    layout = replace(layout, names=names, items=keys, states=pair, omits_zeros=omits_zeros)
     note = "as a 0 or 1 for each label"
-    return FoundLabels(shape, names, cells[1], cells[UNKNOWN], note=note)
+    return FoundLabels(layout, names, cells[1], cells[UNKNOWN], note=note)
 
 
 def _scored(label: str, text: str) -> Message:

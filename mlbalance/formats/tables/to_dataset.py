@@ -1,28 +1,23 @@
 """A Table becomes a Dataset: first its labels are found, and every other column is a feature."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import scipy
 
-from mlbalance.columns.cells import Cells, is_text, matches, to_texts
-from mlbalance.columns.column import Column
-from mlbalance.columns.inference import Inferred, NotANumber, infer_type
-from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, with_row_weights
-from mlbalance.core.arrays import Bools, Floats, Matrix, blocks
-from mlbalance.core.dataset import Dataset, LazyTexts
-from mlbalance.core.labels import LabelMatrix
+from mlbalance.columns.cells import is_text, matches
+from mlbalance.columns.inference import describe
+from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, weight_columns
+from mlbalance.columns.table import Column, Features, Table
+from mlbalance.core.arrays import column_at
 from mlbalance.core.messages import Message, listed, quoted, with_flags
-from mlbalance.core.parallel import in_threads
-from mlbalance.core.schema import NO_PARENT, NUMBER, Kind, Schema
+from mlbalance.core.schema import NO_PARENT, NUMBER, Kind
+from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import slips
-from mlbalance.formats.tables.gathered_tags import GatheredTags
-from mlbalance.formats.tables.label_columns import FoundLabels, LabelLayout
+from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, LabelLayout
 from mlbalance.formats.tables.label_lookup import column_named, find_labels, with_declared_types
 from mlbalance.formats.tables.merging import (
     Merge,
@@ -30,246 +25,150 @@ from mlbalance.formats.tables.merging import (
     likely_keys,
     one_line_for_each_tag,
 )
-from mlbalance.formats.tables.table import CellLoader, Table
 from mlbalance.formats.tables.tags import Tags
 
-THREADS = 3
 KIND_NAMES = {
     "Numeric": (Kind.NUMERIC, Kind.INTEGER),
     "Nominal": (Kind.NOMINAL,),
-    "Carried along, not compared": (Kind.PASSTHROUGH,),
+    "Passed through, not compared": (Kind.PASSTHROUGH,),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class TableRecords:
-    store: Any  # the rows as the format's own module keeps them
-    names: list[str]
+    """What it takes to write a table's rows in its own format."""
+
+    table: Table
     features: list[Column]
     labels: LabelLayout
-    as_read: LabelMatrix
-    dropped: frozenset[int] = frozenset()  # columns
-    stale: Bools | None = None  # the rows whose cells still hold a label that was dropped
-    new_ids: tuple[int, Cells] | None = None  # a column, and its cell in each new row
-
-    @cached_property
-    def columns(self) -> list[int]:
-        """Those that an output has."""
-        return [position for position in range(len(self.names)) if position not in self.dropped]
-
-    @property
-    def output_names(self) -> list[str]:
-        return [self.names[position] for position in self.columns]
+    style: Any  # what only the format's writer needs, such as a CSV's delimiter
+    merge: Merge | None = None  # then the table's rows are the file's lines
 
 
-def read_table(
-    table: Table,
-    store: Any,
-    path: str,
-    options: ReadOptions,
-    known: tuple[FoundLabels, str] | None = None,
+def to_data_file(
+    table: Table, style: Any, path: str, options: ReadOptions, labels: FoundLabels | None = None
 ) -> DataFile:
-    """`store` is the format's own copy of the rows, and is only passed on to its writer.
-
-    A format that says itself what the labels are gives them as `known`, with their source.
-    """
+    """A format that says itself what the `labels` are gives them."""
     assert options.format
-    if not table.rows:
+    if not len(table):
         raise table.error("there are no rows; add some")
-    table = with_declared_types(table, options)
-    found, source, xml = (*known, None) if known else find_labels(table, path, options)
-    merge, keys = None, []
-    if options.merge_by and not known:
+    rows = table = with_declared_types(table, options)
+    merge, may_merge = None, labels is None
+    labels = labels or find_labels(table, path, options)
+    if options.merge_by and may_merge:
         merge = Merge.of(table, column_named(table, options.merge_by))
-        table, found = merge.table(table), merge.labels(found)
-        table = table.declaring({merge.column: Kind.PASSTHROUGH})
-    elif isinstance(found.shape, Tags):
-        keys = likely_keys(table, found)
-    if found.names and (found.unknown.sizes == found.unknown.width).all():
-        raise table.error("every label is blank; there is nothing to balance")
-    label_columns = set(found.shape.columns)
-    others = [column for column in table.columns if column.position not in label_columns]
-    features, X, texts = _read_features(table, others, options)
-    parents = xml.parents if xml else {}
-    indexes = [
-        replace(index, first_feature=X.shape[1] + n) for n, index in enumerate(table.indexes)
+        rows, labels = merge.rows(table, labels), merge.labels(labels)
+
+    others = [
+        column for column in rows.columns if column.position not in set(labels.layout.columns)
     ]
-    data = Dataset.of(
-        X,
-        found.labels,
-        _schema(table, features, found, parents),
-        unknown=found.unknown,
-        texts=texts,
-        origin=table.origin,
-        lines=table.lines,
-        originals=partial(_with_cells, features, indexes, table.reload),
-        index={index.name: np.asarray(index.cells) for index in indexes},
-    )
-    if found.names:
-        data = _without_answers(data, features, found, has_xml=xml is not None)
-    unmerged = list(one_line_for_each_tag(table, keys))
-    if keys and are_lines_of_things(table, keys[0], data):
+    needed = {*(options.only_features or ()), *filter(WEIGHT_NAME.fullmatch, rows.names)}
+    features = describe(rows, others, needed)
+    assert features.table is not None
+    columns, data = features.table.columns, to_dataset(features, labels)
+
+    keys = likely_keys(rows, labels) if isinstance(labels.layout, Tags) else []
+    unmerged = list(one_line_for_each_tag(rows, keys))
+    if keys and are_lines_of_things(rows, keys[0], data):
         data = data.with_parts(schema=replace(data.schema, unmerged=unmerged[0]))
-    slips.refuse_units(table, data, features)
-    slips.refuse_totals(table, data)
-    if isinstance(found.shape, Tags) and not options.tag_separator:
-        name, notation = table.names[found.shape.column], found.shape.notation
-        slips.refuse_cut_tags(table, name, found.names, notation.splits)
-    warnings = [*unmerged, *_warnings(table, found, features)]
-    notes = [*_notes(table, features, data), *(with_flags(text) for _, text in data.schema.unclear)]
+    slips.refuse_units(rows, data, columns)
+    slips.refuse_totals(rows, data)
     return DataFile(
         data,
         options.format,
-        TableRecords(store, table.names, features, found.shape, found.labels),
-        label_source=", ".join(filter(None, [source, found.note])),
-        label_xml=xml and xml.path,
-        label_order=tuple(parents),
-        wants_label_xml=xml is not None,
+        TableRecords(table, columns, labels.layout, style, merge),
+        label_source=", ".join(filter(None, [labels.source, labels.note])),
+        label_xml=labels.xml and labels.xml.path,
+        label_order=tuple(labels.xml.parents) if labels.xml else (),
         has_header=not options.no_header,
-        tag_types=_tag_types(table, found.shape),
-        notes=tuple(notes),
-        warnings=tuple(warnings),
-        writer=merge.write if merge else None,
+        tag_types=_tag_types(rows, labels.layout),
+        notes=tuple(_notes(rows, columns, data)),
+        warnings=(*unmerged, *_similar_values(rows, labels, columns)),
     )
 
 
-def _without_answers(
-    data: Dataset, features: list[Column], found: FoundLabels, has_xml: bool
-) -> Dataset:
+def to_dataset(features: Features, labels: FoundLabels) -> Dataset:
     """Columns that were made from the labels are passed through, unless they are declared."""
-    declared = {column.first_feature for column in features if column.declared is not None}
-    data = data.treating(set(label_copies(data)) - declared, Kind.PASSTHROUGH)
-    last_label = max(found.shape.columns, default=-1)
-    after_labels = [column for column in features if column.position > last_label]
-    return with_row_weights(data, declared, len(after_labels) == 1 < len(features), has_xml)
-
-
-def _read_features(
-    table: Table, columns: list[Column], options: ReadOptions
-) -> tuple[list[Column], Matrix, LazyTexts]:
-    def is_loaded(column: Column) -> bool:
-        is_needed = column.name in (options.only_features or ())
-        return table.first_rows is None or is_needed or bool(WEIGHT_NAME.fullmatch(column.name))
-
-    def infer(column: Column) -> Inferred:
-        cells = (table.cells if is_loaded(column) else table.sample)(column.position)
-        try:
-            return infer_type(replace(column, cells=cells))
-        except NotANumber as fault:
-            row, cell = fault.args
-            raise table.error(_not_a_number(column.name, cell, options), row) from None
-
-    features, values, texts, first_feature = [], {}, {}, 0
-    for column, numbers in in_threads(infer, columns, THREADS if table.first_rows is None else 1):
-        if is_loaded(column) and numbers is not None:
-            values[first_feature] = numbers
-        elif is_loaded(column):
-            texts[first_feature] = column.cells
-        features.append(replace(column, cells=None, first_feature=first_feature))
-        first_feature = features[-1].features.stop
-    assemble = _dense if table.first_rows is None else _sparse
-    return (
-        features,
-        assemble(values, (table.rows, first_feature)),
-        LazyTexts(texts, lambda feature: np.array(to_texts(texts[feature]), object)),
+    table, X, layout = features.table, features.X, labels.layout
+    assert table is not None
+    parents = labels.xml.parents if labels.xml else {}
+    label_named: dict[str | None, int] = {name: label for label, name in enumerate(labels.names)}
+    has_values = isinstance(layout, LabelColumns) or (isinstance(layout, Tags) and layout.states)
+    schema = features.schema.with_labels(
+        labels.names,
+        parents=np.array([label_named.get(parents.get(name), NO_PARENT) for name in labels.names]),
+        class_count=labels.class_count,
+        titles=labels.titles,
+        has_tags=not has_values,
+        unknown_text=labels.unknown_text,
+    )
+    weights = None
+    if labels.names:
+        declared = {column.first_feature for column in table.columns if column.declared is not None}
+        last_label = max(layout.columns, default=-1)
+        after_labels = [column for column in table.columns if column.position > last_label]
+        follows_labels = len(after_labels) == 1 < len(table.columns)
+        copies = set(label_copies(X, schema, labels.known)) - declared
+        schema = schema.treating(copies, Kind.PASSTHROUGH)
+        ours = (
+            set(weight_columns(X, schema, labels.known, follows_labels, bool(parents))) - declared
+        )
+        schema = schema.treating(ours, Kind.PASSTHROUGH)
+        if (last := len(schema.kinds) - 1) in ours:
+            schema, weights = replace(schema, has_weight_column=True), column_at(X, last)
+    return Dataset.of(
+        X,
+        labels.known,
+        schema,
+        unknown=labels.unknown,
+        texts=features.texts,
+        origin=table.origin,
+        lines=table.lines,
+        source=lambda: table,
+        weights=weights,
+        index={
+            name: np.asarray(cells)
+            for name, cells in table.extras.items()
+            if not is_text(cells.type)
+        },
     )
 
 
-def _not_a_number(name: str, cell: str, options: ReadOptions) -> Message:
-    reason = "in the training rows" if name in options.first_file_types else "by {--column-type}"
-    template = (
-        "column {column} is a number " + reason + ", but {cell} is none; "
-        "correct it, or give {--column-type} {spec} or =passthrough"
-    )
-    values = {"column": quoted(name), "cell": quoted(cell, 40), "spec": quoted(f"{name}=category")}
-    return Message("not_a_number", template, **values)
-
-
-def _with_cells(columns: list[Column], indexes: list[Column], reload: CellLoader) -> list[Column]:
-    cells = reload()
-    return [*(replace(column, cells=cells(column.position)) for column in columns), *indexes]
-
-
-def _schema(
-    table: Table, features: list[Column], found: FoundLabels, parents: Mapping[str, str | None]
-) -> Schema:
-    label_named: dict[str | None, int] = {name: label for label, name in enumerate(found.names)}
-    return Schema(
-        feature_names=[name for column in features for name in column.feature_names],
-        kinds=np.array([column.kind for column in features for _ in column.feature_names], int),
-        label_names=found.names,
-        parents=np.array([label_named.get(parents.get(name), NO_PARENT) for name in found.names]),
-        categories={col.name: col.categories for col in features if col.kind == Kind.NOMINAL},
-        embeddings=tuple(
-            (column.name, range(column.first_feature, column.features.stop))
-            for column in features
-            if column.length
-        ),
-        class_count=found.class_count,
-        titles=found.titles,
-        has_tags=isinstance(found.shape, GatheredTags)
-        or (isinstance(found.shape, Tags) and found.shape.states is None),
-        unclear=tuple((col.name, table.at(*col.unclear)) for col in features if col.unclear),
-        unknown_text=found.unknown_text,
-    )
-
-
-def _tag_types(table: Table, shape: LabelLayout) -> dict[str, Kind]:
-    if not isinstance(shape, Tags):
+def _tag_types(table: Table, layout: LabelLayout) -> dict[str, Kind]:
+    if not isinstance(layout, Tags):
         return {}
-    return {table.names[shape.column]: Kind.NUMERIC if shape.is_vector else Kind.NOMINAL}
+    return {table.names[layout.column]: Kind.NUMERIC if layout.is_vector else Kind.NOMINAL}
 
 
-def _dense(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
-    X = np.zeros(shape)
-    for rows in blocks(len(X), 1, 2048):  # so that the rows being filled stay in the cache
-        for first_feature, numbers in values.items():
-            X[rows, first_feature : first_feature + numbers.shape[1]] = numbers[rows]
-    return X
-
-
-def _sparse(values: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
-    """The features that were not loaded cost nothing."""
-    X = scipy.sparse.csr_array(shape)
-    for first_feature, numbers in values.items():
-        row, column = np.nonzero(numbers)
-        X += scipy.sparse.csr_array((numbers[row, column], (row, first_feature + column)), shape)
-    return X
-
-
-def _warnings(table: Table, found: FoundLabels, features: list[Column]) -> Iterator[Message]:
-    if isinstance(found.shape, GatheredTags) and found.shape.columns:
-        yield from slips.similar_values(table, table.names[found.shape.columns[0]], found.names)
-    if isinstance(found.shape, Tags):
-        name = table.names[found.shape.column]
-        yield from slips.similar_values(table, name, found.names)
-    for column in features:
+def _similar_values(table: Table, labels: FoundLabels, columns: list[Column]) -> Iterator[Message]:
+    if labels.layout.columns and not isinstance(labels.layout, LabelColumns):
+        yield from slips.similar_values(table, table.names[labels.layout.columns[0]], labels.names)
+    for column in columns:
         if column.declared is None:
             yield from slips.similar_values(table, column.name, column.categories)
 
 
-def _notes(table: Table, features: list[Column], data: Dataset) -> Iterator[str]:
-    if table.first_rows is not None:
+def _notes(table: Table, columns: list[Column], data: Dataset) -> Iterator[str]:
+    if not table.is_loaded:
         yield "The features stay on disk."
         return
     for title, kinds in KIND_NAMES.items():
         names = [
             f"{column.name} ({column.length:,} numbers)" if column.length else column.name
-            for column in features
+            for column in columns
             if data.kinds[column.first_feature] in kinds
         ]
         if names:
             yield f"{title}: {listed(names)}"
     if data.schema.has_weight_column:
         yield f"The rows' weights: {quoted(data.feature_names[-1])}"
-    if names := [column.name for column in features if _is_quoted_number(table, column)]:
+    if names := [column.name for column in columns if _is_quoted_number(table, column)]:
         yield f"Stored as text, so not numbers unless --column-type says so: {listed(names)}"
+    yield from (with_flags(text) for _, text in data.schema.unclear)
 
 
 def _is_quoted_number(table: Table, column: Column) -> bool:
-    if column.untyped or column.declared is not None:
+    if column.untyped or column.declared is not None or not is_text(table[column.position].type):
         return False
-    if not is_text(table.cells(column.position).type):
-        return False
-    texts = table.cells(column.position)[:64].drop_null()
+    texts = table[column.position][:64].drop_null()
     return len(texts) > 0 and bool(matches(texts, rf"{NUMBER}|^\[[-+\d\s.,e]+\]$").all())

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import PERCENT_LESS, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import Randomized, Undersampler, documented
 from mlbalance.resamplers.shared.amounts import budget, level_shares, spread
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import ComparesText, Undersampler, documented, neighbor_count
 from mlbalance.resamplers.shared.labelset_distance import adjusted_hamming
 

@@ -7,13 +7,13 @@ import scipy
 from threadpoolctl import threadpool_limits
 
 from mlbalance.core.arrays import NO_ROW, Floats, Ints, stored_rows
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import PERCENT_MORE, one_of, parameter
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.core.synthesis import Interpolator
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.synthesis import Interpolator
 from mlbalance.neighbors import Metric
 from mlbalance.resamplers.base import Oversampler, UsesFeatures, documented
 from mlbalance.resamplers.shared.amounts import budget

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.measures import ROUNDING
 from mlbalance.core.parameters import PERCENT_MORE, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import documented
 from mlbalance.resamplers.shared.amounts import budget, total_repeats
 from mlbalance.resamplers.shared.targets import Targeting

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Ints, blocks
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.parameters import PERCENT_MORE, one_of, parameter
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.synthesis import Interpolator
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.synthesis import Interpolator
 from mlbalance.resamplers.base import Oversampler, UsesNeighbors, documented, neighbor_count
 from mlbalance.resamplers.shared.amounts import budget, capped, pair_up
 from mlbalance.resamplers.warnings import shortfall_warnings

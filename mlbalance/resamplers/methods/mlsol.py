@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints, blocks, cells_per_row
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.parameters import PERCENT_MORE, parameter
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.synthesis import Interpolator
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.synthesis import Interpolator
 from mlbalance.neighbors import Search
 from mlbalance.resamplers.base import Oversampler, UsesNeighbors, documented, neighbor_count
 from mlbalance.resamplers.shared.amounts import budget, pair_up

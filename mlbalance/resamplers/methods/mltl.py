@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from mlbalance.core.arrays import NO_ROW
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.parameters import FRACTION, one_of, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import ComparesText, Undersampler, documented
 from mlbalance.resamplers.shared.labelset_distance import jaccard
 

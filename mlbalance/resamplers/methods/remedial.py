@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.measures import ROUNDING, scumble_of_each
 from mlbalance.core.messages import Message, listed
 from mlbalance.core.parameters import one_of, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import Resampler, documented
 
 

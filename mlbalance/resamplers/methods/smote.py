@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted, listed
 from mlbalance.core.parameters import PERCENT_MORE, POSITIVE, as_typed, one_of, parameter
-from mlbalance.core.resampling import Resampling
-from mlbalance.core.synthesis import Interpolator
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.synthesis import Interpolator
 from mlbalance.resamplers.base import UsesNeighbors, documented, neighbor_count
 from mlbalance.resamplers.shared.amounts import (
     Shares,

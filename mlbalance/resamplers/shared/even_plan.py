@@ -90,11 +90,11 @@ class Planner:
         for longest in np.interp(range(steps), [STEPS, CAREFUL_STEPS], [1.0, 0.1]):
             weights = _drifted(weights, counts, step)
             direction, price = self._direction(rows, counts, weights, budget, step)
-            merit = _merit(counts, weights)
+            before = _objective(counts, weights)
             for _ in range(MOST_HALVINGS):
                 tried = _moved(rows, step * direction, budget)
                 counts = self.counts_after(tried)
-                if _merit(counts, weights) <= merit:
+                if _objective(counts, weights) <= before:
                     break
                 step /= 2
             rows, step = tried, float(np.clip(step * 1.1, 0.02, longest))
@@ -150,7 +150,7 @@ def _moved(rows: Floats, log_factors: Floats, budget: float) -> Floats:
     return np.asarray(moved * min(1.0, budget / moved.sum()))
 
 
-def _merit(counts: Floats, weights: Floats) -> float:
+def _objective(counts: Floats, weights: Floats) -> float:
     """What a step must lower: MeanIR with the smooth stand-in for max(c), up to a factor."""
     smooth_max = counts.max() * (weights * (counts / counts.max()) ** SHARPNESS).sum() ** (
         1 / SHARPNESS

@@ -14,8 +14,8 @@ from mlbalance.core.arrays import (
     take_columns,
     to_dense,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
 from mlbalance.neighbors.metric import Metric, indicators
 
 SPARSE_SHARE = 0.2

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlbalance.core.arrays import NO_ROW, Bools, Floats, Ints
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.data.dataset import Dataset
 from mlbalance.neighbors import Search
 
 

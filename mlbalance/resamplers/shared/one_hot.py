@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlbalance.core.arrays import Ints, Matrix, to_dense, with_columns
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.messages import ParameterError, listed
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
-from mlbalance.core.synthesis import RowMaker
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.data.synthesis import RowMaker
 
 
 class OneHot:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Ints
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted, listed, quoted
 from mlbalance.core.parameters import Rule, parameter
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
 from mlbalance.resamplers.base import Oversampler
 from mlbalance.resamplers.shared.amounts import Shares, capped, spread_over
 

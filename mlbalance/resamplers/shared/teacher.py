@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import Floats, Ints, Matrix, blocks
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
+from mlbalance.data.dataset import Dataset
 from mlbalance.resamplers.shared.kernel import Kernel
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.tuner import best_for_f

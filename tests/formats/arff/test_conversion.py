@@ -1,7 +1,5 @@
 """ARFF for data that did not come from ARFF, with weights, and with fewer labels."""
 
-from dataclasses import replace
-
 import arff
 import numpy as np
 import pytest
@@ -9,10 +7,11 @@ import scipy.sparse
 from hypothesis import given
 
 import mlbalance
-from mlbalance.core.resampling import Resampling
+from mlbalance.data.resampling import Resampling
 from mlbalance.formats import arff as codec
 from mlbalance.formats.arff import conversion
-from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.dropping import without_labels
 from mlbalance.formats.options import ReadOptions
 from tests.formats.arff.awkward import awkward_file
 from tests.formats.arff.test_other_readers import compare_in_weka, needs_weka
@@ -22,12 +21,12 @@ from tests.support import arff_file, data_lines, dataset, dense
 
 def written(path, file, resampling=None, weights=None):
     resampling = resampling or Resampling.unchanged(file.data)
-    path.write_bytes(b"".join(codec.write(file, resampling, "test", weights)))
+    path.write_bytes(b"".join(codec.writer(file, "arff").encode(Rows(resampling, "test", weights))))
     return path
 
 
 def adopted(data):
-    return codec.convert(DataFile(data, "memory", None), "arff")
+    return DataFile(data, "", None)
 
 
 def awkward_data(folder, seed):
@@ -122,7 +121,8 @@ def test_a_feature_named_as_a_label_is_renamed_with_a_note(tmp_path):
     file = adopted(data)
     names = mlbalance.read(written(tmp_path / "out.arff", file)).feature_names
     assert names == ["feature_feature_a", "feature_a", "x"]
-    assert "'feature_feature_a'" in file.notes[0] and not file.warnings
+    writer = codec.writer(file, "arff")
+    assert "'feature_feature_a'" in writer.notes[0] and not writer.warnings
 
 
 def test_weights_replace_the_files_own_and_a_new_row_has_its_sources(tmp_path):
@@ -143,13 +143,9 @@ def test_weights_replace_the_files_own_and_a_new_row_has_its_sources(tmp_path):
 def test_dropping_a_label_keeps_the_rest_as_typed_and_mends_the_count(tmp_path, rows, expected):
     relation = "'r: -C -3-weka.filters.AllFilter'"
     source = arff_file(tmp_path, ["s string", "x real", "c {0,1}"], rows, relation)
-    file, keep = codec.read(str(source), ReadOptions()), np.array([True, False, True])
-    data = file.data.with_parts(
-        labels=file.data.labels.columns(keep),
-        unknown=file.data.unknown.columns(keep),
-        schema=replace(file.data.schema, label_names=["c", "b"], parents=np.array([-1, -1])),
+    out = written(
+        tmp_path / "out.arff", without_labels(codec.read(str(source), ReadOptions()), 0, ["a"])
     )
-    out = written(tmp_path / "out.arff", codec.keep_labels(replace(file, data=data), keep))
     assert data_lines(out) == expected
     assert "'r: -C -2-weka.filters.AllFilter'" in out.read_text()
     assert mlbalance.read(out).label_names == ["c", "b"]

@@ -12,6 +12,9 @@ from tests.support import SAMPLES, cli
 CLEAN = 'x,size,note,tags\n1.5,big,"p, q",a|b\n2,big,r,a\n,small,s,\n4.25,small,t,b\n'
 ALIKE = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "a title": "Export of May\n" + CLEAN,
+    "a padded title and a blank line": "Export of May,,,\n,,,\n" + CLEAN,
+    "a title of two cells": "Export,May\n" + CLEAN,
     "CR": CLEAN.replace("\n", "\r"),
     "blank lines and empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n \n"),
     "no final line end": CLEAN.strip(),
@@ -52,9 +55,6 @@ def test_new_rows_in_such_a_file_read_back(tmp_path, how):
 
 
 BAD = {
-    "a title": ("Export of May\n" + CLEAN, "line 2", "title"),
-    "a padded title": ("Export of May,,,\n" + CLEAN, "line 1", "title"),
-    "a title of two cells": ("Export,May\nx,tags\n1,a\n", "line 2", "title"),
     "a short row": (CLEAN + '1,big,"two\nlines",a\n1,big\n', "line 8", "2 values", "4 columns"),
     "bare decimal commas": (CLEAN.replace("4.25", "4,25"), "line 5", "decimal comma"),
     "R's unnamed row names": ('"x"\t"tags"\n"1"\t5\t"a"\n', "line 2", "row names"),
@@ -67,9 +67,7 @@ BAD = {
     "a workbook": (b"PK\x03\x04\x14\x00", "workbook", "CSV"),
     "a misspelt column": (CLEAN.replace("tags", "Tags"), "did you mean 'Tags'"),
     "no tags": ("x,tags\n1,\n", "no tag"),
-    "an endless line": ("x" * (2**24 + 1), "line 1", "limit"),
-    "an endless field": ('x,tags\n"' + ("x" * 2**20 + "\n") * 17, "line 2", "limit"),
-    "too many columns": ("," * 10**5 + "x\n1\n", "limit"),
+    "one endless line": ("x" * 2**20, "no rows"),
 }
 
 
@@ -83,11 +81,18 @@ def test_a_workbook_is_known_by_its_suffix(tmp_path):
     cli("stats", saved(tmp_path, "", "in.xlsx")).refused("workbook", "CSV")
 
 
-def test_kept_rows_and_copies_are_the_bytes_that_were_typed(tmp_path):
-    rare = b'007,1.50,1234567890123456789,"two\r\nlines ""q""",caf\xe9,b\r\n'
-    content = b'code, x ,big,"text",word,tags\r\n' + b'008,+2.,1,"plain",=1+1,a\r\n' * 3 + rare
+def test_kept_rows_and_copies_have_the_cells_that_were_typed(tmp_path):
+    rare = '007,1.50,1234567890123456789,"two\r\nlines ""q""",café,b\r\n'
+    content = 'code, x ,big,"text",word,tags\r\n' + '008,+2.,1,"plain",=1+1,a\r\n' * 3 + rare
     text = rewritten(saved(tmp_path, content), "lpros", "--tags", "tags")
-    assert text.encode("utf-8", "surrogateescape") == content + rare
+    assert list(csv.reader(io.StringIO(text))) == list(csv.reader(io.StringIO(content + rare)))
+    assert text.endswith(rare * 2)
+
+
+def test_a_skipped_title_is_reported_and_the_lines_keep_their_numbers(tmp_path):
+    assert "title above line 2" in cli("stats", saved(tmp_path, f"May\n{CLEAN}"), "--tags=tags").out
+    cli("stats", saved(tmp_path, f"May\n{CLEAN}1,big\n"), "--tags=tags").refused("line 7")
+    cli("stats", saved(tmp_path, f"May,,,\n{CLEAN}"), "--label-count=1").refused("line 1", "title")
 
 
 def test_a_new_row_is_spelt_as_the_others_and_only_its_features_change(tmp_path):
@@ -97,8 +102,8 @@ def test_a_new_row_is_spelt_as_the_others_and_only_its_features_change(tmp_path)
     text = rewritten(saved(tmp_path, "\n".join(lines)), "smote", "--label-columns", "a..b")
     new = [line.split(";") for line in text.splitlines()[33:]]
     assert {(*row[:2], *row[4:]) for row in new} == {
-        ("100", '"p/r.png"', "1,50", "FALSE", "TRUE"),
-        ("900", '"p/s.png"', "1,50", "FALSE", "TRUE"),
+        ("100", "p/r.png", "1,50", "FALSE", "TRUE"),
+        ("900", "p/s.png", "1,50", "FALSE", "TRUE"),
     }
     assert all(10 <= int(row[2]) <= 20 and row[3][:2] in ("1,", "2,") for row in new)
     assert len({row[3] for row in new}) == 28
@@ -193,7 +198,6 @@ def test_a_row_of_totals_is_refused(tmp_path):
     [
         ("x,web,War", "similar_values", "'War' and 'war'"),
         ("x,Web.,war", "similar_values", "'Web.' and 'web'"),
-        ("x,web,café|cafe\u0301", "similar_values", "\\u0301"),
     ],
 )
 def test_a_likely_slip_is_read_as_typed_and_pointed_out(tmp_path, last, code, mention):
@@ -209,7 +213,7 @@ def test_the_report_says_what_was_taken_as_what():
         "(from column 'topics', separated by '|')",
         "Numeric: 'stars', 'price', 'days'",
         "Nominal: 'channel'",
-        "Carried along, not compared: 'review_id', 'text'",
+        "Passed through, not compared: 'review_id', 'text'",
     ]
 
 
@@ -261,6 +265,6 @@ def test_a_header_that_leaves_out_the_ids_name_is_pointed_out(tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "arff"])
 def test_bytes_that_are_not_utf8_reach_no_output_unnoticed(tmp_path, suffix):
     path, out = saved(tmp_path, b"note,t\ntea,a\ncaf\xe9,b\n"), tmp_path / f"out.{suffix}"
-    assert cli("stats", path, "--tags", "t", "--strict").status == 0
-    ran = cli("convert", path, out, "--tags", "t", "--strict")
-    assert ran.status == 3 and "--encoding" in ran.err and not out.exists()
+    cli("convert", path, out, "--tags", "t").refused("line 3", "--encoding")
+    assert cli("convert", path, out, "--tags", "t", "--encoding", "cp1252").status == 0
+    assert "café" in out.read_text()

@@ -34,22 +34,22 @@ def test_any_layout_under_either_name(tmp_path, layout, name):
     assert tags_of(data) == [["a", "b"], ["a"], ["a"], []]
 
 
-def test_a_new_record_has_its_sources_keys_and_the_files_layout(tmp_path):
+def test_a_new_record_has_its_sources_keys(tmp_path):
     expected = [*RECORDS[1:], *(RECORDS[0] | {"labels": [tag]} for tag in "ab")]
     text = rewritten(saved(tmp_path, json.dumps(RECORDS, indent=2), "in.json"), "remedial")
     found = json.loads(text)
     assert sorted(map(json.dumps, found)) == sorted(map(json.dumps, expected))
-    assert text == json.dumps(found, indent=2) + "\n"
     assert rewritten(tmp_path / "in.json", "convert", name="out.jsonl").count("\n") == 4
     assert rewritten(saved(tmp_path, LINES, "lines.json"), "convert") == LINES
 
 
-def test_what_is_carried_stays_as_typed_in_a_synthetic_record(tmp_path):
+def test_what_is_passed_through_stays_as_typed_in_a_synthetic_record(tmp_path):
     start = '{"big":123456789012345678901,"m":{"p":1.50},"zip":"007","e":'
     lines = [start + '[0.0,0.0],"t":[3]}'] * 9 + [start + f'[{x}.0,1.5],"t":[17]}}' for x in (1, 2)]
     new = rewritten(saved(tmp_path, "\n".join(lines), "in.jsonl"), "smote").splitlines()[11:]
     assert len(set(new)) == 7
-    assert all(line.startswith(start + "[1.") and line.endswith(',1.5],"t":[17]}') for line in new)
+    for line in (line.replace(" ", "") for line in new):
+        assert line.startswith(start + "[1.") and line.endswith(',1.5],"t":[17]}')
 
 
 def test_labels_as_an_object_or_as_keys_leave_what_is_absent_unknown(tmp_path):
@@ -79,10 +79,9 @@ BAD = {
     "pandas's columns": ('{"x": {"0": 1}, "t": {"0": ["a"]}}', "single object", "orient"),
     "a repeated key": ('{"x": 1, "t": ["a"], "x": 2}', "'x'", "repeated"),
     "two lists": ('{"x": 1, "words": ["a"], "tags": ["b"]}\n' * 2, "--tags tags"),
-    "deep nesting": ('{"x": ' + "[" * 101 + "]" * 101 + "}", "deeper"),
-    "endless nesting": ('{"x": ' + "[" * 10**6, "deeper"),
-    "an endless text": ('{"x": "' + "x" * 2**25, "longer than the limit"),
-    "an endless number": ('{"x": ' + "1" * 10**5 + "}", "longer than the limit"),
+    "endless nesting": ('{"x": ' + "[" * 10**6, "too deeply"),
+    "an endless text": ('{"x": "' + "x" * 2**20, "unterminated"),
+    "an endless number": ('{"x": ' + "1" * 10**5 + "}", "digits"),
 }
 
 

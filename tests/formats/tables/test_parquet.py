@@ -12,7 +12,7 @@ import pytest
 import mlbalance
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
-from mlbalance.formats.tables import parquet
+from mlbalance.formats.tables import output, parquet
 from tests.formats.tables.support import kinds_of, rewritten, tags_of
 from tests.support import cli, process
 
@@ -121,7 +121,7 @@ def on_disk(monkeypatch):
 
     def start():
         monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
-        monkeypatch.setattr(parquet, "BLOCK_BYTES", 3000)
+        monkeypatch.setattr(output, "BLOCK_BYTES", 3000)
 
     return start
 
@@ -145,9 +145,11 @@ def test_features_left_on_disk_give_the_same_rows(path, on_disk, command, suffix
 def test_no_feature_is_loaded_but_the_one_asked_for(path, on_disk, monkeypatch):
     whole = mlbalance.read(path)
     on_disk()
-    asked, column = [], parquet.OnDisk.column
+    asked, load = [], parquet.TableOnDisk.__getitem__
     monkeypatch.setattr(
-        parquet.OnDisk, "column", lambda file, name: asked.append(name) or column(file, name)
+        parquet.TableOnDisk,
+        "__getitem__",
+        lambda table, position: asked.append(table.names[position]) or load(table, position),
     )
     data = read_file(str(path), ReadOptions(only_features=["tweet", "size"])).data
     assert sorted(asked) == ["size", "t", "tweet"]
@@ -331,5 +333,5 @@ def test_row_groups_may_have_more_categories_together_than_their_type_can_number
 
 
 def test_columns_are_held_in_types_that_can_exceed_two_gigabytes(path):
-    cells = read_file(str(path), ReadOptions()).records.store.rows.cells
+    cells = read_file(str(path), ReadOptions()).records.table.cells
     assert cells["image"].type == pa.struct({"bytes": pa.large_binary(), "path": pa.large_string()})

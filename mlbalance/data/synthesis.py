@@ -17,8 +17,8 @@ from mlbalance.core.arrays import (
     column_bounds,
     stored_rows,
 )
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset
 
 SIGNIFICANT_DIGITS = 6  # of a column's range
 FEWEST_STEPS = 100  # between two parents, for that rounding to be fine enough

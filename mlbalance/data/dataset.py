@@ -1,45 +1,21 @@
 """A multi-label data set in memory. It knows no file format."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance import migrations
-from mlbalance.core.arrays import Floats, Ints, Matrix, Texts, to_dense
+from mlbalance import containers, migrations
+from mlbalance.columns.table import Table
+from mlbalance.core.arrays import Floats, Ints, Matrix, Texts, column_at
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
-
-
-class LazyTexts(Mapping[int, Texts]):
-    """A file's texts, by feature. Most runs never ask, so each is decoded on first use."""
-
-    def __init__(self, features: Collection[int], decode: Callable[[int], Texts]) -> None:
-        self.features, self.decode = features, cache(decode)
-
-    def __getitem__(self, feature: int) -> Texts:
-        return self.decode(feature)
-
-    def __contains__(self, feature: object) -> bool:
-        return feature in self.features
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.features)
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)  # another process needs the texts, and not the whole file
 
 
 class Dataset:
@@ -82,8 +58,8 @@ class Dataset:
     weights: Floats | None = None  # of the rows, if the file has any
     given: tuple[Any, Any] | None = None  # the caller's X and Y, whose kinds a result takes
     index: Mapping[str, NDArray[Any]] = MappingProxyType({})  # pandas', by name; it is no column
-    # Loads the columns of the source, whose cells X may not hold whole, for a writer to copy.
-    originals: Callable[[], list["Column"]] = list
+    # Gives the table that the features came from, for a writer: X may not hold its cells whole.
+    source: Callable[[], Table] | None = None
 
     def __init__(
         self,
@@ -92,32 +68,15 @@ class Dataset:
         feature_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
     ) -> None:
-        # The one import that points upwards: callers hand their containers to this constructor.
-        from mlbalance import containers
-
-        if isinstance(X, Mapping) and Y is None:
-            features, labels = containers.liac.read(X, label_names)
-        else:
-            labels = containers.read_labels(Y, label_names)
-            features = containers.read_features(X, len(labels.known), feature_names)
-            self.given = X, Y
-            self.index = containers.tables.index_of(Y) or containers.tables.index_of(X)
-        self.X, self.texts = features.values, features.texts
+        features, labels = containers.read(X, Y, feature_names, label_names)
+        self.X, self.schema, self.texts = features.X, features.schema, features.texts
         self.labels, self.unknown = labels.known, labels.unknown
-        self.origin, self.lines, self.originals = "", None, features.originals.copy
-        self.schema = Schema(
-            features.names,
-            features.kinds,
-            labels.names,
-            np.full(len(labels.names), NO_PARENT),
-            features.categories,
-            features.integer_names,
-            features.embeddings,
-            labels.class_count,
-            has_tags=labels.are_tags,
-        )
-        if features.has_names:
-            self.schema = containers.with_only_features(self, features.declared).schema
+        self.origin, self.lines = "", None
+        self.index = containers.tables.index_of(Y) or containers.tables.index_of(X)
+        if not isinstance(X, Mapping):
+            self.given = X, Y
+        if (table := features.table) is not None:
+            self.source = lambda: table
 
     @classmethod
     def of(
@@ -130,7 +89,7 @@ class Dataset:
         texts: Mapping[int, Texts] | None = None,
         origin: str = "",
         lines: Ints | None = None,
-        originals: Callable[[], list["Column"]] = list,
+        source: Callable[[], Table] | None = None,
         weights: Floats | None = None,
         index: Mapping[str, NDArray[Any]] | None = None,
     ) -> "Dataset":
@@ -139,12 +98,12 @@ class Dataset:
         data.X, data.labels, data.schema = X, labels, schema
         data.unknown = LabelMatrix.empty(labels.shape) if unknown is None else unknown
         data.texts, data.origin, data.lines = {} if texts is None else texts, origin, lines
-        data.originals, data.weights, data.index = originals, weights, dict(index or {})
+        data.source, data.weights, data.index = source, weights, dict(index or {})
         return data
 
     def __getstate__(self) -> dict[str, Any]:
-        """The source's columns hold its whole file, and stay behind."""
-        return {name: value for name, value in vars(self).items() if name != "originals"}
+        """The source's table holds its whole file, and stays behind."""
+        return {name: value for name, value in vars(self).items() if name != "source"}
 
     __setstate__ = migrations.restore_dataset
 
@@ -209,13 +168,8 @@ class Dataset:
 
     def treating(self, features: Iterable[str | int], kind: Kind) -> "Dataset":
         """The same data, with some features, given by name or position, as another kind."""
-        if not (columns := [column for name in features for column in self.columns_of(name)]):
-            return self
-        kinds = self.kinds.copy()
-        kinds[columns] = kind
-        settled = {self.feature_names[column] for column in columns if kind == Kind.PASSTHROUGH}
-        unclear = tuple(pair for pair in self.schema.unclear if pair[0] not in settled)
-        return self.with_parts(schema=replace(self.schema, kinds=kinds, unclear=unclear))
+        columns = [column for name in features for column in self.columns_of(name)]
+        return self.with_parts(schema=self.schema.treating(columns, kind)) if columns else self
 
     def with_label_names(self, names: list[str]) -> "Dataset":
         """The same labels in another order, perhaps among more. No row has the new ones."""
@@ -287,28 +241,21 @@ class Dataset:
 
     def with_parts(self, **changes: Any) -> "Dataset":
         """A copy with some of the arguments of `of` changed."""
-        names = "X", "labels", "schema", "unknown", "texts", "origin", "lines", "weights"
+        names = "X", "labels", "schema", "unknown", "texts", "origin", "lines", "weights", "index"
         parts = {name: getattr(self, name) for name in names}
         if "X" not in changes:
-            parts["originals"] = self.originals
-        if "labels" not in changes or len(changes["labels"]) == len(self):
-            parts["index"] = self.index
+            parts["source"] = self.source
         return self.of(**parts | changes)
 
     def error(self, message: str, row: int | None = None) -> DataError:
         return row_error(self.origin, self.lines, message, row)
 
 
-def numbers_of(data: Dataset, feature: int) -> Floats:
-    """One column of X."""
-    return to_dense(data.X[:, [feature]]).ravel()
-
-
 def values_of(data: Dataset, feature: int) -> NDArray[Any]:
     """A feature's texts, categories or numbers. A missing one is None or NaN."""
     if feature in data.texts:
         return data.texts[feature]
-    values = numbers_of(data, feature)
+    values = column_at(data.X, feature)
     if categories := data.categories.get(data.feature_names[feature]):
         return np.array([*categories, None], object).take(np.nan_to_num(values, nan=-1).astype(int))
     return values
@@ -329,7 +276,7 @@ def columns_by_name(data: Dataset) -> dict[str, NDArray[Any]]:
             columns[name] = values_of(data, feature)
         elif is_wanted[feature] and not categories:
             is_dense = isinstance(X, np.ndarray)  # then a view, as there may be thousands
-            columns[name] = X[:, feature] if is_dense else numbers_of(data, feature)
+            columns[name] = X[:, feature] if is_dense else column_at(data.X, feature)
     return columns
 
 

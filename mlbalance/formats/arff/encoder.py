@@ -10,12 +10,12 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
-from mlbalance.core.resampling import Resampling
 from mlbalance.core.schema import Kind
+from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.formatter import Formatter, Values, weight_tokens
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.rows import split_tidy
-from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.data_file import Rows
 
 THREADS = 2  # joining text holds the interpreter's lock, so more would only queue
 KEPT_CHARACTERS = 1 << 20  # in a block
@@ -23,14 +23,10 @@ NEW_CHARACTERS = 1 << 19
 LABEL_CHARACTERS = 8
 
 
-def write(
-    file: DataFile, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[bytes]:
-    """The bytes of the resampled file, in pieces of bounded size."""
-    records: ArffRecords = file.records
+def encode(records: ArffRecords, rows: Rows) -> Iterator[bytes]:
     encoder = codecs.getincrementalencoder(records.encoding)("surrogateescape")
     try:
-        yield from map(encoder.encode, _texts(records, resampling, description, weights))
+        yield from map(encoder.encode, _texts(records, *rows))
     except UnicodeEncodeError as error:
         raise DataError(
             f"the input's encoding, {records.encoding}, has no {error.object[error.start]!r}; "
@@ -42,14 +38,14 @@ def _texts(
     records: ArffRecords, resampling: Resampling, description: str, weights: Floats | None
 ) -> Iterator[str]:
     yield records.header.text(description)
-    writer = RowWriter(records, resampling, weights)
-    length = records.text_length + len(writer.formatter.never_omitted)
-    jobs = [(writer.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]
+    maker = LineMaker(records, resampling, weights)
+    length = records.text_length + len(maker.formatter.never_omitted)
+    jobs = [(maker.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]
     if resampling.labelsets is not None:  # new rows may have far more labels than the input's
         length += (
             LABEL_CHARACTERS * len(resampling.labelsets.label) // max(len(resampling.labelsets), 1)
         )
-    jobs += [(writer.new, part) for part in blocks(resampling.added, length, NEW_CHARACTERS)]
+    jobs += [(maker.new, part) for part in blocks(resampling.added, length, NEW_CHARACTERS)]
 
     def chunk(job: tuple[Callable[[slice], list[str]], slice]) -> str:
         lines_of, part = job
@@ -58,7 +54,7 @@ def _texts(
     yield from track(in_threads(chunk, jobs, THREADS), "Writing", len(jobs))
 
 
-class RowWriter:
+class LineMaker:
     """The lines of a run of kept rows, or of new ones."""
 
     def __init__(

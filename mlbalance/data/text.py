@@ -15,10 +15,10 @@ import scipy
 
 from mlbalance.columns.paths import parsed, split_path, texts_by_path, values_at
 from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, to_dense, with_columns
-from mlbalance.core.dataset import Dataset, values_of
 from mlbalance.core.messages import ParameterError, listed, missing_extra, quoted
 from mlbalance.core.parameters import FEATURES, Rule
 from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset, values_of
 
 FEWEST_ROWS = 2  # that an n-gram must be in
 ROWS_AT_ONCE = 4096

@@ -3,19 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mlbalance.core.arrays import Floats, Matrix, side_by_side
-from mlbalance.core.dataset import Dataset, numbers_of
+from mlbalance.core.arrays import Floats, Matrix, column_at, side_by_side
 from mlbalance.core.messages import counted, listed, quoted
 from mlbalance.core.schema import Kind, in_one_notation
-
-if TYPE_CHECKING:
-    from mlbalance.columns.column import Column
+from mlbalance.data.dataset import Dataset
 
 
 def features_like(train: Dataset, test: Dataset) -> Matrix:
@@ -41,11 +37,10 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
             f"{listed(extra)}; give parts of the same data set"
         )
     recoded = []
-    originals = cache(lambda: {column.name: column for column in test.originals()})
     for feature in used:
         name = train.feature_names[feature]
         if train.categories.get(name) != test.categories.get(name) or order[feature] in test.texts:
-            recoded.append(_recoded(train, test, name, originals().get(name)))
+            recoded.append(_recoded(train, test, name))
             order[feature] = len(test.kinds) + len(recoded) - 1
     return _rearranged(test.X, recoded, order)
 
@@ -62,23 +57,30 @@ def compared_names(data: Dataset) -> list[str]:
     ]
 
 
-def _recoded(train: Dataset, test: Dataset, name: str, original: "Column | None") -> Matrix:
+def _recoded(train: Dataset, test: Dataset, name: str) -> Matrix:
     """A column as the training set's type. A category that it lacks gets a code of its own."""
     feature, is_nominal = test.column_of(name), name in train.categories
-    values, own = numbers_of(test, feature), test.categories.get(name)
+    values, categories = column_at(test.X, feature), test.categories.get(name)
     texts = test.texts[feature].tolist() if feature in test.texts else None
-    if original is not None and not (is_nominal and own):
+    table = test.source() if test.source and not (is_nominal and categories) else None
+    if table is not None and name in table.names:
         from mlbalance.columns.inference import NotANumber, infer_type
 
         with suppress(NotANumber):
+            original = table.columns[table.names.index(name)]
             declared = Kind.NOMINAL if is_nominal else Kind.NUMERIC
-            column, found = infer_type(replace(original, declared=declared))
-            assert found is not None
-            values, own, texts = found[:, 0], column.categories, None
+            column, numbers = infer_type(
+                replace(original, declared=declared), table[original.position]
+            )
+            assert numbers is not None
+            values, categories, texts = numbers[:, 0], column.categories, None
             if not is_nominal:
                 return values
     if texts is None:
-        texts = [None if np.isnan(v) else own[int(v)] if own else v for v in values.tolist()]
+        texts = [
+            None if np.isnan(v) else categories[int(v)] if categories else v
+            for v in values.tolist()
+        ]
     if not is_nominal and any(texts):
         raise test.error(
             f"{quoted(name)} is a number in the training rows, but not in the test rows; "

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Floats
-from mlbalance.core.dataset import Dataset, as_dataset
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, warn
 from mlbalance.core.parameters import number
 from mlbalance.core.schema import NO_PARENT
+from mlbalance.data.dataset import Dataset, as_dataset
 
 POWER = number("from 0 to 10", lambda value: 0 <= value <= 10)
 DEFAULT_POWER = 0.5
@@ -43,7 +43,8 @@ def weights(Y: Any, *, power: float = DEFAULT_POWER, max_weight: float | None = 
     Returns
     -------
     rows : array
-        A weight for each row, with mean 1: scikit-learn's `sample_weight`.
+        A weight for each row, with mean 1: scikit-learn's `sample_weight`. It includes the
+        weights of a Dataset whose file has some.
     labels : array
         Each label's known negatives over its positives: PyTorch's `pos_weight`. It is NaN, with
         a warning, for a label that no row has, and 1 for one that no row lacks. Where a file
@@ -86,10 +87,8 @@ def with_declared_classes(data: Dataset) -> Dataset:
     return data.with_parts(labels=labels, unknown=None, schema=schema)
 
 
-def weigh(
-    data: Dataset, power: float, most: float | None, earlier: Floats | None = None
-) -> Weights:
-    """`earlier` holds the weights that the rows already have."""
+def weigh(data: Dataset, power: float, most: float | None) -> Weights:
+    """Any weights that the rows already have are multiplied in."""
     data.check_rows()
     labels = data.labels
     if not labels.counts.any():
@@ -97,7 +96,7 @@ def weigh(
     rows = np.ones(len(data))
     np.maximum.at(rows, labels.row, data.measures.irlbl[labels.label])
     rows **= power
-    if earlier is not None:
+    if (earlier := data.weights) is not None:
         if not (usable := np.isfinite(earlier) & (earlier >= 0)).all():
             row = int(usable.argmin())
             raise data.error(f"the row's weight is {earlier[row]:g}; make it 0 or more", row)

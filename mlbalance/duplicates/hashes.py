@@ -15,17 +15,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance.columns.text import texts_of
 from mlbalance.core.arrays import Floats, blocks, cells_per_row, map_cells, with_columns
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.schema import Kind, in_one_notation
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import texts_of
 
-Prints: TypeAlias = NDArray[np.uint64]
+Hashes: TypeAlias = NDArray[np.uint64]
 
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 
 
-def fingerprints(data: Dataset) -> Prints:
+def row_hashes(data: Dataset) -> Hashes:
     """The sum of each cell's hash times its column's. They differ from one process to the next."""
     times: dict[str, Iterator[int]] = defaultdict(count)
     names = [(name, next(times[name])) for name in data.feature_names]  # as a name may repeat
@@ -41,7 +41,7 @@ def fingerprints(data: Dataset) -> Prints:
     is_coded = sizes > 0
     of_zero = np.where(is_coded, table[starts], np.uint64(0))
 
-    def hashed(values: Floats, columns: Any) -> Prints:
+    def hashed(values: Floats, columns: Any) -> Hashes:
         """Less that of a zero, so that a sparse matrix stays sparse."""
         found = _of_numbers(values)
         if is_coded.any():
@@ -50,11 +50,11 @@ def fingerprints(data: Dataset) -> Prints:
             found = np.where(is_coded[columns], table[places] - of_zero[columns], found)
         return found
 
-    prints = np.full(len(data), of_zero @ factors, np.uint64)
+    hashes = np.full(len(data), of_zero @ factors, np.uint64)
     if factors.any():
         for rows in blocks(len(data), cells_per_row(data.X)):
-            prints[rows] += np.asarray(map_cells(data.X[rows], hashed) @ factors, np.uint64)
-    return prints
+            hashes[rows] += np.asarray(map_cells(data.X[rows], hashed) @ factors, np.uint64)
+    return hashes
 
 
 def comparing(data: Dataset, names: Container[str]) -> Dataset:
@@ -74,15 +74,15 @@ def comparing(data: Dataset, names: Container[str]) -> Dataset:
     return data.with_parts(X=X, schema=replace(data.schema, kinds=kinds, categories=categories))
 
 
-def text_prints(data: Dataset, text: list[str]) -> Prints:
+def text_hashes(data: Dataset, text: list[str]) -> Hashes:
     """A row whose texts are all blank has 0."""
-    prints = np.zeros(len(data), np.uint64)
+    hashes = np.zeros(len(data), np.uint64)
     for name in text:
         texts = list(map(plain_text, texts_of(data, [name], may_be_empty=True)))
-        prints += _hashes((name, own) for own in texts) * np.array(
+        hashes += _hashes((name, own) for own in texts) * np.array(
             list(map(bool, texts)), np.uint64
         )
-    return prints
+    return hashes
 
 
 def plain_text(text: str) -> str:
@@ -92,11 +92,11 @@ def plain_text(text: str) -> str:
     return " ".join(text.lower().split())
 
 
-def _hashes(values: Iterable[Any]) -> Prints:
+def _hashes(values: Iterable[Any]) -> Hashes:
     return _mixed(np.fromiter(map(hash, values), np.int64).view(np.uint64))
 
 
-def _category_hashes(categories: Sequence[str]) -> Prints:
+def _category_hashes(categories: Sequence[str]) -> Hashes:
     """ARFF's categories 0 and 1 equal the numbers in a CSV file that was made from it."""
     if not categories:
         return np.empty(0, np.uint64)
@@ -107,12 +107,12 @@ def _category_hashes(categories: Sequence[str]) -> Prints:
     return np.where(is_word, _hashes(zip([*texts, ""])), _of_numbers(numbers))
 
 
-def _of_numbers(values: Floats) -> Prints:
+def _of_numbers(values: Floats) -> Hashes:
     """Adding zero makes -0 the same as 0, and every NaN becomes one NaN."""
     return _mixed(np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
 
 
-def _mixed(bits: Prints) -> Prints:
+def _mixed(bits: Hashes) -> Hashes:
     """SplitMix64's last steps, after which each bit depends on all. Zero stays zero."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

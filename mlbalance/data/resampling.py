@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbalance import containers
+from mlbalance.containers.parts import NewLabels, SyntheticRows
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, blocks, cells_per_row, stack_rows
-from mlbalance.core.dataset import Dataset
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import Message
-from mlbalance.core.synthesis import RowMaker
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.synthesis import RowMaker
 
 
 class Provenance(NamedTuple):
@@ -102,8 +104,28 @@ class Resampling:
             ),
             texts={column: values[self.origins] for column, values in data.texts.items()},
             lines=None,
+            index={name: values[self.origins] for name, values in data.index.items()},
             weights=None if data.weights is None else data.weights[self.origins],
         )
+
+    def features_like(self, X: Any) -> Any:
+        """The output's features in a container like the caller's X, with its own cells."""
+        if X is None:
+            return None
+        if not len(new := np.flatnonzero(self.partner != NO_ROW)):
+            return containers.take(X, self.origins, renumber=self.added > 0)
+        parents = self.source[new], self.partner[new]
+        rows = SyntheticRows(self.origins, len(self.kept) + new, *parents, self.all_features()[new])
+        return containers.with_synthetic_rows(X, rows, self.data.X, self.data.kinds)
+
+    def labels_like(self, Y: Any) -> Any:
+        """The output's labels in a container like the caller's Y."""
+        if not self.added:
+            return containers.take(Y, self.origins)
+        labels = self.labels(slice(None))
+        differs = (labels ^ self.data.labels[self.source]).sizes > 0
+        rows = NewLabels(self.kept, self.source, labels, differs, self.data.label_names)
+        return containers.with_new_labels(Y, rows)
 
     @cached_property
     def measures(self) -> Measures:

@@ -1,0 +1,154 @@
+"""One Arrow table, with a description of each column. Every tabular input becomes one."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any, Self
+
+from mlbalance.core.arrays import Ints, Matrix, Texts, blocks
+from mlbalance.core.messages import DataError, Message, row_error
+from mlbalance.core.schema import Kind, Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+NO_FEATURE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What a column is. A reader fills in the first group of fields, and `describe` the second."""
+
+    name: str
+    position: int = 0  # in the table
+    untyped: bool = False  # whether its text may stand for numbers, as in CSV
+    decimal_comma: bool = False
+    declared: Kind | None = None  # by the file's metadata or by the user
+    unknown_type: str = ""  # the name of a type that only the source's format has
+    class_names: tuple[str, ...] = ()  # of its class ids, as Hugging Face declares them
+
+    kind: Kind = Kind.PASSTHROUGH
+    first_feature: int = NO_FEATURE
+    length: int = 0  # of an embedding, which is that many features
+    categories: tuple[str, ...] = ()
+    example_rows: Ints | None = None  # a row with each category
+    unclear: tuple[int, Message] | None = None  # a row that makes it so, and what would settle it
+
+    @property
+    def features(self) -> slice:
+        """Its columns of X."""
+        return slice(self.first_feature, self.first_feature + (self.length or 1))
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}[{index}]" for index in range(self.length)] or [self.name]
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.kind in (Kind.NUMERIC, Kind.INTEGER)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The cells are as the source has them. In CSV each is a string, so 007 and 1.50 survive."""
+
+    cells: "pa.Table"
+    columns: list[Column]
+    origin: str = ""
+    lines: Ints | None = None  # of the rows in the file; Parquet has none
+    header_line: int | None = None  # of a delimited file that is taken to have a header
+    overflow: int = 0  # how many columns, at the end, only continue the header's last one
+    # Cells that are in no column, but which another format must get, such as pandas' index.
+    extras: Mapping[str, "pa.Array"] = field(default_factory=dict)
+
+    is_loaded = True  # a large Parquet file holds only its first rows in `cells`
+
+    @classmethod
+    def of_one(cls, name: str, cells: "pa.Array") -> "Table":
+        import pyarrow as pa
+
+        return cls(pa.table([cells], [name]), [Column(name)])
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, position: int) -> "pa.Array":
+        return self.sample(position)
+
+    def sample(self, position: int) -> "pa.Array":
+        """As much of a column as is in memory."""
+        return one_array(self.cells[position])
+
+    def in_blocks(self, rows: Ints, size: int) -> Iterator["pa.Table"]:
+        return (self.cells.take(rows[block]) for block in blocks(len(rows), 1, size))
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return int(self.cells.nbytes // len(self.cells) + 1)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def declaring(self, kinds: Mapping[int, Kind]) -> Self:
+        """The columns at these positions get these types, whatever their cells suggest."""
+        columns = [
+            replace(column, declared=kinds.get(column.position, column.declared))
+            for column in self.columns
+        ]
+        return replace(self, columns=columns)
+
+    def error(self, message: str, row: int | None = None) -> DataError:
+        return row_error(self.origin, self.lines, message, row)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The half of a data set that has no labels."""
+
+    X: Matrix
+    schema: Schema
+    texts: Mapping[int, Texts] = field(default_factory=dict)
+    table: Table | None = None  # that they came from, with only their columns described
+
+
+class LazyTexts(Mapping[int, Texts]):
+    """A file's texts, by feature. Most runs never ask, so each is decoded on first use."""
+
+    def __init__(self, features: Collection[int], decode: Callable[[int], Texts]) -> None:
+        self.features, self.decode = features, cache(decode)
+
+    def __getitem__(self, feature: int) -> Texts:
+        return self.decode(feature)
+
+    def __contains__(self, feature: object) -> bool:
+        return feature in self.features
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.features)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)  # another process needs the texts, and not the whole file
+
+
+def one_array(cells: "pa.ChunkedArray") -> "pa.Array":
+    """Arrow's `combine_chunks` would copy even a single chunk."""
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
+def repeated_name(names: list[str]) -> str | None:
+    return next((name for name, times in Counter(names).items() if times > 1), None)
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    return chain([name], (f"{name}_{number}" for number in count(2)))
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """For a column that we add."""
+    return next(free for free in numbered_names(name) if free not in taken)

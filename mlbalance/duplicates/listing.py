@@ -1,0 +1,75 @@
+"""The rows that an audit found, for a person to look up."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mlbalance.columns.non_features import ID_NAME
+from mlbalance.core.arrays import Bools, Ints, Texts
+from mlbalance.core.messages import printable
+from mlbalance.data.dataset import Dataset
+from mlbalance.duplicates.auditing import Audit
+
+EXAMPLES_SHOWN, ROWS_SHOWN = 3, 4
+
+
+def examples_of(sets: list[Dataset], audit: Audit) -> Iterator[str]:
+    for number, (data, groups) in enumerate(zip(sets, audit.groups, strict=True)):
+        is_repeated = np.bincount(groups)[groups] > 1
+        kinds: list[tuple[str, Bools]] = [
+            ("Duplicates with the same labels", is_repeated & ~audit.conflicting[number]),
+            ("Duplicates with conflicting labels", audit.conflicting[number]),
+            ("Leaked rows", audit.leaked[number]),
+        ]
+        for title, marked in kinds:
+            if marked.any():
+                yield from ["", printable(f"{title} in {data.origin}, such as:")]
+            for group in islice(dict.fromkeys(groups[marked].tolist()), EXAMPLES_SHOWN):
+                places = _places(data, np.flatnonzero(groups == group))
+                if marked is audit.leaked[number]:
+                    first = next(n for n, of_set in enumerate(audit.groups) if group in of_set)
+                    earlier = np.flatnonzero(audit.groups[first] == group)
+                    places += f" = {_places(sets[first], earlier)} of {sets[first].origin}"
+                yield printable(f"  {places}")
+
+
+def _places(data: Dataset, rows: Ints) -> str:
+    ids, shown = _ids(data), rows[:ROWS_SHOWN].tolist()
+    noun, numbers = "row", rows + 1
+    if data.lines is not None and data.lines[0] != data.lines[-1]:  # JSON may be all on one line
+        noun, numbers = "line", data.lines[rows]
+    places = [
+        f"{number}" if ids is None else f"{number} (id {ids[row]})"
+        for number, row in zip(numbers.tolist(), shown, strict=False)
+    ]
+    more = f" and {len(rows) - len(shown):,} more" if len(rows) > len(shown) else ""
+    return f"{noun}{'s' if len(rows) > 1 else ''} {', '.join(places)}{more}"
+
+
+def _ids(data: Dataset) -> Texts | None:
+    named = (feature for feature in data.texts if ID_NAME.search(data.feature_names[feature]))
+    return None if (feature := next(named, None)) is None else data.texts[feature]
+
+
+def listing(sets: list[Dataset], audit: Audit) -> Iterator[list[Any]]:
+    """Group after group. Rows count from 0, as in provenance, and lines from 1."""
+    yield ["group", "file", "row", "line", "id", "conflicting", "leaked", "labels"]
+    groups = np.concatenate(audit.groups)
+    starts = np.cumsum([0, *map(len, sets)])
+    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    numbers, ids_of_set = np.unique(groups[rows], return_inverse=True)[1] + 1, list(map(_ids, sets))
+    set_of = np.searchsorted(starts, rows, side="right") - 1
+    for group, index, row in zip(
+        numbers.tolist(), set_of.tolist(), (rows - starts[set_of]).tolist(), strict=True
+    ):
+        data, ids = sets[index], ids_of_set[index]
+        yield [
+            *(group, data.origin, row),
+            None if data.lines is None else int(data.lines[row]),
+            None if ids is None else ids[row],
+            *(int(marks[index][row]) for marks in (audit.conflicting, audit.leaked)),
+            "|".join(data.label_names[label] for label in data.labels.labels_of(row)),
+        ]

@@ -1,0 +1,283 @@
+"""A `Resampling` applied to a table: each output row is its source row, with some cells replaced.
+
+The blocks that come of it go to the one writer that each format has.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlbalance.columns.cells import (
+    TEXT,
+    Cells,
+    empty_as_null,
+    from_texts,
+    joined,
+    json_text,
+    matches,
+    replaced,
+)
+from mlbalance.columns.new_cells import Edit, feature_edits
+from mlbalance.columns.non_features import are_whole
+from mlbalance.columns.table import Column, free_name, numbered_names, one_array
+from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, stored_values, to_dense
+from mlbalance.core.messages import DataError
+from mlbalance.core.parallel import in_threads
+from mlbalance.core.schema import MISSING, Kind
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.resampling import Resampling
+from mlbalance.formats.conversion import UNTYPED, Conversion, OutputColumn
+from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.losses import (
+    distinct_feature_names,
+    hierarchy_lost,
+    labels_renumbered,
+    labels_without_rows,
+)
+from mlbalance.formats.row_blocks import RowBlock, fresh_ids, row_blocks
+from mlbalance.formats.tables.gathered_tags import NOT_EDITABLE
+from mlbalance.formats.tables.label_columns import LabelColumns, LabelLayout
+from mlbalance.formats.tables.tags import Tags
+from mlbalance.formats.tables.to_dataset import TableRecords
+
+BLOCK_BYTES = 1 << 23
+THREADS = 3
+MOST_LABEL_COLUMNS = 1_000  # with more, the labels become one column of tags
+TAGS, WEIGHT = "labels", "weight"
+
+_FLAG_TYPES = {frozenset(["0", "1"]): pa.int64(), frozenset(["false", "true"]): pa.bool_()}
+_NOT_PLAIN = r"""[|;,]|^([\[{(<'"]|c\()"""  # in a tag, these suggest another notation
+
+
+class Block(NamedTuple):
+    """Some rows of an output."""
+
+    cells: pa.Table
+    origins: Ints  # of each, the table's row that it is or was made from
+    edited: dict[str, Ints]  # by column, the rows whose cell is not their origin's
+
+
+Encode = Callable[[Iterator[Block]], Iterator[bytes]]
+
+
+def _apply(cells: pa.Table, origins: Ints, edits: Iterable[Edit]) -> Block:
+    """`cells` are those of the origins."""
+    columns, names, edited = cells.columns, cells.column_names, {}
+    for position, rows, new in edits:
+        columns[position] = replaced(one_array(columns[position]), rows, new)
+        edited[names[position]] = rows
+    return Block(pa.table(columns, names), origins, edited)
+
+
+def _feature_edits(columns: Iterable[tuple[Column, Cells]], rows: RowBlock) -> Iterator[Edit]:
+    if rows.synthetic.any():
+        old = to_dense(rows.resampling.data.X[rows.origins])
+        yield from feature_edits(columns, old, to_dense(rows.features()))
+
+
+def _with_weights(blocks: Iterator[Block], weights: Floats | None) -> Iterator[Block]:
+    for cells, origins, edited in blocks:
+        if weights is not None:
+            name = free_name(WEIGHT, cells.column_names)
+            cells = cells.append_column(name, pa.array(weights[origins]))
+            edited = edited | {name: np.arange(len(origins))}
+        yield Block(cells, origins, edited)
+
+
+# In the input's own format
+
+
+def in_own_format(file: DataFile, encode: Callable[[Rows], Iterator[bytes]]) -> Writer:
+    layout = file.records.labels
+    is_vector = isinstance(layout, Tags) and layout.is_vector
+    warnings = list(labels_renumbered(file.dropped.keep)) if file.dropped and is_vector else []
+    return Writer(encode, warnings, has_label_xml=file.label_xml is not None)
+
+
+def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
+    """The output's rows, with the input's own columns and types."""
+    records: TableRecords = file.records
+    layout = records.labels.keeping(file.dropped.keep) if file.dropped else records.labels
+    gone, weights = set(records.labels.columns) - set(layout.columns), rows.weights
+    if weights is not None and file.data.schema.has_weight_column:
+        gone.add(records.features[-1].position)  # as the new weights include the old
+    if records.merge:
+        blocks = _merged_lines(file, rows.resampling)
+        weights = None if weights is None else weights[records.merge.row_of_line]
+    else:
+        blocks = _edited_rows(file, layout, rows.resampling)
+    kept = [place for place in range(records.table.cells.num_columns) if place not in gone]
+    return _with_weights(
+        (block._replace(cells=block.cells.select(kept)) for block in blocks), weights
+    )
+
+
+def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
+    records: TableRecords = file.records
+    table = records.table
+
+    def edits(rows: RowBlock, cells: pa.Table) -> Iterator[Edit]:
+        labels = rows.labels()
+        changed = labels ^ file.data.labels[rows.origins]
+        is_relabelled = changed.sizes > 0
+        if file.dropped:  # an object or a list of 0 and 1 names even the labels that a row lacks
+            names_all = isinstance(layout, Tags) and layout.states is not None
+            is_relabelled |= file.dropped.rows[rows.origins] | names_all
+        if is_relabelled.any():
+            for edit in layout.edits(cells, labels, changed, np.flatnonzero(is_relabelled)):
+                is_blank = table.columns[edit.position].untyped  # and no empty text in quotes
+                yield edit._replace(cells=empty_as_null(edit.cells)) if is_blank else edit
+        features = ((column, table[column.position]) for column in records.features)
+        yield from _feature_edits(features, rows)
+
+    def edited(job: tuple[RowBlock, pa.Table]) -> Block:
+        rows, cells = job
+        return _apply(cells, rows.origins, edits(rows, cells))
+
+    size = BLOCK_BYTES // table.row_bytes + 1
+    sources = chain(*(table.in_blocks(rows, size) for rows in (resampling.kept, resampling.source)))
+    jobs = zip(row_blocks(resampling, size), sources, strict=True)
+    written: list[Cells] = []
+    for block in in_threads(edited, jobs, THREADS if table.is_loaded else 1):
+        if isinstance(layout, Tags) and layout.may_be_misread:
+            written += block.cells[layout.column].chunks
+        yield block
+    if written and isinstance(layout, Tags):
+        layout.refuse_misread(table, pa.concat_arrays(written))
+
+
+def _merged_lines(file: DataFile, resampling: Resampling) -> Iterator[Block]:
+    """A kept row keeps all its lines. A copy needs a new id, or it would be merged again."""
+    table, merge = file.records.table, file.records.merge
+    for rows in row_blocks(resampling, len(resampling)):
+        is_relabelled = (rows.labels() ^ file.data.labels[rows.origins]).sizes.any()
+        if is_relabelled or rows.synthetic.any() or file.dropped:
+            raise DataError(NOT_EDITABLE.replace("the labels of a row", "a row"))
+    kept, copies = np.sort(merge.lines_of[resampling.kept].label), merge.lines_of[resampling.source]
+    ids = from_texts(fresh_ids(merge.ids, resampling.source)).take(copies.row)
+    new_ids = Edit(merge.column, np.arange(len(ids)), ids.cast(table[merge.column].type))
+    for lines, edits in (kept, []), (copies.label, [new_ids]):
+        if len(lines):
+            yield _apply(table.cells.take(lines), lines, edits)
+
+
+# In another format
+
+
+def in_another_format(
+    file: DataFile, format: str, encode: Encode, tags_name: str | None = None
+) -> Writer:
+    """With a `tags_name`, the labels are one column of that name, whatever they were."""
+    data, conversion = file.data, Conversion(file.data, format)
+    records = file.records if isinstance(file.records, TableRecords) else None
+    were_tags = data.schema.has_tags and bool(file.format)  # a Dataset from Python has no format
+    are_many = data.labels.width > MOST_LABEL_COLUMNS
+    are_tags = tags_name is not None or ((were_tags or are_many) and not data.unknown.sizes.any())
+    feature_names = [column.name for column, _ in conversion.columns]
+    if are_tags:
+        layout = records.labels if records and isinstance(records.labels, Tags) else None
+        old_name = records.table.names[layout.column] if records and layout else None
+        label_names = [tags_name or old_name or free_name(TAGS, feature_names)]
+        are_numbers = layout.are_numbers if layout else file.format == "libsvm"
+        label_cells = _tag_cells(data, format not in UNTYPED, are_numbers)
+    else:
+        label_names, label_cells = data.label_names, _label_cells
+    feature_names, renamed = distinct_feature_names(
+        data, feature_names, label_names, lambda name: numbered_names(f"feature_{name}")
+    )
+    names = [*feature_names, *label_names]
+    order = _column_order(records, conversion.columns, len(label_names))
+
+    columns = [
+        OutputColumn(replace(column, position=place), cells)
+        for place, (column, cells) in enumerate(conversion.columns)
+    ]
+    held = [(column, cells) for column, cells in columns if cells is not None]
+    from_x = {
+        column.position: _cells_from_x(data, column) for column, cells in columns if cells is None
+    }
+
+    def converted(rows: RowBlock) -> Block:
+        X = np.asfortranarray(to_dense(rows.features())) if from_x else np.empty(0)
+        features = [
+            from_x[column.position](X) if cells is None else cells.take(rows.origins)
+            for column, cells in columns
+        ]
+        table = pa.table([*features, *label_cells(rows)], names)
+        block = _apply(table, rows.origins, _feature_edits(held, rows))
+        return block._replace(cells=block.cells.select(order.tolist()))
+
+    def encode_rows(rows: Rows) -> Iterator[bytes]:
+        text_bytes = sum(cells.nbytes for _, cells in held) // len(data)
+        size = BLOCK_BYTES // (text_bytes + 16 * (len(data.kinds) + len(label_names))) + 1
+        blocks = map(converted, row_blocks(rows.resampling, size))
+        return encode(_with_weights(blocks, data.weights if rows.weights is None else rows.weights))
+
+    warnings = [*conversion.warnings, *(hierarchy_lost(data, format) if are_tags else ())]
+    if are_tags and format != "coco":  # which lists its categories
+        warnings += labels_without_rows(data, "a column of tags")
+    were_named_columns = records and isinstance(records.labels, LabelColumns) and not file.label_xml
+    notes = [*renamed, *conversion.notes, *conversion.notes_on_kinds()]
+    return Writer(encode_rows, warnings, notes, has_label_xml=not (are_tags or were_named_columns))
+
+
+def _column_order(records: TableRecords | None, features: list[OutputColumn], labels: int) -> Ints:
+    """A table's labels stay where they stood. Any others follow the features."""
+    if records is None:
+        return np.arange(len(features) + labels)
+    places = records.labels.columns or [len(records.table.names)]
+    positions = [column.position for column, _ in features]
+    positions += [places[min(label, len(places) - 1)] for label in range(labels)]
+    return np.argsort(positions, kind="stable")
+
+
+def _cells_from_x(data: Dataset, column: Column) -> Callable[[Floats], Cells]:
+    def numbers(X: Floats, type_: pa.DataType) -> Cells:
+        return pa.array(X[:, column.first_feature], from_pandas=True).cast(type_)
+
+    if column.categories:
+        categories = from_texts(column.categories)
+        categories = categories.cast(_FLAG_TYPES.get(frozenset(column.categories), TEXT))
+        return lambda X: categories.take(numbers(X, pa.int64()))
+    if column.kind != Kind.NUMERIC:
+        values = stored_values(data.X[:, column.features])
+        if are_whole(values) and not (np.abs(values) >= EXACT_INTEGERS).any():
+            return partial(numbers, type_=pa.int64())
+    return partial(numbers, type_=pa.float64())
+
+
+def _label_cells(rows: RowBlock) -> list[Cells]:
+    values, is_unknown = (cells.transposed.dense() for cells in (rows.labels(), rows.unknown()))
+    return [
+        pa.array(v.view(np.int8), mask=mask) for v, mask in zip(values, is_unknown, strict=True)
+    ]
+
+
+def _tag_cells(
+    data: Dataset, has_lists: bool, are_numbers: bool
+) -> Callable[[RowBlock], list[Cells]]:
+    """A list; or in a delimited file, text with | between the tags if that has one reading."""
+    names = from_texts(data.label_names)
+    spaces_mislead = data.labels.sizes.max() < 2 and matches(names, " ").any()
+    looks_missing = any(name.lower() in MISSING for name in data.label_names)
+    is_plain = not (spaces_mislead or looks_missing or matches(names, _NOT_PLAIN).any())
+    if has_lists:
+        names = names.cast(pa.int64() if are_numbers else pa.string())
+    elif not is_plain:
+        names = from_texts([json_text(name) for name in data.label_names])
+
+    def cells(rows: RowBlock) -> list[Cells]:
+        labels = rows.labels()
+        lists = pa.ListArray.from_arrays(labels.starts, names.take(labels.label))
+        if has_lists:
+            return [lists]
+        text = pc.binary_join(lists, pa.scalar("|" if is_plain else ", ", TEXT))
+        return [empty_as_null(text) if is_plain else joined(["[", text, "]"], "")]
+
+    return cells
