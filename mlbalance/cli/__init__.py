@@ -4,6 +4,7 @@ This file is how the process starts and ends. Ctrl-C, SIGTERM and SIGHUP unwind 
 that its temporary files are removed. `app` has the commands.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -17,6 +18,8 @@ STOPPING = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM"
 def main() -> NoReturn:
     die_on_signals()
     _fill_closed_streams()
+    # Collecting garbage seldom, and not at all on exit, takes a sixth off a resampler on ARFF.
+    gc.set_threshold(100_000)
     from mlbalance.cli.app import run  # slow, so the lines above must come first
 
     try:
@@ -26,6 +29,7 @@ def main() -> NoReturn:
         stopped.end_process()
     if status:  # what is still buffered may be unwritable, and Python would complain at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()
     sys.exit(status)
 
 

@@ -5,12 +5,12 @@ import shlex
 import sys
 from collections import UserDict
 from importlib import import_module
+from itertools import chain
 from typing import Any, cast
 
 import click
 
 from mlbalance.cli.checks import CheckFailed
-from mlbalance.cli.commands.resample import resampler_command
 from mlbalance.cli.options import flag_words
 from mlbalance.cli.terminal import say
 from mlbalance.core.messages import MLBalanceError, ParameterError
@@ -44,6 +44,8 @@ def _commands_in(section: str) -> list[str]:
 
 def _command(name: str) -> click.Command:
     if name in RESAMPLERS:
+        from mlbalance.cli.commands.resample import resampler_command
+
         return resampler_command(name, RESAMPLERS[name])
     return cast(click.Command, getattr(import_module(f"mlbalance.cli.commands.{name}"), name))
 
@@ -75,7 +77,9 @@ class SectionedGroup(click.Group):
 
 @click.group(
     cls=SectionedGroup,
-    commands=LazyCommands.fromkeys(name for section in SECTIONS for name in _commands_in(section)),
+    commands=LazyCommands.fromkeys(
+        [*RESAMPLERS, *chain(*(names for _, names in SECTIONS.values()))]
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`mlbalance COMMAND --help` explains a command and gives an example.",
 )

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import Message, with_flags
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.evaluation.findings import Evaluation, Result
-from mlbalance.resamplers.base import Resampler
-from mlbalance.splitting.parts import Parts
 from mlbalance.version import __version__
+
+if TYPE_CHECKING:  # `stats` need not wait for these
+    from mlbalance.evaluation.findings import Evaluation, Result
+    from mlbalance.resamplers.base import Resampler
+    from mlbalance.splitting.parts import Parts
 
 
 def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
@@ -47,7 +49,7 @@ def stats_document(data: Dataset, measures: Measures) -> dict[str, Any]:
 
 
 def resampling_document(
-    method: str, resampler: Resampler, resampling: Resampling
+    method: str, resampler: "Resampler", resampling: Resampling
 ) -> dict[str, Any]:
     data = resampling.data
     return {
@@ -61,7 +63,7 @@ def resampling_document(
     }
 
 
-def parts_document(parts: Parts, files: Sequence[str], has_groups: bool) -> list[dict[str, Any]]:
+def parts_document(parts: "Parts", files: Sequence[str], has_groups: bool) -> list[dict[str, Any]]:
     names, totals = parts.data.label_names, parts.data.labels.counts.tolist()
     return [
         {
@@ -87,7 +89,9 @@ def shared_keys(warnings: Sequence[Message]) -> dict[str, Any]:
     }
 
 
-def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]) -> dict[str, Any]:
+def evaluation_document(
+    evaluation: "Evaluation", recipes: Sequence[Sequence[Any]]
+) -> dict[str, Any]:
     """`recipes` has those of each verdict."""
     return {
         "results": [_entry(result) for result in evaluation],
@@ -110,7 +114,7 @@ def evaluation_document(evaluation: Evaluation, recipes: Sequence[Sequence[Any]]
     } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})
 
 
-def _entry(result: Result) -> dict[str, Any]:
+def _entry(result: "Result") -> dict[str, Any]:
     error = result.error and with_flags(result.error)
     figures = asdict(replace(result, labels=()))  # copying 30,000 labels would be slow
     return figures | {"error": error, "labels": result.labels}

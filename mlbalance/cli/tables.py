@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -16,14 +17,12 @@ from rich.text import Text
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import counted, printable
 from mlbalance.formats.data_file import DataFile
-from mlbalance.splitting.parts import Parts
 
 Cell = str | Text
 
 AT_EACH_END = 10  # labels that a terminal shows of a long list
 BAR_WIDTH = 20
 PROSE_WIDTH = 80
-MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest share
 GAP = 2  # between columns
 MEASURES = [
     ("Rows", "instances", 0),
@@ -130,22 +129,26 @@ def balance_report(
     first, last, names = states[0], states[-1], file.data.schema.shown_names
     marks = "#+-" if console.options.ascii_only else "█▒░"
     largest = max(first.counts.max(), last.counts.max(), 1)
+    old_bars, new_bars = (
+        np.rint(BAR_WIDTH * (s.counts / largest)).astype(int) for s in (first, last)
+    )
     unknown = file.data.unknown.counts
     has_unknown = bool(unknown.any())
     label_rows: list[list[Cell]] = [
         [
-            Text(printable(names[label]), "yellow" if first.minority[label] else ""),
+            Text(printable(names[label]), "yellow") if first.minority[label] else names[label],
             "*" if first.minority[label] else "",
             *(_number(state.counts[label], 0) for state in states),
             *([_number(unknown[label], 0)] if has_unknown else []),
             *(_number(state.irlbl[label], 2) for state in states),
             *([_number(first.label_scumble[label], 3)] if len(states) == 1 else []),
-            _bar(first.counts[label] / largest, last.counts[label] / largest, marks),
+            _bar(old_bars[label], new_bars[label], marks),
         ]
         for label in np.argsort(-first.counts, kind="stable")
     ]
     headers = [f"{what}\n{moment}".strip() for what in ("Rows", "IRLbl") for moment in when]
-    headers[len(when) : len(when)] = ["Unknown"] * has_unknown
+    if has_unknown:
+        headers.insert(len(when), "Unknown")
     headers = ["Label", "", *headers, *(["SCUMBLE"] if len(states) == 1 else []), ""]
     yield from label_table(console, headers, label_rows, show_all, left=[len(headers) - 1])
     legend = "* minority label: IRLbl above MeanIR"
@@ -161,35 +164,12 @@ def measure_rows(states: Sequence[Measures]) -> list[list[str]]:
     ]
 
 
-def shares_table(
-    console: Console, parts: Parts, has_groups: bool, show_all: bool
-) -> Iterator[RenderableType]:
-    """How the rows, and those of each label, are shared among the parts of a split."""
-    labels, members = parts.data.labels, parts.rows.values()
-    summarised = console.is_terminal and len(members) > min(MOST_PARTS, (console.width - 30) // 8)
-
-    def row(name: str, counts: list[int]) -> list[Cell]:
-        total = sum(counts)
-        shown = [min(counts), max(counts)] if summarised else counts
-        return [name, f"{total:,}", *(f"{count / total:.1%}" if total else "-" for count in shown)]
-
-    rows = [row("(all rows)", [len(part) for part in members])]
-    if has_groups:
-        rows.append(row("(groups)", [parts.groups_in(part) or 0 for part in members]))
-    if not labels.sizes.all():
-        rows.append(row("(no label)", [int((labels.sizes[part] == 0).sum()) for part in members]))
-    order, names = np.argsort(-labels.counts, kind="stable"), parts.data.schema.shown_names
-    rows += [row(names[label], parts.counts[:, label].tolist()) for label in order]
-    headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]
-    yield from label_table(console, headers, rows, show_all, totals=len(rows) - labels.width)
-
-
 def _number(value: float, decimals: int) -> str:
     return "-" if math.isnan(value) else f"{value:,.{decimals}f}"
 
 
-def _bar(before: float, after: float, marks: str) -> Text:
-    old, new = round(before * BAR_WIDTH), round(after * BAR_WIDTH)
+@cache
+def _bar(old: int, new: int, marks: str) -> Text:
     return Text.assemble(
         (marks[0] * min(old, new), "blue"),
         (marks[1] * (new - old), "green"),

@@ -195,10 +195,16 @@ def distinct(cells: Cells) -> tuple[list[str], Ints]:
     return [text or "" for text in to_texts(found.dictionary)], np.asarray(found.indices)
 
 
+def all_bytes(texts: Cells) -> bytes:
+    """The texts one after another, with no Python object for each."""
+    _, offsets, content = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64)[texts.offset :]
+    return bytes(content[starts[0] : starts[len(texts)]]) if content else b""
+
+
 def holds_any(texts: Cells, characters: str) -> bool:
-    """A quick look at all their bytes. It may also see those of other rows of the same array."""
-    text = bytes(texts.buffers()[2] or b"")
-    return any(character.encode() in text for character in characters)
+    content = all_bytes(texts)
+    return any(character.encode() in content for character in characters)
 
 
 def matches(texts: Cells, pattern: str) -> Bools:

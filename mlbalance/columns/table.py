@@ -7,6 +7,8 @@ from functools import cache, cached_property
 from itertools import chain, count
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from mlbalance.core.arrays import Ints, Matrix, Texts, blocks
 from mlbalance.core.messages import DataError, Message, row_error
 from mlbalance.core.schema import Kind, Schema
@@ -82,7 +84,7 @@ class Table:
         return one_array(self.cells[position])
 
     def in_blocks(self, rows: Ints, size: int) -> Iterator["pa.Table"]:
-        return (self.cells.take(rows[block]) for block in blocks(len(rows), 1, size))
+        return (take_rows(self.cells, rows[block]) for block in blocks(len(rows), 1, size))
 
     @cached_property
     def row_bytes(self) -> int:
@@ -134,6 +136,11 @@ class LazyTexts(Mapping[int, Texts]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)  # another process needs the texts, and not the whole file
+
+
+def take_rows(cells: "pa.Table", rows: Ints) -> "pa.Table":
+    """Arrow takes cell by cell, but slices for nothing."""
+    return cells[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else cells.take(rows)
 
 
 def one_array(cells: "pa.ChunkedArray") -> "pa.Array":

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ from mlbalance.core.messages import DataError, Message, data_error
 
 STREAM = "-"
 LONGEST_LINE = 1 << 24
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+CHARACTERS_AT_ONCE = 1 << 23  # parsing takes a third longer after small reads
 
 COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
     # No name and no time in the gzip header, so that the same run gives the same bytes.
@@ -74,6 +73,11 @@ def open_lines(path: str, encoding: str | None) -> Iterator[Iterator[tuple[int, 
 
 
 def read_text(path: str, encoding: str | None) -> str:
+    return "".join(read_lines(path, encoding))
+
+
+def read_lines(path: str, encoding: str | None) -> list[str]:
+    """Each with its end as typed."""
     with open_bytes(path) as file:
         content = file.read()
     template = (
@@ -81,19 +85,19 @@ def read_text(path: str, encoding: str | None) -> str:
         "or if it is a workbook or an archive, save it as CSV or unpack it"
     )
     message = Message("wrong_encoding", template, name=encoding or "UTF-8")
+    text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig", newline="")
     try:
-        text = content.decode(encoding or "utf-8-sig")
+        lines = text.readlines()
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        # The error knows its place within the last block that was read.
+        unread = len(getattr(error, "object", b"")) - getattr(error, "start", 0)
+        line = content.count(b"\n", 0, text.buffer.tell() - unread) + 1
         raise data_error(display_name(path), message, line) from None
-    if "\0" in text[:64]:  # as in UTF-16 with no byte order mark, which is valid UTF-8
+    if (
+        lines and "\0" in lines[0][:64]
+    ):  # as in UTF-16 with no byte order mark, which is valid UTF-8
         raise data_error(display_name(path), message, 1)
-    return text
-
-
-def read_lines(path: str, encoding: str | None) -> list[str]:
-    """Each with its end as typed. `str.splitlines` would also cut at a form feed and the like."""
-    return _LINE.findall(read_text(path, encoding))
+    return lines
 
 
 def encoded(lines: Sequence[str], end: str = "\n") -> bytes:
@@ -107,7 +111,7 @@ def _too_long(origin: str, line: int) -> DataError:
 
 def _numbered_lines(text: IO[str], origin: str) -> Iterator[tuple[int, str]]:
     number, unfinished = 1, ""
-    while chunk := text.read(1 << 18):
+    while chunk := text.read(CHARACTERS_AT_ONCE):
         *lines, rest = chunk.split("\n")
         if len(unfinished) + len(lines[0] if lines else rest) > LONGEST_LINE:
             raise _too_long(origin, number)

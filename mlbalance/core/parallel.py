@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -33,8 +34,11 @@ def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], most: int
 ) -> Iterator[Result]:
     """`map` on at most `most` threads. It runs only a little ahead, which bounds its memory."""
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    items = chain(first, rest)
     workers = min(most, cores())
-    if workers <= 1:
+    if workers <= 1 or len(first) <= 1:
         yield from map(function, items)
         return
     import numpy.ma  # noqa: F401  NumPy loads it on first use, which two threads cannot do at once

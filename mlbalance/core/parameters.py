@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -106,10 +106,11 @@ def as_typed(number: float) -> Fraction:
     return Fraction(str(number))
 
 
-Seed = int | np.random.Generator | np.random.RandomState | None
+# In quotes, so that a run which draws nothing does not load numpy.random.
+Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 
-def generator(seed: Seed) -> np.random.Generator:
+def generator(seed: Seed) -> "np.random.Generator":
     if isinstance(seed, np.random.RandomState):
         return np.random.default_rng(seed.randint(2**31 - 1))
     return np.random.default_rng(seed)

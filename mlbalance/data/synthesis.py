@@ -37,7 +37,7 @@ class Interpolator:
     """
 
     def __init__(
-        self, data: Dataset, rng: np.random.Generator, gap: str, voters: Ints | None = None
+        self, data: Dataset, rng: "np.random.Generator", gap: str, voters: Ints | None = None
     ) -> None:
         """With `voters`, new row i takes the commonest nominal values of the rows voters[i]."""
         self.X, self.kinds, self.gap, self.voters = data.X, data.kinds, gap, voters

@@ -19,6 +19,7 @@ from mlbalance.core.parameters import (
     SCALE,
     SEED,
     Configurable,
+    Seed,
     document_parameters,
     either_y,
     generator,
@@ -149,11 +150,9 @@ class Resampler(Configurable):
 
 @dataclass(kw_only=True, eq=False)
 class Randomized(Resampler):
-    random_state: int | np.random.Generator | np.random.RandomState | None = parameter(
-        0, SEED, "Seed of the random draws.", "--seed", section="Run"
-    )
+    random_state: Seed = parameter(0, SEED, "Seed of the random draws.", "--seed", section="Run")
 
-    def _generator(self) -> np.random.Generator:
+    def _generator(self) -> "np.random.Generator":
         return generator(self.random_state)
 
 

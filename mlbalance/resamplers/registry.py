@@ -1,30 +1,21 @@
 """The one list of methods. It feeds the commands, `evaluate` and the contract tests."""
 
-from mlbalance.resamplers.base import Resampler
-from mlbalance.resamplers.methods.lpros import LPROS
-from mlbalance.resamplers.methods.lprus import LPRUS
-from mlbalance.resamplers.methods.mlenn import MLeNN
-from mlbalance.resamplers.methods.mlmix import MLMix
-from mlbalance.resamplers.methods.mlros import MLROS
-from mlbalance.resamplers.methods.mlrus import MLRUS
-from mlbalance.resamplers.methods.mlsmote import MLSMOTE
-from mlbalance.resamplers.methods.mlsol import MLSOL
-from mlbalance.resamplers.methods.mltl import MLTL
-from mlbalance.resamplers.methods.mlul import MLUL
-from mlbalance.resamplers.methods.remedial import REMEDIAL
-from mlbalance.resamplers.methods.smote import SMOTE
+from collections import UserDict
+from importlib import import_module
+from typing import Any
 
-RESAMPLERS: dict[str, type[Resampler]] = {
-    "smote": SMOTE,
-    "mlenn": MLeNN,
-    "lprus": LPRUS,
-    "mlmix": MLMix,
-    "lpros": LPROS,
-    "mlros": MLROS,
-    "mlsmote": MLSMOTE,
-    "mlsol": MLSOL,
-    "mlrus": MLRUS,
-    "mlul": MLUL,
-    "mltl": MLTL,
-    "remedial": REMEDIAL,
-}
+_CLASS_NAMES = [
+    *("SMOTE", "MLeNN", "LPRUS", "MLMix", "LPROS", "MLROS"),
+    *("MLSMOTE", "MLSOL", "MLRUS", "MLUL", "MLTL", "REMEDIAL"),
+]
+
+
+class _Resamplers(UserDict[str, Any]):
+    """A class is imported when it is asked for, so that no run waits for the others."""
+
+    def __getitem__(self, name: str) -> Any:
+        class_name = self.data[name]
+        return getattr(import_module(f"mlbalance.resamplers.methods.{name}"), class_name)
+
+
+RESAMPLERS = _Resamplers({name.lower(): name for name in _CLASS_NAMES})

@@ -51,4 +51,4 @@ def test_a_command_does_not_load_the_others(tmp_path):
     loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
     commands = [name for name in loaded if name.startswith("mlbalance.cli.commands.")]
     assert commands == ["mlbalance.cli.commands.resample"]
-    assert not {"mlbalance.scoring.report", "mlbalance.evaluation.fold"} & set(loaded)
+    assert not {"mlbalance.scoring.report", "mlbalance.resamplers.methods.mlmix"} & set(loaded)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import parts_document
@@ -21,7 +22,7 @@ from mlbalance.cli.options import (
     to_option,
 )
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import heading, prose, shares_table
+from mlbalance.cli.tables import Cell, heading, label_table, prose
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
     MLBalanceError,
@@ -35,6 +36,7 @@ from mlbalance.formats.data_file import DataFile, Rows
 from mlbalance.formats.registry import FORMATS, suffix_of
 from mlbalance.formats.writing import output_suffix
 from mlbalance.splitting.groups import may_be_group
+from mlbalance.splitting.parts import Parts
 from mlbalance.splitting.splitter import Splitter
 
 EXAMPLES = """\b
@@ -42,6 +44,7 @@ Examples:
   mlbalance split --test-size 0.25 emotions.arff parts
   mlbalance split --validation-size 0.1 --test-size 500 --group customer --cover in.arff parts
 """
+MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest share
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
@@ -99,7 +102,7 @@ def split(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
-        yield from [*shares_table(console, parts, bool(splitter.group), show_all), ""]
+        yield from [*_shares_table(console, parts, bool(splitter.group), show_all), ""]
         if duplicates and parted:
             note = f"{counted(parted, 'row')} with a duplicate in an earlier part flatter scores."
             yield from prose(console, f"{note} {duplicates.note}")
@@ -121,6 +124,29 @@ def split(
     return Report(
         document, tables, splitter.unsettled(file.warnings) + parts.warnings(), files, wrote
     )
+
+
+def _shares_table(
+    console: Console, parts: Parts, has_groups: bool, show_all: bool
+) -> Iterator[RenderableType]:
+    """How the rows, and those of each label, are shared among the parts of a split."""
+    labels, members = parts.data.labels, parts.rows.values()
+    summarised = console.is_terminal and len(members) > min(MOST_PARTS, (console.width - 30) // 8)
+
+    def row(name: str, counts: list[int]) -> list[Cell]:
+        total = sum(counts)
+        shown = [min(counts), max(counts)] if summarised else counts
+        return [name, f"{total:,}", *(f"{count / total:.1%}" if total else "-" for count in shown)]
+
+    rows = [row("(all rows)", [len(part) for part in members])]
+    if has_groups:
+        rows.append(row("(groups)", [parts.groups_in(part) or 0 for part in members]))
+    if not labels.sizes.all():
+        rows.append(row("(no label)", [int((labels.sizes[part] == 0).sum()) for part in members]))
+    order, names = np.argsort(-labels.counts, kind="stable"), parts.data.schema.shown_names
+    rows += [row(names[label], parts.counts[:, label].tolist()) for label in order]
+    headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]
+    yield from label_table(console, headers, rows, show_all, totals=len(rows) - labels.width)
 
 
 def _read(run: Run, source: str, splitter: Splitter) -> DataFile:

@@ -15,6 +15,7 @@ import pyarrow.csv
 from mlbalance.columns.cells import (
     TEXT,
     Cells,
+    all_bytes,
     as_text,
     from_texts,
     holds_any,
@@ -46,8 +47,9 @@ from mlbalance.formats.tables.to_dataset import to_data_file
 
 USUAL = {"csv": ",", "tsv": "\t"}
 LONGEST_TITLE = 10  # lines
-RECURRING = 0.9
-BLOCK_BYTES = 1 << 23
+RECURRING = 0.9  # of the fields past the header, if they are tags
+BLOCK_BYTES = 1 << 21
+THREADS = 3
 
 # A label with its score, or two labels with nothing else on their lines.
 _FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)")
@@ -287,7 +289,7 @@ def _encode(
             texts = pc.replace_substring_regex(
                 texts, f"({re.escape(dialect.delimiter)}){{1,{overflow}}}$", ""
             )
-        return encoded(texts.to_pylist(), dialect.line_end)
+        return all_bytes(joined([texts, ""], dialect.line_end))
 
     def encode(block: output.Block) -> bytes:
         columns = list(map(one_array, block.cells.columns))
@@ -300,7 +302,7 @@ def _encode(
         raise DataError("no column can follow tags that run past the header; write another format")
     if source is None or source.header_line:
         yield lines([from_texts([name or None]) for name in first.cells.column_names])
-    yield from in_threads(encode, chain([first], blocks), output.THREADS)
+    yield from in_threads(encode, chain([first], blocks), THREADS)
 
 
 def _lines(columns: list[Cells], dialect: Dialect) -> Cells:

@@ -28,7 +28,6 @@ from mlbalance.columns.non_features import are_whole
 from mlbalance.columns.table import Column, free_name, numbered_names, one_array
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, stored_values, to_dense
 from mlbalance.core.messages import DataError
-from mlbalance.core.parallel import in_threads
 from mlbalance.core.schema import MISSING, Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
@@ -47,7 +46,6 @@ from mlbalance.formats.tables.tags import Tags
 from mlbalance.formats.tables.to_dataset import TableRecords
 
 BLOCK_BYTES = 1 << 23
-THREADS = 3
 MOST_LABEL_COLUMNS = 1_000  # with more, the labels become one column of tags
 TAGS, WEIGHT = "labels", "weight"
 
@@ -136,15 +134,11 @@ def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) ->
         features = ((column, table[column.position]) for column in records.features)
         yield from _feature_edits(features, rows)
 
-    def edited(job: tuple[RowBlock, pa.Table]) -> Block:
-        rows, cells = job
-        return _apply(cells, rows.origins, edits(rows, cells))
-
     size = BLOCK_BYTES // table.row_bytes + 1
     sources = chain(*(table.in_blocks(rows, size) for rows in (resampling.kept, resampling.source)))
-    jobs = zip(row_blocks(resampling, size), sources, strict=True)
     written: list[Cells] = []
-    for block in in_threads(edited, jobs, THREADS if table.is_loaded else 1):
+    for rows, cells in zip(row_blocks(resampling, size), sources, strict=True):
+        block = _apply(cells, rows.origins, edits(rows, cells))
         if isinstance(layout, Tags) and layout.may_be_misread:
             written += block.cells[layout.column].chunks
         yield block

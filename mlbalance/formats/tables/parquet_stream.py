@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mlbalance.columns.cells import JSON, Cells, plain_schema
-from mlbalance.columns.table import Table, one_array
+from mlbalance.columns.table import Table, one_array, take_rows
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import MLBalanceError, data_error
 
@@ -96,7 +96,7 @@ class TableOnDisk(Table):
             for cells in plain_batches(self.parts, most // 4 + 1):
                 low, high = np.searchsorted(rising, [start, start + len(cells)])
                 for first in range(low, high, most):
-                    yield _rows(cells, rising[first : min(first + most, high)] - start)
+                    yield take_rows(cells, rising[first : min(first + most, high)] - start)
                 start += len(cells)
 
     def _shuffled(self, rows: Ints, size: int) -> Iterator[pa.Table]:
@@ -120,11 +120,6 @@ class TableOnDisk(Table):
                     tables.append(pa.ipc.open_stream(scratch.read(length)).read_all())
                 order = np.argsort(np.concatenate([places for _, _, places in pieces]))
                 yield pa.concat_tables(tables).take(order)
-
-
-def _rows(cells: pa.Table, rows: Ints) -> pa.Table:
-    """Arrow takes an embedding number by number, but slices for nothing."""
-    return cells[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else cells.take(rows)
 
 
 @contextmanager
