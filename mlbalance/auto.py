@@ -156,7 +156,7 @@ class Auto(ComparesText, Randomized, Grouping):
             method, resampling = best.steps, best.resample(data)
         parts = {name: getattr(resampling, name) for name in Resampling.__dataclass_fields__}
         parts["warnings"] = (*warnings, *resampling.warnings)
-        tried = {name: own.steps for name, own in candidates.items() if own}
+        tried = {name: candidate.steps for name, candidate in candidates.items() if candidate}
         return Choice(
             **parts, method=method, tried=tried, evaluation=evaluation, judged_rows=len(sample)
         )

@@ -79,7 +79,7 @@ def friedman_sentence(test: Friedman) -> str:
 def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "") -> Iterator[str]:
     if where:
         yield printable(f"Verdict {where}:")
-    yield from prose(console, "Verdict: " * (not where) + with_flags(verdict.text))
+    yield from prose(console, ("" if where else "Verdict: ") + with_flags(verdict.text))
     method = verdict.method
     if method and (worse := [metric for metric in METRICS if effect(case, method, metric) < 0]):
         yield from prose(console, f"{method} made these worse: {', '.join(_titles(worse))}.")

@@ -79,9 +79,9 @@ def _tidy(evaluation: Evaluation, per_label: bool) -> Iterator[dict[str, Any]]:
                 score = result.metrics.get(metric)
                 yield shared | {"metric": metric} | (vars(score) if score else {})
             for label in result.labels if per_label else ():
-                own = shared | {"label": label["name"], "count": label["count"]}
+                of_label = shared | {"label": label["name"], "count": label["count"]}
                 for key in "precision", "recall", "f", "ap":
-                    yield own | {"metric": key, "pooled": label[key]}
+                    yield of_label | {"metric": key, "pooled": label[key]}
 
 
 def _as_text(name: str) -> str:
@@ -99,9 +99,9 @@ def _latex(evaluation: Evaluation, metrics: Sequence[str]) -> str:
         if len(names) == 1
     ]
     for classifier in dict.fromkeys(name for _, name in cases if len(names) > 1):
-        own = {names[dataset]: cases[dataset, classifier] for dataset in names}
+        by_set = {names[dataset]: cases[dataset, classifier] for dataset in names}
         test = next((test for test in evaluation.friedman if test.classifier == classifier), None)
-        tables.append(_sets_by_methods(classifier, own, metrics[0], test))
+        tables.append(_sets_by_methods(classifier, by_set, metrics[0], test))
     return key + "\n\\bigskip\n".join(tables)
 
 
@@ -109,7 +109,7 @@ def _short_names(names: Iterable[str], shorten: Callable[[str], str]) -> dict[st
     """Each name's short form, unless another has the same."""
     short = {name: shorten(name) for name in names}
     times = Counter(short.values())
-    return {name: name if times[own] > 1 else own for name, own in short.items()}
+    return {name: name if times[brief] > 1 else brief for name, brief in short.items()}
 
 
 def _one_set(title: str, case: Case, metrics: Sequence[str]) -> str:

@@ -69,7 +69,9 @@ def metrics_table(console: Console, columns: Mapping[str, Mapping[str, float]]) 
         "subset_accuracy",
         "macro_ap",
     ]
-    rows = [[METRICS[name], *(figure(own[name]) for own in columns.values())] for name in first]
+    rows = [
+        [METRICS[name], *(figure(values[name]) for values in columns.values())] for name in first
+    ]
     return table(console, ["Metric", *columns], rows)
 
 

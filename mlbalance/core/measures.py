@@ -85,7 +85,9 @@ def scumble_of_each(labels: LabelMatrix, irlbl: Floats) -> Floats:
     row, label, size = labels.row, labels.label, labels.sizes
     total = np.bincount(row, irlbl[label], len(labels))
     log_total = np.bincount(row, np.log(irlbl[label]), len(labels))
-    some = size > 0
+    is_labelled = size > 0
     scumble = np.zeros(len(labels))
-    scumble[some] = 1 - np.exp(log_total[some] / size[some]) / (total[some] / size[some])
+    scumble[is_labelled] = 1 - np.exp(log_total[is_labelled] / size[is_labelled]) / (
+        total[is_labelled] / size[is_labelled]
+    )
     return np.where(scumble > ROUNDING, scumble, 0.0)

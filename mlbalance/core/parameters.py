@@ -192,12 +192,14 @@ class Configurable:
             if "parameter" in inherited.metadata
         }
         found = []
-        for own in sorted(fields(cls), key=lambda own: own.name not in cls.__annotations__):
-            settings = dict(declared.get(own.name, _PLAIN_FIELD))
+        for member in sorted(
+            fields(cls), key=lambda member: member.name not in cls.__annotations__
+        ):
+            settings = dict(declared.get(member.name, _PLAIN_FIELD))
             if settings["flag"] is None:
-                settings["flag"] = "--" + own.name.replace("_", "-")
-            if own.init:
-                found.append(Parameter(own.name, own.default, **settings))
+                settings["flag"] = "--" + member.name.replace("_", "-")
+            if member.init:
+                found.append(Parameter(member.name, member.default, **settings))
         return found
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

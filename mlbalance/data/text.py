@@ -4,7 +4,7 @@ That needs no tokeniser, so it serves Chinese as well as English.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -66,43 +66,28 @@ class Corpus:
 
     def tfidf(self, train: Matrix, test: Matrix) -> tuple[Sparse, Sparse]:
         """Sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         by_row, by_word = self.counts
-
-        def counted(X: Matrix, vocabulary: Sparse) -> Iterator[Sparse]:
-            rows = self.rows_of(X)
-            for some in blocks(len(rows), 1, ROWS_AT_ONCE) or [slice(0)]:
-                yield by_row[rows[some]] @ vocabulary
-
-        width = by_word.shape[1]
+        words = by_row[self.rows_of(train)]
+        # A block at a time, so that the counts of the n-grams that go are never all held.
         rows_with = sum(
-            np.bincount(part.indices, minlength=width) for part in counted(train, by_word)
+            np.bincount((words[block] @ by_word).indices, minlength=by_word.shape[1])
+            for block in blocks(words.shape[0], 1, ROWS_AT_ONCE)
         )
-        kept = np.flatnonzero(rows_with >= FEWEST_ROWS)
-        idf = 1 + np.log((1 + train.shape[0]) / (1 + np.take(rows_with, kept)), dtype=np.float32)
+        vocabulary = by_word[:, np.flatnonzero(rows_with >= FEWEST_ROWS)]
+        counts = words @ vocabulary
+        transformer = TfidfTransformer(sublinear_tf=True)
+        if counts.nnz:
+            transformer.fit(counts)
 
-        def weighted(part: Sparse) -> Sparse:
-            part.sort_indices()
-            part.data = (1 + np.log(part.data)) * idf[part.indices]
-            part.data /= np.repeat(np.sqrt(part.power(2).sum(axis=1)), np.diff(part.indptr))
-            return part
+        def weighted(counts: Sparse) -> Sparse:
+            counts.sort_indices()
+            if not counts.nnz:  # scikit-learn refuses a matrix with no row or no column
+                return counts
+            return scipy.sparse.csr_array(transformer.transform(counts, copy=False))
 
-        vocabulary = by_word[:, kept]
-        first, second = (_stacked(map(weighted, counted(X, vocabulary))) for X in (train, test))
-        return first, second
-
-
-def _stacked(parts: Iterable[Sparse]) -> Sparse:
-    """The buffers grow in place. `vstack` would hold every part twice."""
-    values, columns, sizes, width = bytearray(), bytearray(), [np.zeros(1, int)], 0
-    for part in parts:
-        values += part.data.tobytes()
-        columns += part.indices.astype(np.int32).tobytes()
-        sizes.append(np.diff(part.indptr))
-        width = part.shape[1]
-    starts = np.cumsum(np.concatenate(sizes))
-    starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
-    cells = np.frombuffer(values, np.float32), np.frombuffer(columns, np.int32), starts
-    return scipy.sparse.csr_array(cells, (len(starts) - 1, width))
+        return weighted(counts), weighted(by_row[self.rows_of(test)] @ vocabulary)
 
 
 def text_names(text: str | Sequence[str] | None) -> list[str]:
@@ -156,10 +141,10 @@ def text_samples(data: Dataset) -> Iterator[tuple[str, list[str]]]:
     for feature in sorted({*data.texts, *many}):
         name, cells = data.feature_names[feature], values_of(data, feature)[:SAMPLE]
         sample = [cell for cell in cells if isinstance(cell, str) and cell]
-        objects = [own for own in map(parsed, sample) if own is not None]
+        objects = [value for value in map(parsed, sample) if value is not None]
         if 2 * len(objects) <= len(sample):
             yield name, sample
-        elif all(isinstance(own, dict) for own in objects):
+        elif all(isinstance(value, dict) for value in objects):
             for path, texts in texts_by_path(objects).items():
                 if 2 * len(set(texts)) > len(sample):
                     yield f"{name}.{path}", texts

@@ -134,5 +134,5 @@ def weight_warnings(data: Dataset, found: Weights) -> Iterator[Message]:
             "class_id_gap",
             "no row has the class id {ids}, so pos_weight has no place for it, and a label's place "
             "is not its id; match the weights to the classes by their names",
-            ids=", ".join(absent[:8]) + " and more" * (len(absent) > 8),
+            ids=", ".join(absent[:8]) + (" and more" if len(absent) > 8 else ""),
         )

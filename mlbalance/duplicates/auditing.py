@@ -123,9 +123,9 @@ def audited(sets: Sequence[Dataset], groups: Ints) -> Audit:
     is_leaked = in_earlier_part(groups, np.repeat(np.arange(len(sets)), sizes))
     ends = np.cumsum(sizes)[:-1]
     found = Audit([], np.split(groups, ends), [], np.split(is_leaked, ends))
-    for data, own, leaked in zip(sets, found.groups, found.leaked, strict=True):
-        members, conflicts = np.bincount(own), _conflicts(data, own)
-        found.conflicting.append(conflicts[own])
+    for data, of_set, leaked in zip(sets, found.groups, found.leaked, strict=True):
+        members, conflicts = np.bincount(of_set), _conflicts(data, of_set)
+        found.conflicting.append(conflicts[of_set])
         found.datasets.append(
             {
                 "file": data.origin,

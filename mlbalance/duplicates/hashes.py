@@ -79,7 +79,7 @@ def text_hashes(data: Dataset, text: list[str]) -> Hashes:
     hashes = np.zeros(len(data), np.uint64)
     for name in text:
         texts = list(map(plain_text, texts_of(data, [name], may_be_empty=True)))
-        hashes += _hashes((name, own) for own in texts) * np.array(
+        hashes += _hashes((name, cell) for cell in texts) * np.array(
             list(map(bool, texts)), np.uint64
         )
     return hashes
@@ -102,7 +102,7 @@ def _category_hashes(categories: Sequence[str]) -> Hashes:
         return np.empty(0, np.uint64)
     texts = list(map(in_one_notation, categories))
     texts = texts if len(set(texts)) == len(texts) else list(categories)
-    numbers = np.array([*(own if _WHOLE.fullmatch(own) else None for own in texts), None], float)
+    numbers = np.array([*(text if _WHOLE.fullmatch(text) else None for text in texts), None], float)
     is_word = np.append(np.isnan(numbers[:-1]), False)
     return np.where(is_word, _hashes(zip([*texts, ""])), _of_numbers(numbers))
 

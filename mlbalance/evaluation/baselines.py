@@ -86,9 +86,9 @@ def _signed_scores(truth: Truth, place: Ints) -> dict[str, Floats]:
     unlabelled = (how_many == 0) * float(np.count_nonzero(train.sizes == 0))
     overlap = unlabelled.copy()
     for misses in np.unique(missed):  # a row's overlap is its hits / (predicted + its misses)
-        some = missed == misses
+        is_case = missed == misses
         gained, lost = (
-            np.bincount(end[some], nth[some], train.width + 2) for end in (since, until)
+            np.bincount(end[is_case], nth[is_case], train.width + 2) for end in (since, until)
         )
         overlap += np.cumsum(gained - lost)[:-1] / np.maximum(how_many + misses, 1)
     exact = np.bincount(since[(missed == 0) & (since == nth)], minlength=len(how_many))

@@ -96,7 +96,7 @@ class Comparison:
     ) -> None:
         """Without folds there is one test set."""
         self.series, self.folds = series, folds
-        ran = [name for name, own in series.items() if not own.error]
+        ran = [name for name, of_method in series.items() if not of_method.error]
         # The baselines are tested apart, so that leaving them out changes no method's p-value.
         self._families = [
             [NONE],
@@ -105,17 +105,19 @@ class Comparison:
         ]
         scores = {metric: self._scores(metric) for metric in METRICS}
         self.results: dict[str, Result] = {}
-        for name, own in series.items():
-            self.results[name] = Result(dataset, classifier, name, error=own.error)
-            if not own.error:
-                growth, mean_ir = np.mean([(o.growth, o.mean_ir) for o in own.outcomes], axis=0)
+        for name, of_method in series.items():
+            self.results[name] = Result(dataset, classifier, name, error=of_method.error)
+            if not of_method.error:
+                growth, mean_ir = np.mean(
+                    [(o.growth, o.mean_ir) for o in of_method.outcomes], axis=0
+                )
                 self.results[name] = replace(
                     self.results[name],
                     metrics={metric: scores[metric][name] for metric in METRICS},
                     growth=float(growth),
                     mean_ir=float(mean_ir),
-                    labels=own.labels,
-                    without_leaks=own.pooled if had_leaks else None,
+                    labels=of_method.labels,
+                    without_leaks=of_method.pooled if had_leaks else None,
                 )
 
     def p_between(self, first: str, second: str, metric: str) -> float:
@@ -134,14 +136,14 @@ class Comparison:
                 for to in (NONE, BLIND)
             )
             for name in family:
-                own = self.series[name]
-                values = own.folds(metric)
+                of_method = self.series[name]
+                values = of_method.folds(metric)
                 scores[name] = Score(
                     mean=mean_of_defined(values),
-                    sd=deviation(values if self.folds else own.resampled(metric)),
+                    sd=deviation(values if self.folds else of_method.resampled(metric)),
                     folds=values,
                     p_value=paired_t_test(values, plain) if self.folds and name != NONE else None,
-                    pooled=own.pooled[metric],
+                    pooled=of_method.pooled[metric],
                     p_corrected=p_none.get(name),
                     p_blind=p_blind.get(name),
                 )

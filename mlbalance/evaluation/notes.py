@@ -69,7 +69,7 @@ def _columns(data: Dataset, marked: Bools) -> list[str]:
     """An embedding counts as one."""
     name_of = {feature: name for name, features in data.schema.embeddings for feature in features}
     features = np.flatnonzero(marked).tolist()
-    return list(dict.fromkeys(name_of.get(own, data.feature_names[own]) for own in features))
+    return list(dict.fromkeys(name_of.get(index, data.feature_names[index]) for index in features))
 
 
 def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:

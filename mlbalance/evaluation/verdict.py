@@ -116,7 +116,7 @@ class _Judge:
 
     def advice(self, advised: list[str]) -> Iterator[str]:
         first, second = (*advised, "")[:2]
-        best = ", the best score" * (first == self.winner)
+        best = ", the best score" if first == self.winner else ""
         if first != self.winner:
             yield (
                 f"{self.best_score}, but is not advised: its lead over none varies so much that "

@@ -35,7 +35,7 @@ class LabelsUnnamed(DataError):
             name = flag[2:].replace("-", "_")
             repeatable = (
                 name in ("label_columns", "label_value")
-                or [own for own, _ in options].count(flag) > 1
+                or [other for other, _ in options].count(flag) > 1
             )
             keywords[name] = [*keywords.get(name, []), value] if repeatable else value or True
         add = ", ".join(f"{name}={value!r}" for name, value in keywords.items())

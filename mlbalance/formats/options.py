@@ -172,7 +172,7 @@ class ReadOptions(Configurable):
 
     def unsupported_by(self, format: Format) -> list[str]:
         given = self.given()
-        needs = {own.name: own.metadata.get("needs") for own in fields(self)}
+        needs = {option.name: option.metadata.get("needs") for option in fields(self)}
         return [
             option.flag
             for option in self.for_users()

@@ -154,10 +154,10 @@ def _holds_a_number(value: Any) -> bool:
 
 def _are_names(names: Any, scores: Any) -> bool:
     return all(
-        isinstance(own, list | tuple)
-        and all(isinstance(name, str) for name in own)
-        and len(own) == np.size(numbers)
-        for own, numbers in zip(names, scores, strict=True)
+        isinstance(of_row, list | tuple)
+        and all(isinstance(name, str) for name in of_row)
+        and len(of_row) == np.size(numbers)
+        for of_row, numbers in zip(names, scores, strict=True)
     )
 
 
@@ -167,9 +167,9 @@ def _of_one_length(rows: Any) -> Floats:
         return rows
     width = len(next(row for row in rows if isinstance(row, list | tuple)))
     values = np.full((len(rows), width), np.nan)
-    for own, row in zip(values, rows, strict=True):
+    for line, row in zip(values, rows, strict=True):
         if isinstance(row, list | tuple) and len(row) == width:
-            own[:] = list(map(_number, row))
+            line[:] = list(map(_number, row))
     return values
 
 

@@ -75,10 +75,10 @@ def _beside_the_text(train: Dataset, test: Matrix, scale: str) -> "Matrix | None
         points = np.where(is_inverted & np.isin(points, (0, 1)), 1 - points, points)
     is_plain = np.ones(len(metric.columns), bool)
     for _, features in train.schema.embeddings:
-        if (own := np.isin(metric.columns, features)).any():
-            block = to_dense(take_columns(points, np.flatnonzero(own)))
+        if (is_embedded := np.isin(metric.columns, features)).any():
+            block = to_dense(take_columns(points, np.flatnonzero(is_embedded)))
             parts.append(_of_mean_length_one(block, known) if scale == "range" else block)
-            is_plain &= ~own
+            is_plain &= ~is_embedded
     if is_plain.any():
         plain = Metric(train.treating(metric.columns[~is_plain].tolist(), Kind.PASSTHROUGH), scale)
         parts.append(

@@ -56,20 +56,20 @@ class DeepLists:
         starts, sizes = np.cumsum(sizes) - sizes, np.minimum(sizes, k + 1).astype(np.int16)
         found, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
         for block in blocks(len(queries), DEPTH):
-            own = queries[block]
-            near, squared = self.near[places[own]], self.squared[places[own]]
+            asked = queries[block]
+            near, squared = self.near[places[asked]], self.squared[places[asked]]
             # One more than k are needed, as the query itself may be among them.
             enough = (sizes[near].cumsum(axis=1, dtype=np.int16) <= k).sum(axis=1)
-            radius = squared[np.arange(len(own)), np.minimum(enough, DEPTH)]
+            radius = squared[np.arange(len(asked)), np.minimum(enough, DEPTH)]
             radius[radius == squared[:, -1]] = -1  # rows beyond a list may tie with its last
             query, rank = np.nonzero(squared <= radius[:, None])
             copies = sizes[place := near[query, rank]].astype(int)
             reference = members[starts[place].repeat(copies) + positions_within(copies)]
             query, distance = query.repeat(copies), squared[query, rank].repeat(copies)
             order = in_order(query, distance, reference)
-            order = order[own[query[order]] != reference[order]]
-            found[block] = first_of_each(k, len(own), query[order], reference[order])
-            distances[block] = first_of_each(k, len(own), query[order], distance[order], FAR)
+            order = order[asked[query[order]] != reference[order]]
+            found[block] = first_of_each(k, len(asked), query[order], reference[order])
+            distances[block] = first_of_each(k, len(asked), query[order], distance[order], FAR)
         return found, distances
 
 

@@ -56,13 +56,13 @@ def _scan(
     longest, dtype = max(len(tile.rows) for tile in tiles), sketch.dense.dtype
     room = BLOCK_BYTES if sketch.sparse is None else BLOCK_BYTES // SPARSE_COST
     size = min(BLOCK_QUERIES, len(queries), room // (longest * dtype.itemsize))
-    own = threading.local()  # fresh memory for each block would cost a tenth more
+    of_thread = threading.local()  # fresh memory for each block would cost a tenth more
 
     def search(block: Ints) -> None:
-        if not hasattr(own, "scratch"):
-            own.scratch = np.empty((2, size * longest), dtype)
+        if not hasattr(of_thread, "scratch"):
+            of_thread.scratch = np.empty((2, size * longest), dtype)
         scan = Scan(sketch, tiles, queries[block], k + 1, patient)
-        for turn, pairs in enumerate(scan.candidates(own.scratch)):
+        for turn, pairs in enumerate(scan.candidates(of_thread.scratch)):
             if scan.exact:
                 near = space.rank(k, scan.queries, *pairs)
             else:

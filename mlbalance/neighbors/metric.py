@@ -34,7 +34,7 @@ class Metric:
             template = (
                 "there is no numeric or nominal feature to measure distances with; "
                 "use a method that needs no features, such as lpros, mlros, lprus or mlrus"
-            ) + ", or compare texts with {--text} under mlenn, mltl or mlul" * bool(data.texts)
+            ) + (", or compare texts with {--text} under mlenn, mltl or mlul" if data.texts else "")
             raise data.error(Message("no_features", template))
         X = take_columns(data.X, self.columns)
         self.nominal = data.kinds[self.columns] == Kind.NOMINAL

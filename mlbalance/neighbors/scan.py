@@ -81,13 +81,15 @@ def tiles_of(sketch: Sketch, rows: Ints) -> list[Tile]:
         size = max(TILE_ROWS, min(sketch.sparse.shape[1] // 8, 1 << 15))
     tiles = []
     for whole in (True, False):
-        some = rows[sketch.whole[rows] == whole]
-        starts = [0] if len(some) else []
-        if len(some) > TILE_ROWS:
-            some = some if whole else np.random.default_rng(0).permutation(some)
-            some = some[np.argsort(sketch.sparse_norms[some], kind="stable")]
-            starts += range(FIRST_TILE_ROWS, len(some), size)
-        tiles += [Tile(sketch, some[start:stop]) for start, stop in pairwise([*starts, len(some)])]
+        alike = rows[sketch.whole[rows] == whole]
+        starts = [0] if len(alike) else []
+        if len(alike) > TILE_ROWS:
+            alike = alike if whole else np.random.default_rng(0).permutation(alike)
+            alike = alike[np.argsort(sketch.sparse_norms[alike], kind="stable")]
+            starts += range(FIRST_TILE_ROWS, len(alike), size)
+        tiles += [
+            Tile(sketch, alike[start:stop]) for start, stop in pairwise([*starts, len(alike)])
+        ]
     return tiles
 
 

@@ -70,9 +70,9 @@ class Search:
 
         large = np.unique(groups[sizes[groups] > SMALL_GROUP])
         for group in track(large, "Finding neighbours", len(large)):
-            some = np.flatnonzero(groups == group)
-            near = self.nearest(k, queries[some], members[starts[group] :][: sizes[group]])
-            found[some, : near.shape[1]] = near
+            asked = np.flatnonzero(groups == group)
+            near = self.nearest(k, queries[asked], members[starts[group] :][: sizes[group]])
+            found[asked, : near.shape[1]] = near
         return found
 
     def nearest_each(self, k: int, searches: Sequence[tuple[Ints, Ints]]) -> Iterator[Ints]:
@@ -114,7 +114,7 @@ class Search:
         old, new = among[is_listed[among]], among[~is_listed[among]]
         asked = np.flatnonzero(is_listed[queries])
         near, squared = self._lists.nearest(self._places, k, queries[asked], old)
-        asked, near, squared = (own[near[:, 0] != NO_ROW] for own in (asked, near, squared))
+        asked, near, squared = (part[near[:, 0] != NO_ROW] for part in (asked, near, squared))
         if len(new) and len(asked):
             places = self._places[queries[asked]]
             _, first, twin = np.unique(places, return_index=True, return_inverse=True)

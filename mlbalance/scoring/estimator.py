@@ -69,7 +69,7 @@ class TunedThresholds(ScikitLearnClassifier):
         """Rows with the same value in `groups` stay in one fold. The rest go to the estimator."""
         if find_spec("sklearn") is None:
             raise missing_extra("TunedThresholds", "scikit-learn", "eval")
-        goal = Goal(**{own.name: getattr(self, own.name) for own in Goal.parameters()})
+        goal = Goal(**{option.name: getattr(self, option.name) for option in Goal.parameters()})
         goal.check_params()
         truth = as_dataset(y)
         containers.check_length(X, len(truth))
@@ -206,6 +206,6 @@ def _scores(model: Any, X: Any, labels: int, method: str | None = None) -> Float
             classes = getattr(model, "classes_", ()) if isinstance(scores, list) else ()
             return as_matrix(scores, only_class=[np.max(values) for values in classes])
     if type(model).__name__ == "MultiOutputClassifier":  # it does not pass margins on
-        return np.hstack([_scores(own, X, 1) for own in model.estimators_])
+        return np.hstack([_scores(of_label, X, 1) for of_label in model.estimators_])
     name = type(model).__name__
     raise ParameterError(f"{name} has no predict_proba and no decision_function, and so no scores")

@@ -272,7 +272,7 @@ def ranking_by_row(truth: Truth, true_scores: Floats, rank: Ints) -> Floats:
     return np.array([loss, (true.keeping(false_above == 0).sizes == 0) & (known > 0), coverage])
 
 
-def _reaching(truth: LabelMatrix, own: Floats, among: LabelMatrix, scores: Floats) -> Ints:
+def _reaching(truth: LabelMatrix, true_scores: Floats, among: LabelMatrix, scores: Floats) -> Ints:
     """For each true label, how many of these cells of its row score as high or higher."""
 
     def keys(cells: LabelMatrix, values: Floats) -> Any:
@@ -280,7 +280,9 @@ def _reaching(truth: LabelMatrix, own: Floats, among: LabelMatrix, scores: Float
         return np.column_stack([cells.row.astype(float), values]).view(complex)[:, 0]
 
     ordered = np.sort(keys(among, scores))
-    return np.asarray(among.starts[truth.row + 1] - np.searchsorted(ordered, keys(truth, own)))
+    return np.asarray(
+        among.starts[truth.row + 1] - np.searchsorted(ordered, keys(truth, true_scores))
+    )
 
 
 class Ranking(_Entries):

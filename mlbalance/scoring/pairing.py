@@ -590,8 +590,10 @@ def _order_by(truth: _Column, scores: _Column) -> _RowOrder:
 
 def _refuse_better_column(scored: Scored, table: ScoreTable, truth: Dataset) -> None:
     labels, auc, error = _cross_auc(scored)
-    own = auc.diagonal()
-    lead = auc - np.maximum(own[:, None], own)  # a related label's column fits its own label too
+    in_place = auc.diagonal()
+    lead = auc - np.maximum(
+        in_place[:, None], in_place
+    )  # a related label's column fits its in_place label too
     is_better = _is_far_better(auc, lead, error[:, None])
     if is_better.any():
         first, second = np.unravel_index(np.where(is_better, lead, 0).argmax(), lead.shape)
@@ -600,7 +602,7 @@ def _refuse_better_column(scored: Scored, table: ScoreTable, truth: Dataset) -> 
             f"the scores do not name the labels, and are not in the order of "
             f"{truth.origin or 'the truth'} ({listed(scored.names)}): the column taken for {other} "
             f"fits {label} far better than its own (AUC {auc[first, second]:.2f} against "
-            f"{own[first]:.2f}); save the scores with a column named after each label"
+            f"{in_place[first]:.2f}); save the scores with a column named after each label"
         )
 
 

@@ -54,9 +54,9 @@ class Prediction:
 
     def rows_of_entries(self, weights: Floats) -> Floats:
         """How many rows each entry stands for, if each row counts as often as its weight."""
-        own = weights[self.listed.row]
+        of_cell = weights[self.listed.row]
         return np.append(
-            own, weights.sum() - np.bincount(self.listed.label, own, self.listed.width)
+            of_cell, weights.sum() - np.bincount(self.listed.label, of_cell, self.listed.width)
         )
 
     def parts(self, entries: Floats | Bools) -> tuple[Floats, Floats]:

@@ -29,16 +29,18 @@ class SortedScores(NamedTuple):
         scores = np.append(ABSENT, self.scores) if self.unlisted else self.scores
         return np.unique(scores[-np.minimum(ranks, len(scores))])[::-1]
 
-    def midway_below(self, own: Floats) -> Floats:
+    def midway_below(self, scores: Floats) -> Floats:
         """For some of its own scores, a threshold halfway down to the next that differs."""
-        place = np.searchsorted(self.scores, own)
-        lower, own = np.full(len(own), -np.inf), own.astype(float)
+        place = np.searchsorted(self.scores, scores)
+        lower, scores = np.full(len(scores), -np.inf), scores.astype(float)
         lower[place > 0] = self.scores[place[place > 0] - 1]
-        middle = np.maximum((own + lower) / 2, np.nextafter(lower, np.inf))
-        return np.where(lower == -np.inf, own - _margin(own), middle)
+        middle = np.maximum((scores + lower) / 2, np.nextafter(lower, np.inf))
+        return np.where(lower == -np.inf, scores - _margin(scores), middle)
 
-    def just_below(self, own: Floats) -> Floats:
-        return np.asarray(np.maximum(self.midway_below(own), own.astype(float) - _margin(own)))
+    def just_below(self, scores: Floats) -> Floats:
+        return np.asarray(
+            np.maximum(self.midway_below(scores), scores.astype(float) - _margin(scores))
+        )
 
     @property
     def just_above_all(self) -> float:

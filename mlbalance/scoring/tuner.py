@@ -75,7 +75,7 @@ def best_for_f(labels: Iterable[SortedScores], metric: str, beta: float, usual: 
             candidates[number] = _Candidates.of(label)
     found = np.array(thresholds)
     if candidates:
-        layout = _Labels(np.array([len(own.threshold) for own in candidates.values()]))
+        layout = _Labels(np.array([len(of_label.threshold) for of_label in candidates.values()]))
         threshold, chosen, hits = map(np.concatenate, zip(*candidates.values(), strict=True))
         expected = _expected_hits(layout, chosen, hits)
         is_possible = threshold > -np.inf  # no threshold gives a label where it has no score

@@ -56,12 +56,12 @@ class NeighborVote(Classifier):
         return self.infer(*self._evidence(task), equal_priors=True)
 
     def balancing_recipe(self) -> list[str]:
-        own = "".join(
+        settings = "".join(
             f"{name}={value}, "
             for name, value in self.get_params().items()
             if value != getattr(NeighborVote, name)
         )
-        return [f'model = mlbalance.MLkNN({own}class_weight="balanced").fit(X, Y)']
+        return [f'model = mlbalance.MLkNN({settings}class_weight="balanced").fit(X, Y)']
 
     def learn(self, task: Task) -> Ints:
         """How many training rows without and with each label have 0 to k neighbours with it."""

@@ -62,7 +62,7 @@ def _solver(X: Matrix, penalty: float) -> Solver:
         inverse = np.linalg.inv(_gram(X) + penalty * np.eye(rows))
         return Solver(lambda Y: X.T @ (inverse @ Y), 1 - penalty * inverse.diagonal())
     inverse = np.linalg.inv(_gram(X.T) + penalty * np.eye(width))
-    parts = (X[some] for some in blocks(rows, width, CELLS_AT_ONCE))
+    parts = (X[block] for block in blocks(rows, width, CELLS_AT_ONCE))
     leverage = np.concatenate([(to_dense(part) * (part @ inverse)).sum(axis=1) for part in parts])
     return Solver(lambda Y: inverse @ (X.T @ Y), leverage)
 
@@ -75,8 +75,8 @@ def _gram(X: Matrix) -> Floats:
     is_frequent = np.diff(columns.indptr) > FREQUENT * X.shape[0]
     rare, frequent = columns[:, ~is_frequent], columns[:, is_frequent]
     gram = to_dense(rare @ rare.T).astype(float)
-    for some in blocks(frequent.shape[1], X.shape[0], CELLS_AT_ONCE):
-        dense = frequent[:, some].toarray()
+    for block in blocks(frequent.shape[1], X.shape[0], CELLS_AT_ONCE):
+        dense = frequent[:, block].toarray()
         gram += dense @ dense.T
     return np.asarray(gram)
 

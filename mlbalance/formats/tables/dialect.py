@@ -69,10 +69,14 @@ def _delimiter(head: list[str], usual: str) -> str:
 
 
 def _is_padded(head: list[str], delimiter: str) -> bool:
-    """A space must follow each delimiter in every row, or in the header and in some row."""
-    records = re.sub(rf'{_IN_QUOTES}|"[^"]*+\Z', "x", "".join(head)).splitlines()
-    unpadded = re.compile(rf"{re.escape(delimiter)}(?! |$)")
-    padded = [not unpadded.search(line) for line in records if delimiter in line.rstrip(delimiter)]
+    """A space or a quote follows each delimiter in every row, or in the header and in some row."""
+    records = re.sub(rf'{_IN_QUOTES}|"[^"]*+\Z', '"', "".join(head)).splitlines()
+    unpadded = re.compile(rf'{re.escape(delimiter)}(?![ "]|$)')
+    padded = [
+        f"{delimiter} " in line and not unpadded.search(line)
+        for line in records
+        if delimiter in line.rstrip(delimiter)
+    ]
     return any(padded[1:]) and (padded[0] or all(padded[1:]))
 
 

@@ -66,8 +66,8 @@ def notation_of(texts: Sequence[str], separator: str | None) -> Notation:
         separator = present[0]
     padded = sum(f"{separator} " in text for text in filled)
     spaced = separator != " " and 2 * padded > sum(separator in text for text in filled)
-    before = " " * (spaced and any(f" {separator}" in text for text in filled))
-    join = f"{before}{separator}{' ' * spaced}".join
+    before = " " if spaced and any(f" {separator}" in text for text in filled) else ""
+    join = (f"{before}{separator} " if spaced else separator).join
     return Notation(partial(_split, separator), join, f"separated by {separator!r}", splits=True)
 
 
@@ -225,7 +225,7 @@ def _literal(text: str) -> Any:
 def list_formatter(example: str) -> Callable[[Any], str]:
     quote = next((mark for mark in example if mark in "'\""), "")
     item: Callable[[Any], str] = {"'": repr, '"': _in_json, "": _bare}[quote]
-    gap = re.search(r"[,\s]+", re.sub(QUOTED, "", example[1:-1]).strip(" " * (not quote)))
+    gap = re.search(r"[,\s]+", re.sub(QUOTED, "", example[1:-1]).strip("" if quote else " "))
     between = (gap[0] if "," in gap[0] else " ") if gap else ", "
 
     def format(value: Any) -> str:

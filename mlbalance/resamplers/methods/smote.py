@@ -102,8 +102,8 @@ class SMOTE(UsesNeighbors, Targeting):
         # Under a hierarchy, a label's ancestors do not make a row impure.
         lineage = data.schema.with_ancestors(LabelMatrix.identity(len(sources)))
         for label, rows in enumerate(sources):
-            own = data.labels[rows]
-            others = own.keeping(~np.isin(own.label, lineage.labels_of(label)))
+            of_rows = data.labels[rows]
+            others = of_rows.keeping(~np.isin(of_rows.label, lineage.labels_of(label)))
             sources[label] = rows[others.sizes == 0]
         return sources
 

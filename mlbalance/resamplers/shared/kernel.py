@@ -60,8 +60,8 @@ class Kernel:
             part.T if isinstance(part, np.ndarray) else part.T.tocsr()
             for part in self.landmarks.parts
         ]
-        some = self._distances(self.landmarks[:: len(landmarks) // 200 + 1])
-        apart = some[some > ROUNDING]
+        sample = self._distances(self.landmarks[:: len(landmarks) // 200 + 1])
+        apart = sample[sample > ROUNDING]
         self.decay = DECAY / np.median(apart) if len(apart) else 0.0
 
     def __call__(self, rows: Coordinates) -> Floats:
@@ -103,7 +103,7 @@ class Kernel:
     def _distances(self, rows: Coordinates) -> Floats:
         marks = self.landmarks
         pairs = zip(rows.parts, self._by_feature, strict=True)
-        products, *others = (to_dense(own @ theirs) for own, theirs in pairs)
+        products, *others = (to_dense(ours @ theirs) for ours, theirs in pairs)
         products = sum(others, products)
         squares = [rows.squares[:, None], marks.squares]
         if self.sparse:

@@ -22,9 +22,9 @@ def _compare(labels: LabelMatrix, rows: Ints, neighbors: Ints) -> tuple[Floats, 
     """How many labels each row and neighbour differ on, and how many they share."""
     shared = np.zeros(neighbors.shape)
     for part in blocks(len(rows), neighbors.shape[1] * (len(labels.label) // len(labels) + 1)):
-        own = labels[rows[part]]
+        of_rows = labels[rows[part]]
         for place, others in enumerate(neighbors[part].T):
             shared[part, place] = np.bincount(
-                own.row, labels.has(others[own.row], own.label), len(own)
+                of_rows.row, labels.has(others[of_rows.row], of_rows.label), len(of_rows)
             )
     return labels.sizes[rows, None] + labels.sizes[neighbors] - 2 * shared, shared

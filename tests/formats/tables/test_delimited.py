@@ -22,6 +22,7 @@ ALIKE = {
     "semicolons": CLEAN.replace(",", ";").replace('"p; q"', "p, q"),
     "decimal commas": CLEAN.replace(",", ";").replace('"p; q"', "p, q").replace(".", ","),
     "spaces after commas": CLEAN.replace(",", ", ").replace("p,  q", "p, q"),
+    "but not before a quote": CLEAN.replace(",", ", ").replace(' "p,  q', '"p, q'),
     "spaces in the header": CLEAN.replace("x,size,note,tags", " x ,size , note,tags "),
     "a delimiter ending the header": CLEAN.replace("tags\n", "tags,\n"),
     "a delimiter ending every line": CLEAN.replace("\n", ",\n"),
@@ -232,6 +233,11 @@ def test_a_line_break_in_the_first_cell_is_no_sign_of_padding(tmp_path):
     text = rewritten(saved(tmp_path, "\n".join(["text,x,shop,t", *rows])), "smote", "--tags", "t")
     assert len(found := list(csv.DictReader(io.StringIO(text)))) > 12
     assert {row["shop"] for row in found} == {"web"}
+
+
+def test_a_file_that_quotes_every_cell_gets_no_padding(tmp_path):
+    path = saved(tmp_path, '"note","t"\n"p, q","a"\n"r","b"\n')
+    assert rewritten(path, "convert", "--tags=t") == 'note,t\n"p, q",a\nr,b\n'
 
 
 def test_a_cell_that_starts_with_a_space_is_no_sign_of_padding(tmp_path):
