@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -365,3 +366,17 @@ def test_the_folds_run_on_a_backend_that_returns_no_generator():
     with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
         found = mlbalance.evaluate(TICKETS, methods=["mlros"], folds=2)
     assert found == mlbalance.evaluate(TICKETS, methods=["mlros"], folds=2)
+
+
+def test_evaluate_ends_under_a_fork_server(tmp_path):
+    script = tmp_path / "main.py"
+    script.write_text(
+        "import joblib, mlbalance\n"
+        "if __name__ == '__main__':\n"
+        "    with joblib.parallel_config(backend='multiprocessing', n_jobs=2):\n"
+        f"        data = mlbalance.read({str(SAMPLES / 'photos.arff')!r})\n"
+        "        print(len(mlbalance.evaluate(data, methods=['mlros'], folds=2)))\n"
+    )
+    settings = os.environ | {"JOBLIB_START_METHOD": "forkserver"}
+    output = subprocess.check_output([sys.executable, script], env=settings, timeout=120)
+    assert output.strip() == b"2"

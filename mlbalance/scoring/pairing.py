@@ -591,9 +591,8 @@ def _order_by(truth: _Column, scores: _Column) -> _RowOrder:
 def _refuse_better_column(scored: Scored, table: ScoreTable, truth: Dataset) -> None:
     labels, auc, error = _cross_auc(scored)
     in_place = auc.diagonal()
-    lead = auc - np.maximum(
-        in_place[:, None], in_place
-    )  # a related label's column fits its in_place label too
+    # A related label's column fits its own label too.
+    lead = auc - np.maximum(in_place[:, None], in_place)
     is_better = _is_far_better(auc, lead, error[:, None])
     if is_better.any():
         first, second = np.unravel_index(np.where(is_better, lead, 0).argmax(), lead.shape)

@@ -182,3 +182,8 @@ def test_a_cap_holds_for_both_kinds_and_the_rows_keep_their_mean():
     assert loose.rows == pytest.approx([7 / 12] * 6 + [3.5])
     with pytest.raises(mlbalance.ParameterError, match="at least 1"):
         mlbalance.weights([["sea"]], max_weight=0.5)
+
+
+def test_a_datasets_own_weights_are_multiplied_in(tmp_path):
+    source = arff_file(tmp_path, ["x real"], ["1,1,0,{3}", "2,0,1"])
+    assert mlbalance.weights(mlbalance.read(source)).rows.tolist() == [1.5, 0.5]

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -48,6 +48,7 @@ _BETWEEN_ITEMS = re.compile(r"\s*(,\s*|(?=\])|\Z)")
 # A list on each of several lines, or one list of numbers or of scored labels.
 _LISTS = re.compile(r'\s*\[(.*\]\s*\n\s*\[|\s*[-\d]|\s*\{\s*"label":[^{}]*"score":)')
 _decode = json.JSONDecoder().raw_decode
+_key_text = lru_cache(1 << 16)(json_text)
 
 
 class Record(NamedTuple):
@@ -145,7 +146,7 @@ def _members(record: str) -> dict[str, str]:
 
 
 def _object(members: dict[str, str]) -> str:
-    return "{" + ", ".join(f"{json_text(key)}: {text}" for key, text in members.items()) + "}"
+    return "{" + ", ".join(f"{_key_text(key)}: {text}" for key, text in members.items()) + "}"
 
 
 def _is_wrapper(record: dict[str, Any]) -> bool:
@@ -309,8 +310,9 @@ def _edited_records(block: output.Block, source: TableRecords) -> list[str]:
 
 def _like(old: str | None, new: str) -> str:
     """Numbers that are held as text get no quotes where they had none."""
-    was_bare = old is not None and not old.startswith(('"', "null", "NaN"))
-    return new[1:-1] if was_bare and re.fullmatch(r'"([-+\d.e, \[\]]+|true|false)"', new) else new
+    if new[0] != '"' or old is None or old.startswith(('"', "null", "NaN")):
+        return new
+    return new[1:-1] if re.fullmatch(r'"([-+\d.e, \[\]]+|true|false)"', new) else new
 
 
 def _json_texts(cells: Cells) -> Cells:
