@@ -27,9 +27,10 @@ from mlbalance.columns.cells import (
 from mlbalance.columns.number_text import decimal_comma_columns
 from mlbalance.columns.paths import split_path
 from mlbalance.columns.table import Column, Table, one_array, repeated_name
+from mlbalance.core.arrays import uneven_blocks
 from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
-from mlbalance.core.parallel import cores, in_threads
+from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, Writer
 from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
@@ -48,7 +49,7 @@ from mlbalance.formats.tables.to_dataset import to_data_file
 USUAL = {"csv": ",", "tsv": "\t"}
 LONGEST_TITLE = 10  # lines
 RECURRING = 0.9  # of the fields past the header, if they are tags
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 22
 THREADS = 3
 
 # A label with its score, or two labels with nothing else on their lines.
@@ -126,7 +127,7 @@ def _are_scores(cells: list[str], labels: Collection[str]) -> bool:
 def _table(
     records: list[str], numbers: list[int], dialect: Dialect, origin: str, options: ReadOptions
 ) -> Table:
-    """Arrow's names of the columns are the header's cells as typed. `records` is used up."""
+    """Arrow's names of the columns are the header's cells as typed. `records` may be used up."""
     if len(records) < (1 if options.no_header else 2):
         raise data_error(origin, "there are no rows below the header; add some")
     if options.no_header:
@@ -141,7 +142,6 @@ def _table(
         cells = _parse(records, len(header), dialect, is_ragged=overflow > 0)
     except (pa.ArrowInvalid, ValueError) as error:
         raise _ragged(records, numbers, len(header), dialect, origin, header_line, error) from None
-    records.clear()
 
     names = _column_names(header)
     # Where every line ends in a delimiter, the last column has no name and holds nothing.
@@ -211,23 +211,34 @@ def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) ->
         if not is_ragged and set(map(len, rows)) != {width}:
             raise ValueError("the rows differ in length")
         return [from_texts([cell or None for cell in column]) for column in zip_longest(*rows)]
-    names, text = list(map(str, range(width))), encoded(records, end="")
-    block_size = max(BLOCK_BYTES, 4 * max(map(len, records)) + 2)
-    chunks = pyarrow.csv.read_csv(
-        pa.py_buffer(text if text.endswith((b"\n", b"\r")) else text + b"\n"),
-        pyarrow.csv.ReadOptions(use_threads=cores() > 1, block_size=block_size, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=dialect.delimiter, quote_char=dialect.quoted and '"', newlines_in_values=True
-        ),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, TEXT),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    ).columns
-    return [one_array(chunks.pop(0)) for _ in names]  # so that the cells are never held twice
+    names = list(map(str, range(width)))
+
+    def parse(block: slice) -> list[Cells]:
+        text = encoded(records[block], end="") + b"\n"
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text), column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quoted and '"',
+                newlines_in_values=True,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+        return list(map(one_array, table.columns))
+
+    # A block at a time, and then a column at a time, so that no cell is held twice.
+    parts = list(
+        in_threads(parse, uneven_blocks(np.array(list(map(len, records))), BLOCK_BYTES), THREADS)
+    )
+    records.clear()
+    return [pa.concat_arrays([part.pop() for part in parts]) for _ in names][::-1]
 
 
 def _ragged(
