@@ -270,6 +270,27 @@ def coco():
             row(name, f"{each.seconds:.1f}", f"{each.megabytes:.0f}")
 
 
+def experiment():
+    """Two repeats of five folds, beside the thirty commands that would resample its sets."""
+    methods = {"smote:percentage=100": "smote --percentage 100", "mlenn": "mlenn", "lprus": "lprus"}
+    command = ["mlbalance", "split", real("yeast"), "--folds=5"]
+    command += [f"--method={spec}" for spec in methods]
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        few, many = (run([*command, f"--repeats={n}", Path(folder, str(n))]) for n in (2, 10))
+        loop = [
+            run(["mlbalance", *words.split(), train, OUT])
+            for train in Path(folder, "2").glob("*/yeast-train.arff")
+            for words in methods.values()
+        ]
+    seconds = sum(each.seconds for each in loop)
+    hold("time of an experiment", few.seconds / seconds, 1 / 5)
+    hold("growth of an experiment's memory", many.megabytes / few.megabytes, 1.1)
+    header("Run", "Seconds", "Peak MB")
+    row("thirty commands", f"{seconds:.1f}", f"{max(each.megabytes for each in loop):.0f}")
+    for name, each in {"`split`, 2 repeats": few, "`split`, 10 repeats": many}.items():
+        row(name, f"{each.seconds:.1f}", f"{each.megabytes:.0f}")
+
+
 def split():
     subprocess.run([sys.executable, "-m", "benchmarks.splitting"], check=True)
 
@@ -277,7 +298,8 @@ def split():
 if __name__ == "__main__":
     compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for section in (speed, memory, growth, tables, parquet, split, thresholds, text, audit, coco):
+    sections = speed, memory, growth, tables, parquet, split, experiment
+    for section in (*sections, thresholds, text, audit, coco):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
     OUT.unlink(missing_ok=True)

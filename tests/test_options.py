@@ -27,8 +27,9 @@ NO_EFFECT = {"--jobs", "--scheduler", "n_jobs", "scheduler"}
 ONLY_ON_A_TERMINAL = {"--all"}
 # These need files of their own, or change only the tables. Their features' tests have them.
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
-TESTED_APART |= {"--group-duplicates", "group_duplicates", "--drop-duplicates"}
+TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
+DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 
 @cache
@@ -137,6 +138,9 @@ COMPANY = {
     ("evaluate", "--test"): "--jobs 1 --method mlenn",
     ("audit", "--ignore"): "held.csv",
     ("thresholds", "--confidence"): "--min-recall 0.8",
+    ("split", "--scale"): "--method mlsol",
+    ("split", "--search"): "--method mlsol",
+    ("split", "--ignore"): "--method mlsol",
     ("split", "--cover"): "--test-size 0.1 --validation-size 0.1",
 }
 TAGGED = "x,t\n" + "".join(f"{row}.5,{'a b' if row % 3 else 'a'}\n" for row in range(12))
@@ -196,7 +200,7 @@ def test_a_commands_own_option_changes_its_result(command, flag):
     changed = outcome(command, *usual, flag, *value, source=source)
     assert without[0] == 0
     assert changed[0] == {"--max-rows": 1, "--require": 3}.get(flag, 0)
-    assert changed != without
+    assert (changed == without) == (flag == "--seed" and command in DRAW_NOTHING)
 
 
 @pytest.mark.parametrize(("command", "flag"), [each for each in FLAGS if each[1] in READING])
@@ -392,7 +396,8 @@ def test_a_keyword_changes_the_result(name, keyword):
         with pytest.raises(mlbalance.MLBalanceError):
             CALLS[name](**option)
     else:
-        assert CALLS[name](**option) != without
+        has_no_effect = keyword == "random_state" and name.lower() in DRAW_NOTHING
+        assert (CALLS[name](**option) == without) == has_no_effect
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -86,6 +87,12 @@ def decorated(decorators: list[Decorator]) -> Decorator:
 def was_typed(name: str) -> bool:
     """Whether the running command was given this parameter, even with its default value."""
     return click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT
+
+
+def find_own_classes(specs: Sequence[str]) -> None:
+    """Let an import path name a module in the current folder, as it can under `python -m`."""
+    if "" not in sys.path and any("." in spec for spec in specs):
+        sys.path.append("")
 
 
 def as_text(value: object) -> str:

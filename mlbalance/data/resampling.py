@@ -1,7 +1,7 @@
 """What a resampler decides. The report, the files and the arrays all follow from it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -108,6 +108,18 @@ class Resampling:
             weights=None if data.weights is None else data.weights[self.origins],
         )
 
+    def within(self, whole: Dataset, rows: Ints) -> "Resampling":
+        """The same output, if its input was these rows of a larger set."""
+        return replace(
+            self,
+            data=whole.with_parts(schema=replace(whole.schema, kinds=self.data.kinds)),
+            kept=rows[self.kept],
+            source=rows[self.source],
+            partner=np.where(self.partner == NO_ROW, NO_ROW, rows[self.partner]),
+            labelsets=self._table,
+            interpolator=_MadeBy(self) if (self.partner != NO_ROW).any() else None,
+        )
+
     def features_like(self, X: Any) -> Any:
         """The output's features in a container like the caller's X, with its own cells."""
         if X is None:
@@ -161,6 +173,16 @@ class Resampling:
     def _table(self) -> LabelMatrix:
         table = self.data.labelsets.table if self.labelsets is None else self.labelsets
         return self.data.schema.with_ancestors(table)
+
+
+@dataclass(frozen=True)
+class _MadeBy:
+    """The new rows of another resampling, which numbers its input rows differently."""
+
+    resampling: Resampling
+
+    def rows(self, new: Ints, source: Ints, partner: Ints) -> Matrix:
+        return self.resampling.features(new)
 
 
 def provenance_csv(resampling: Resampling) -> Iterator[bytes]:

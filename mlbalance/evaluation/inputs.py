@@ -74,7 +74,7 @@ def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: in
     except DataError as error:
         raise data.error(error.args[0]) from None
     together = repeated_rows(duplicates) if columns.grouping.group_duplicates else 0
-    ready = _settled(with_corpus(data, columns.text))
+    ready = settled(with_corpus(data, columns.text))
     return Rows(ready, groups, tests, data.measures.minority, duplicates=together)
 
 
@@ -111,12 +111,10 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     kept = np.append(np.arange(len(train)), len(train) + np.flatnonzero(~leaked))
     groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     tests = [np.arange(len(train), len(kept))]
-    return Rows(
-        _settled(both.take(kept)), groups, tests, train.measures.minority, int(leaked.sum())
-    )
+    return Rows(settled(both.take(kept)), groups, tests, train.measures.minority, int(leaked.sum()))
 
 
-def _settled(data: Dataset) -> Dataset:
+def settled(data: Dataset) -> Dataset:
     """The folds need no texts, and their resamplers need not ask again what the rows are."""
     return data.with_parts(texts={}, weights=None, schema=replace(data.schema, unmerged=""))
 

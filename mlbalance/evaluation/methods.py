@@ -30,10 +30,12 @@ def is_native(step: Any) -> bool:
 def apply(method: Method, data: Dataset, seed: int) -> tuple[Dataset, list[Message]]:
     """The new data, and the facts that the steps report."""
     facts: list[Message] = []
-    for step in method:
+    for number, step in enumerate(method, 1):
         if is_native(step) or data.schema.corpus is not None:
-            resampling = _one_step(step, data, seed)
+            resampling, schema = _one_step(step, data, seed), data.schema
             data = resampling.dataset()
+            if number < len(method):  # what one step ignores, the next still compares
+                data = data.with_parts(schema=schema)
             facts += resampling.facts
         else:
             data = apply_foreign(step, data, seed)
@@ -107,7 +109,6 @@ class _Stored:
 
 def traced(method: Method, data: Dataset, seed: int) -> Resampling:
     """As `apply`, but with the input row that each output row came from, for a writer."""
-
     resampling = _one_step(method[0], data, seed)
     for step in method[1:]:
         between = resampling.dataset().with_parts(schema=data.schema)

@@ -47,6 +47,7 @@ class Outputs:
         self.outputs: list[Output] = []
         self.warnings: list[Message] = []
         self.notes: list[str] = []
+        self._writers: dict[tuple[DataFile, Format], Writer] = {}
         self._new_folders: list[Path] = []  # the deepest first
         self._inputs: list[str | Path | int] = [STDIN if n == STREAM else n for n in input_names]
         self._xml_guard = XmlGuard([Path(name) for name in input_names if name != STREAM])
@@ -92,11 +93,12 @@ class Outputs:
     def row_writer(self, output: Output, file: DataFile, to: str | None = None) -> RowWriter:
         """Settle the output's format, note what it loses, and write its label XML."""
         format = _output_format(file, output.name, to)
-        if format.name != file.format:
-            file = file.reread() if file.reread else file
-            if file.format in ("arff", ""):
+        if format.name != file.format and file.reread:
+            file = file.reread()
+        if (writer := self._writers.get((file, format))) is None:  # one serves all parts of a split
+            if format.name != file.format and file.format in ("arff", ""):
                 refuse_stray_bytes(file.data)
-        writer = format.codec.writer(file, format.name)
+            writer = self._writers[file, format] = format.codec.writer(file, format.name)
         warnings = list(writer.warnings)
         if writer.has_label_xml and output.temporary:
             contents, lacks = self._xml_guard.beside(Path(output.name), file)

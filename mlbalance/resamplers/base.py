@@ -157,6 +157,18 @@ class Randomized(Resampler):
 
 
 @dataclass(kw_only=True, eq=False)
+class Deterministic(Resampler):
+    """It takes a seed too, so that one loop serves every method."""
+
+    random_state: Seed = parameter(
+        None, SEED, "The seed has no effect: this method draws nothing.", "--seed", section="Run"
+    )
+
+    def setting(self, name: str) -> Any:
+        return None if name == "random_state" else super().setting(name)
+
+
+@dataclass(kw_only=True, eq=False)
 class UsesFeatures(Resampler):
     _needs_features = True
 

@@ -89,7 +89,10 @@ class Pairing(Configurable):
         scored = Scored(names or truth.label_names, truth.labels, truth.unknown, rows.of(values))
         for rival in rivals:
             _refuse_better_rows(scored, replace(scored, scores=rival.of(values)), rival, table)
-        if is_plain or match.affixes is None:
+        if (true_column := _mekas_truth(match.scores)).keys() >= set(match.columns):
+            true_values = match.scores.values[:, [true_column[c] for c in match.columns]]
+            _refuse_other_truth(scored, true_values, rows, table, truth)
+        elif is_plain or match.affixes is None:
             _refuse_better_column(scored, table, truth)
         how = f"rows matched {rows.described()}, labels {match.described()}"
         return Paired(scored, [how, *notes], list(match.warnings(table)))
@@ -359,16 +362,25 @@ def _in_order(scores: Scores) -> list[int]:
     columns = _score_columns(scores)
     if scores.names is None:
         return columns
+    if true_column := _mekas_truth(scores):
+        return list(true_column)
     runs: dict[str, dict[int, int]] = defaultdict(dict)  # by prefix, each number's column
     for column in columns:
         part = re.fullmatch(r"(\D*)(\d{1,9})", name := scores.names[column])
         runs[part[1] if part else name][int(part[2]) if part else -1] = column
-    # Beside the scores may stand the truth, as MEKA's Y0 does beside its P0.
+    # Beside the scores may stand the truth.
     kept = [run for run in runs.values() if not _are_binary(scores, [*run.values()])]
     if len(kept := kept or list(runs.values())) != 1:
         return []
     counts = min(kept[0]) in (0, 1) and max(kept[0]) - min(kept[0]) + 1 == len(kept[0])
     return [kept[0][number] for number in sorted(kept[0])] if counts else []
+
+
+def _mekas_truth(scores: Scores) -> dict[int, int]:
+    """If the columns are just Y0, Y1... and P0, P1...: for each P's column, that of its Y."""
+    count = len(scores.names or ()) // 2
+    names = [f"{letter}{label}" for letter in "YP" for label in range(count)]
+    return {count + label: label for label in range(count)} if scores.names == names else {}
 
 
 def _are_binary(scores: Scores, columns: list[int]) -> bool:
@@ -586,6 +598,21 @@ def _order_by(truth: _Column, scores: _Column) -> _RowOrder:
 
 
 # What the scores themselves show. It only ever stops a run, and never chooses a pairing.
+
+
+def _refuse_other_truth(
+    scored: Scored, true_values: Floats, rows: _RowOrder, table: ScoreTable, truth: Dataset
+) -> None:
+    """Where the file has the truth too, that proves the pairing or disproves it."""
+    differs = (rows.of(true_values == 1) != scored.labels.dense()) & ~scored.unknown.dense()
+    if differs.any():
+        row, label = (int(place) for place in np.argwhere(differs)[0])
+        raise table.error(
+            f"MEKA's true value of {quoted(scored.names[label])} is not that of "
+            f"{truth.origin or 'the truth'}, so these are scores of other rows or labels; "
+            "give as the truth the very file that MEKA tested on",
+            int(rows.of(np.arange(len(table)))[row]),
+        )
 
 
 def _refuse_better_column(scored: Scored, table: ScoreTable, truth: Dataset) -> None:

@@ -1,7 +1,7 @@
 """The parts of a split: their names and sizes, their rows, and what is worth a warning."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -100,13 +100,6 @@ class Parts:
     def groups_in(self, rows: Ints) -> int | None:
         return None if self.groups is None else len(np.unique(self.groups[rows]))
 
-    def as_csv(self) -> Iterator[bytes]:
-        yield b"row,part\n"
-        names = list(self.asked)
-        for block in blocks(len(self.of_row), 1):
-            numbered = enumerate(self.of_row[block].tolist(), block.start)
-            yield "".join(f"{row},{names[part]}\n" for row, part in numbered).encode()
-
     def warnings(self) -> list[Message]:
         return [*self._uneven_sizes(), *self._gaps()]
 
@@ -152,3 +145,12 @@ class Parts:
         if self.groups is None:
             return labels.counts
         return LabelMatrix.from_pairs(self.groups[labels.row], labels.label, labels.shape).counts
+
+
+def assignments_csv(repeats: Sequence[Parts]) -> Iterator[bytes]:
+    yield b"row,part,repeat\n" if len(repeats) > 1 else b"row,part\n"
+    for repeat, parts in enumerate(repeats, 1):
+        names = [f"{name},{repeat}" if len(repeats) > 1 else name for name in parts.asked]
+        for block in blocks(len(parts.of_row), 1):
+            numbered = enumerate(parts.of_row[block].tolist(), block.start)
+            yield "".join(f"{row},{names[part]}\n" for row, part in numbered).encode()

@@ -1,16 +1,19 @@
 """What `mlbalance split` is asked for, and the parts that come of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import ParameterError
-from mlbalance.core.parameters import FLAG, parameter, whole
+from mlbalance.core.parameters import ANYTHING, FEATURES, FLAG, SCALE, parameter, whole
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS
+from mlbalance.duplicates.groups import numbered
 from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates
+from mlbalance.neighbors import SEARCH
 from mlbalance.splitting.groups import Grouping
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
@@ -22,6 +25,14 @@ from mlbalance.splitting.parts import (
     held_out_sizes,
 )
 
+METHODS = ANYTHING._replace(metavar="NAME[:OPTION=VALUE,...]", repeatable=True)
+
+
+class Fold(NamedTuple):
+    repeat: int  # both count from 1
+    number: int
+    rows: Mapping[str, Ints]  # of train, perhaps validation, and test
+
 
 @dataclass(kw_only=True, eq=False)
 class Splitter(Grouping):
@@ -30,18 +41,49 @@ class Splitter(Grouping):
     )
     validation_size: float | None = parameter(None, TYPED_SIZE, "Make a validation part too.")
     folds: int | None = parameter(None, FOLDS, "Make this many equal parts instead.")
+    repeats: int | None = parameter(None, whole(1), "Split this many times, each another way.")
+    methods: Sequence[str] = parameter(
+        (),
+        METHODS,
+        "Write the training rows resampled too, as evaluate does. Repeatable.",
+        "--method",
+    )
     text: Sequence[str] = parameter(
         (), TEXT_COLUMNS, "Compare this text whatever its case and spacing. Repeatable."
     )
     cover: bool = parameter(False, FLAG, "Put every label with enough rows in every part.")
     stratify: str = parameter("labels", STRATIFY, "pairs: label pairs and unlabelled rows too.")
+    scale: str | None = parameter(
+        None, SCALE, "For the methods (default: range).", section="Distance"
+    )
+    search: str | None = parameter(
+        None, SEARCH, "For the methods (default: exact).", section="Distance"
+    )
+    ignore: Sequence[str] = parameter(
+        (), FEATURES, "Do not compare this feature. Repeatable.", section="Distance"
+    )
     seed: int = parameter(0, whole(0), "Seed of the random draws.", section="Run")
 
     def check_params(self) -> None:
         super().check_params()
-        if self.folds and (self.test_size or self.validation_size):
-            size = "--test-size" if self.test_size else "--validation-size"
-            raise ParameterError(f"give {size} or --folds, not both")
+        if self.folds and self.test_size:
+            raise ParameterError("give --test-size or --folds, not both")
+        if self.folds and self.validation_size and not self.is_experiment:
+            raise ParameterError(
+                "give --validation-size or --folds, not both; or add --repeats 1, for a training, "
+                "a validation and a test file in each fold"
+            )
+        if (self.scale or self.search) and not self.methods:
+            raise ParameterError("--scale and --search are for the methods; add a --method")
+
+    @property
+    def is_experiment(self) -> bool:
+        """If so, each fold gets a training file, and the files get an index."""
+        return bool(self.methods or self.repeats)
+
+    @property
+    def unused_columns(self) -> list[str]:
+        return [*self.ignore, self.group] if self.group else list(self.ignore)
 
     def setting(self, name: str) -> Any:
         if name == "test_size" and not self.folds:
@@ -52,14 +94,39 @@ class Splitter(Grouping):
         """Only to count those that are parted is not worth reading features from disk."""
         if is_on_disk and not self.group_duplicates:
             return None
-        ignore = [self.group] if self.group else []
-        return DuplicateRule.of(next(iter(batches())), self.text, ignore).find(batches)
+        return DuplicateRule.of(next(iter(batches())), self.text, self.unused_columns).find(batches)
 
-    def parts_of(self, data: Dataset, duplicates: Duplicates | None) -> Parts:
+    def parts_of(self, data: Dataset, duplicates: Duplicates | None) -> list[Parts]:
+        """Those of each repeat. They are drawn as `evaluate` draws its folds."""
         if self.folds:
             sizes = fold_sizes(data, self.folds)
         else:
             sizes = held_out_sizes(data, self.setting("test_size"), self.validation_size)
         groups = self.groups(data, duplicates.groups if duplicates else None)
         rng = np.random.default_rng(self.seed)
-        return Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
+        return [
+            Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
+            for _ in range(self.repeats or 1)
+        ]
+
+    def folds_of(self, repeats: list[Parts]) -> Iterator[Fold]:
+        """A split that is not into folds counts as one."""
+        rng = np.random.default_rng([self.seed, 1])  # so that a validation part changes no fold
+        for repeat, parts in enumerate(repeats, 1):
+            if not self.folds:
+                yield Fold(repeat, 1, parts.rows)
+                continue
+            for number, test in enumerate(parts.rows.values(), 1):
+                rest = np.delete(np.arange(len(parts.data)), test)
+                yield Fold(repeat, number, self._with_validation(parts, rest, rng) | {"test": test})
+
+    def _with_validation(
+        self, parts: Parts, rows: Ints, rng: np.random.Generator
+    ) -> dict[str, Ints]:
+        if not self.validation_size:
+            return {"train": rows}
+        sizes = held_out_sizes(parts.data, len(parts.data) - len(rows), self.validation_size)
+        del sizes["test"]
+        groups = None if parts.groups is None else numbered(parts.groups[rows])
+        inner = Parts.of(parts.data.take(rows), sizes, rng, groups, self.stratify, self.cover)
+        return {name: rows[chosen] for name, chosen in inner.rows.items()}

@@ -30,8 +30,10 @@ from mlbalance.core.parameters import whole
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.duplicates.repeats import distinct_rows
+from mlbalance.formats.arff.records import with_labels_last
 from mlbalance.formats.data_file import Rows
 from mlbalance.formats.dropping import without_labels
+from mlbalance.formats.reading import option_unused
 
 EXAMPLES = """\b
 Examples:
@@ -50,6 +52,7 @@ Examples:
     help="Of rows that are equal in every cell but a row id, keep the first.",
 )
 @text_option
+@option("--labels-last", is_flag=True, help="Move an ARFF file's labels to the end, for MEKA.")
 @to_option
 @with_run
 def convert(
@@ -60,6 +63,7 @@ def convert(
     drop_label: tuple[str, ...],
     drop_duplicates: bool,
     text: tuple[str, ...],
+    labels_last: bool,
     to: str | None,
 ) -> Report:
     """Write a data set in another format, or without some labels or duplicates.
@@ -71,6 +75,8 @@ def convert(
         raise ParameterError("--text says which rows are duplicates; add --drop-duplicates")
     output = run.output(target)
     file = run.read(source)
+    if labels_last and file.format == "arff":
+        file = with_labels_last(file)
     fewer = without_labels(file, min_count or 0, drop_label)
     before, after = file.data, fewer.data
     dropped = list(compress(before.label_names, ~fewer.dropped.keep)) if fewer.dropped else []
@@ -83,6 +89,11 @@ def convert(
     options += [("--drop-label", name) for name in drop_label]
     if drop_duplicates:
         options += [("--drop-duplicates", ""), *(("--text", name) for name in text)]
+    warnings = list(file.warnings)
+    if labels_last:
+        options.append(("--labels-last", ""))
+        if writer.format != "arff":
+            warnings.append(option_unused("--labels-last", output.title))
     content = writer.chunks(Rows(kept, " ".join(["convert", *flag_words(options)])))
 
     def tables(console: Console) -> Iterator[RenderableType]:
@@ -101,6 +112,7 @@ def convert(
             "to": writer.format,
             "drop_duplicates": drop_duplicates,
             "text": text,
+            "labels_last": labels_last,
         },
         "dropped": dropped,
         "removed": kept.removed,
@@ -109,7 +121,7 @@ def convert(
     }
     size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
     wrote = f"Wrote {size} to {run.outputs.titles}."
-    return Report(document, tables, file.warnings, {output: content}, wrote)
+    return Report(document, tables, warnings, {output: content}, wrote)
 
 
 def _without_repeats(data: Dataset, text: tuple[str, ...]) -> tuple[Resampling, str]:

@@ -1,6 +1,5 @@
 """`mlbalance evaluate`"""
 
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from mlbalance.cli.options import (
     INPUT,
     Command,
     export_option,
+    find_own_classes,
     option,
     plot_option,
     ruled_option,
@@ -214,12 +214,6 @@ def evaluate(
             yield from recipe_lines(advice)
 
     return Report(document, tables, [*warnings, *evaluation.notes], files)
-
-
-def find_own_classes(specs: Sequence[str]) -> None:
-    """Let an import path name a module in the current folder, as it can under `python -m`."""
-    if "" not in sys.path and any("." in spec for spec in specs):
-        sys.path.append("")
 
 
 def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:

@@ -1,6 +1,5 @@
 """`mlbalance split`"""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,31 +24,30 @@ from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import Cell, heading, label_table, prose
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
-    MLBalanceError,
     ParameterError,
     counted,
-    listed,
 )
 from mlbalance.data.resampling import Resampling
 from mlbalance.duplicates.groups import in_earlier_part, repeated_rows
 from mlbalance.formats.data_file import DataFile, Rows
-from mlbalance.formats.registry import FORMATS, suffix_of
 from mlbalance.formats.writing import output_suffix
+from mlbalance.splitting.folder import INDEX, SplitFolder
 from mlbalance.splitting.groups import may_be_group
-from mlbalance.splitting.parts import Parts
+from mlbalance.splitting.parts import Parts, assignments_csv
 from mlbalance.splitting.splitter import Splitter
 
 EXAMPLES = """\b
 Examples:
   mlbalance split --test-size 0.25 emotions.arff parts
   mlbalance split --validation-size 0.1 --test-size 500 --group customer --cover in.arff parts
+  mlbalance split --folds 5 --repeats 2 --method smote:percentage=100 --method mlenn in.arff folds
 """
 MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest share
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("source", type=INPUT, metavar="IN")
-@click.argument("folder", type=OUTPUT, metavar="OUTDIR")
+@click.argument("outdir", type=OUTPUT, metavar="OUTDIR")
 @decorated([parameter_option(parameter) for parameter in Splitter.parameters()])
 @option(
     "--assignments",
@@ -64,7 +62,7 @@ MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest s
 def split(
     run: Run,
     source: str,
-    folder: str,
+    outdir: str,
     assignments: str | None,
     to: str | None,
     show_all: bool,
@@ -75,39 +73,53 @@ def split(
     The parts are written to OUTDIR in the input's format, as NAME-train, NAME-validation and
     NAME-test, or NAME-fold1 and so on. Duplicates stay in one part. Split first, and
     balance the training part alone.
+
+    With --method or --repeats, every fold gets its test file and a training file for each
+    method, and OUTDIR/index.csv lists them. They are the folds and the rows of `evaluate`.
     """
     splitter = Splitter(**options)
     splitter.check_params()
-    if folder in ("", STREAM):
+    if outdir in ("", STREAM):
         raise ParameterError("OUTDIR must be a folder; name one, or . for the current one")
-    run.outputs.make_folder(Path(folder))
+    experiment = None
+    if splitter.is_experiment:
+        from mlbalance.cli.experiment import Experiment  # which a plain split need not wait for
+
+        experiment = Experiment(run, splitter, to)
+    run.outputs.make_folder(Path(outdir))
     listing = run.output(assignments)
-    file = _read(run, source, splitter)
+    file = (
+        run.read(source)
+        if experiment and experiment.needs_features
+        else _read(run, source, splitter)
+    )
     duplicates = splitter.duplicates_in(file.in_batches, is_on_disk=file.batches is not None)
-    parts = splitter.parts_of(file.data, duplicates)
+    parts, *later = repeats = splitter.parts_of(file.data, duplicates)
     parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
 
     prefix = "data" if source == STREAM else stem(Path(source).absolute())
-    paths = [Path(folder, f"{prefix}-{name}{output_suffix(file, to)}") for name in parts.rows]
-    _refuse_old_parts(Path(folder), prefix, paths)
-    command_line = " ".join(["split", *command_words(splitter, with_defaults=True)])
-    files: Files = {}
-    for output, (name, rows) in zip(
-        [run.output(str(path)) for path in paths], parts.rows.items(), strict=True
-    ):
-        part = Rows(Resampling(file.data, rows), f"{command_line}, part {name}")
-        files[output] = run.outputs.row_writer(output, file, to).chunks(part)
+    folder = SplitFolder(Path(outdir), prefix, output_suffix(file, to))
+    if experiment:
+        files, paths = experiment.write(file, repeats, folder)
+    else:
+        paths = list(map(folder.file, parts.rows))
+        folder.refuse_old_parts(paths)
+        files = _part_files(run, file, parts, paths, splitter, to)
     if listing:
-        files[listing] = parts.as_csv()
+        files[listing] = assignments_csv(repeats)
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
+        if later:
+            yield "The first repeat:"
         yield from [*_shares_table(console, parts, bool(splitter.group), show_all), ""]
+        if experiment:
+            yield from [experiment.table(console), ""]
         if duplicates and parted:
             note = f"{counted(parted, 'row')} with a duplicate in an earlier part flatter scores."
             yield from prose(console, f"{note} {duplicates.note}")
-        elif duplicates and (repeats := repeated_rows(duplicates.groups)):
-            note = f"{counted(repeats, 'duplicate')} stayed with the rows that they repeat."
+        elif duplicates and (count := repeated_rows(duplicates.groups)):
+            note = f"{counted(count, 'duplicate')} stayed with the rows that they repeat."
             yield from prose(console, f"{note} {duplicates.note}")
 
     names = list(map(str, paths))
@@ -118,12 +130,31 @@ def split(
         "parts": parts_document(parts, names, bool(splitter.group)) if run.as_json else [],
         "leaked_rows": parted,
     }
+    # Each repeat would say much the same.
+    of_parts = {warning.code: warning for repeat in repeats[::-1] for warning in repeat.warnings()}
+    warnings = [*splitter.unsettled(file.warnings), *of_parts.values()]
     written = names if len(names) <= 3 else [f"{names[0]} to {names[-1]}"]
+    if experiment:
+        document |= experiment.document()
+        warnings += experiment.warnings
+        sets = counted(len(experiment.entries), "training set")
+        written = [f"{sets} with their test files, as {folder.path / INDEX} lists them"]
     *others, last = [*written, listing.title] if listing else written
     wrote = f"Wrote {', '.join(others)}{' and ' if others else ''}{last}."
-    return Report(
-        document, tables, splitter.unsettled(file.warnings) + parts.warnings(), files, wrote
-    )
+    return Report(document, tables, warnings, files, wrote)
+
+
+def _part_files(
+    run: Run, file: DataFile, parts: Parts, paths: list[Path], splitter: Splitter, to: str | None
+) -> Files:
+    command_line = " ".join(["split", *command_words(splitter, with_defaults=True)])
+    outputs = [run.output(str(path)) for path in paths]
+    return {
+        output: run.outputs.row_writer(output, file, to).chunks(
+            Rows(Resampling(file.data, rows), f"{command_line}, part {name}")
+        )
+        for output, (name, rows) in zip(outputs, parts.rows.items(), strict=True)
+    }
 
 
 def _shares_table(
@@ -156,18 +187,3 @@ def _read(run: Run, source: str, splitter: Splitter) -> DataFile:
     if ids and not (splitter.group or splitter.no_group):
         return run.read(source, only_features=ids)
     return file
-
-
-def _refuse_old_parts(folder: Path, prefix: str, new: list[Path]) -> None:
-    """A part of another split, in any format, would share rows with the new ones."""
-    part = re.compile(rf"{re.escape(prefix)}-(train|validation|test|fold[0-9]+)")
-    suffixes = {suffix for format in FORMATS.values() for suffix in format.suffixes}
-    if old := [
-        path.name
-        for path in sorted(folder.iterdir())
-        if part.fullmatch(stem(path)) and suffix_of(path.name) in suffixes and path not in new
-    ]:
-        raise MLBalanceError(
-            f"{folder} has {listed(old)} from another split, which would share rows with the new "
-            "parts; remove the old parts, or name another OUTDIR"
-        )

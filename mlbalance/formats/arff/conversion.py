@@ -77,9 +77,7 @@ def _prefixed(name: str) -> Iterator[str]:
 
 
 def _relation(data: Dataset) -> str:
-    """With MEKA's -C, the labels are known even where the XML cannot follow, as in a pipe."""
-    name = stem(Path(data.origin)).replace(":", "_") if data.origin else "data"
-    return f"{name}: -C -{data.labels.width}"
+    return stem(Path(data.origin)).replace(":", "_") if data.origin else "data"
 
 
 def _declare(data: Dataset, column: Column, cells: Cells | None) -> list[Declared]:

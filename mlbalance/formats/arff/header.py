@@ -1,8 +1,4 @@
-"""The part of an ARFF file above its rows.
-
-MEKA keeps a label count in the relation's name: `Music: -C 6` for the first six, -C -6 for the
-last. Each Weka filter appends its class, with no space: `Music: -C 6-weka.filters.AllFilter`.
-"""
+"""The part of an ARFF file above its rows."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +14,7 @@ from mlbalance.version import __version__
 
 SIGNATURE = "% Written by mlbalance"
 ROWS_ADDED, NONE_ADDED = ", with rows added", ", with no row added"  # how a signature may end
+HAS_HIERARCHY = "% The labels form a hierarchy, which only the label XML has."
 KINDS = {
     "numeric": Kind.NUMERIC,
     "real": Kind.NUMERIC,
@@ -30,16 +27,6 @@ KINDS = {
 _KEYWORD = re.compile(rf"""[\x00-\x20,]*+({QUOTED}|[^\x00-\x20,{{}}%'"]*+)[\x00-\x20,]*+""")
 # Unlike Weka, we let a bare name hold a quote mark, as one in Mulan's delicious does.
 _NAME = re.compile(rf"{QUOTED}|[^\x00-\x20,{{}}%]+")
-
-_COUNTS = [
-    re.compile(rf"(?<!\S){flag}\s+([+-]?[0-9]{{1,18}})(?=\s|\Z|-[mw]eka\.)")
-    for flag in ("-C", "-c")
-]
-_ATTRIBUTE_FILTER = re.compile(r"[mw]eka\.filters\.\w+\.attribute\.(\w+)")
-_KEEP_POSITIONS = {
-    *("Center", "Discretize", "MathExpression", "Normalize", "NumericCleaner", "NumericToBinary"),
-    *("NumericToNominal", "PKIDiscretize", "ReplaceMissingValues", "Standardize"),
-}
 
 
 @dataclass(frozen=True)
@@ -203,29 +190,3 @@ def _parse_nominal(name: str, tokens: list[str], line: int) -> Attribute:
 
 def _weight(tokens: list[str]) -> str:
     return " " + "".join(tokens[-3:]) if tokens[-3::2] == ["{", "}"] and len(tokens) > 2 else ""
-
-
-def label_count(relation: str) -> int | None:
-    span = _span_of_count(relation)
-    return None if span is None else int(relation[span])
-
-
-def with_label_count(relation: str, count: int) -> str:
-    span = _span_of_count(relation)
-    return relation if span is None else f"{relation[: span.start]}{count}{relation[span.stop :]}"
-
-
-def rearranging_filters(relation: str) -> list[str]:
-    """The filters run since the count was written that may have added or moved attributes."""
-    span = _span_of_count(relation)
-    since = _ATTRIBUTE_FILTER.findall(relation[span.stop :]) if span else []
-    return [name for name in since if name not in _KEEP_POSITIONS]
-
-
-def _span_of_count(relation: str) -> slice | None:
-    name, _, options = relation.partition(":")
-    offset = len(name) + 1
-    for count in _COUNTS:
-        if match := count.search(options):
-            return slice(offset + match.start(1), offset + match.end(1))
-    return None

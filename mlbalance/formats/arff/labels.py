@@ -13,7 +13,8 @@ from mlbalance.core.files import COMPRESSORS, STREAM, display_name, stem
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted, with_flags
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
-from mlbalance.formats.arff.header import Attribute, Header, label_count, rearranging_filters
+from mlbalance.formats.arff.header import HAS_HIERARCHY, Attribute, Header
+from mlbalance.formats.arff.meka import label_count, rearranging_filters
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
 
@@ -37,13 +38,17 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
         return _by_xml(header, read_label_xml(xml), origin)
     fitting = [] if path == STREAM else _fitting_xml(header, Path(path).parent)
     if count := label_count(header.relation):
-        labels = _by_count(header, count, f"-C {count} in the relation's name", origin)
+        source = f"-C {count} in the relation's name"
+        labels = _by_count(header, -count if _were_moved(header, count) else count, source, origin)
         _refuse_stale_count(header, count, labels, fitting, origin)
-        return labels
+        if HAS_HIERARCHY not in header.comments:
+            return labels
     if len(fitting) == 1:
         return _by_xml(header, fitting[0], origin)
     tried = "there is no -C in the relation's name"
-    if label_count(f":{header.relation}"):
+    if count:
+        tried = "the labels form a hierarchy, of which -C says nothing"
+    elif label_count(f":{header.relation}"):
         tried = "the relation's -C counts only after a colon, as in 'name: -C 6'"
     if path != STREAM:
         others = f"several XML files fit ({listed([other.path.name for other in fitting])})"
@@ -60,6 +65,12 @@ def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAt
         raise data_error(origin, no_such_name("attribute", absent[0], names))
     columns = sorted(set().union(*chosen.values()))
     return FoundAttributes(dict.fromkeys(names[column] for column in columns), "--label-columns")
+
+
+def _were_moved(header: Header, count: int) -> bool:
+    """MEKA moves last labels to the front and adds - to their names, but leaves -C as it was."""
+    is_marked = [attribute.name.endswith("-") for attribute in header.attributes]
+    return count < 0 and all(is_marked[:-count]) and not all(is_marked[count:])
 
 
 def _refuse_stale_count(

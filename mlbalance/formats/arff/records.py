@@ -10,7 +10,7 @@ import numpy as np
 from mlbalance.columns.table import Column, LazyTexts, Table
 from mlbalance.core.arrays import Ints, Texts, blocks
 from mlbalance.core.schema import Kind
-from mlbalance.formats.arff.header import Header, label_count, with_label_count
+from mlbalance.formats.arff.header import Header
 from mlbalance.formats.arff.labels import Layout
 from mlbalance.formats.arff.rows import split_tidy
 from mlbalance.formats.arff.tokens import MISSING, unquote
@@ -81,31 +81,36 @@ def long_numbers(records: ArffRecords, rows: int) -> Table:
 
 
 def without_dropped_labels(file: DataFile) -> ArffRecords:
-    old: ArffRecords = file.records
+    records: ArffRecords = file.records
     if file.dropped is None:
-        return old
-    stays = np.ones(len(old.header.attributes), bool)
-    stays[old.layout.labels] = file.dropped.keep
-    new_column = {column: new for new, column in enumerate(np.flatnonzero(stays).tolist())}
+        return records
+    gone = records.layout.labels[~file.dropped.keep]
+    return _with_attributes(file, np.delete(np.arange(len(records.header.attributes)), gone))
 
-    def shortened(text: str) -> str:
-        cells = {
-            new_column[column]: cell
+
+def with_labels_last(file: DataFile) -> DataFile:
+    """The features keep their order, and so do the labels."""
+    layout: Layout = file.records.layout
+    return replace(file, records=_with_attributes(file, np.append(layout.features, layout.labels)))
+
+
+def _with_attributes(file: DataFile, columns: Ints) -> ArffRecords:
+    old: ArffRecords = file.records
+    new_column = {column: new for new, column in enumerate(columns.tolist())}
+
+    def rearranged(text: str) -> str:
+        cells = sorted(
+            (new_column[column], cell)
             for column, cell in split_tidy(text).items()
             if column in new_column
-        }
+        )
         if text[0] != "{":
-            return ",".join(cells.values())
-        return "{" + ",".join(f"{column} {cell}" for column, cell in cells.items()) + "}"
+            return ",".join(cell for _, cell in cells)
+        return "{" + ",".join(f"{column} {cell}" for column, cell in cells) + "}"
 
     def texts(rows: Ints) -> list[str]:
-        return [shortened(text) for text in old.texts(rows)]
+        return [rearranged(text) for text in old.texts(rows)]
 
-    relation = old.header.relation
-    if count := label_count(relation):
-        remaining = int(stays[:count].sum()) if count > 0 else -int(stays[count:].sum())
-        relation = with_label_count(relation, remaining)
-    attributes = [old.header.attributes[column] for column in new_column]
-    header = replace(old.header, relation=relation, attributes=attributes)
+    header = replace(old.header, attributes=[old.header.attributes[c] for c in new_column])
     layout = Layout.of(header, set(file.data.label_names), file.data.origin)
     return replace(old, header=header, layout=layout, texts=texts)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count, zip_longest
@@ -20,7 +20,6 @@ from mlbalance.columns.cells import (
     from_texts,
     holds_any,
     joined,
-    json_text,
     matches,
     replaced,
 )
@@ -34,7 +33,7 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, Writer
 from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables import output, slips
+from mlbalance.formats.tables import output, printed_scores, slips
 from mlbalance.formats.tables.dialect import (
     DELIMITERS,
     LINES_SEEN,
@@ -52,10 +51,6 @@ RECURRING = 0.9  # of the fields past the header, if they are tags
 BLOCK_BYTES = 1 << 22
 THREADS = 3
 
-# A label with its score, or two labels with nothing else on their lines.
-_FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)")
-_SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
-
 
 def read(path: str, options: ReadOptions) -> DataFile:
     origin, lines = display_name(path), read_lines(path, options.encoding)
@@ -63,7 +58,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         raise data_error(origin, "the file is empty; give it a header and rows")
     with long_fields():
         if options.scored_labels is not None:
-            options = _as_models_write(lines, options)
+            options = printed_scores.as_csv(lines, options, origin)
         if title := _title_lines(lines, options):
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"], origin)
@@ -71,7 +66,9 @@ def read(path: str, options: ReadOptions) -> DataFile:
         del lines
         if options.scored_labels is not None and records and not options.no_header:
             first_row = dialect.cells(records[0])
-            options = replace(options, no_header=_are_scores(first_row, options.scored_labels))
+            options = replace(
+                options, no_header=printed_scores.are_scores(first_row, options.scored_labels)
+            )
         table = _table(records, numbers, dialect, origin, options)
     slips.refuse_shifted_header(with_declared_types(table, options))
     file = to_data_file(table, dialect, path, options)
@@ -98,30 +95,6 @@ def _title_lines(lines: list[str], options: ReadOptions) -> int:
     # A name that comes again is a value in the rows, and the option was mistyped.
     is_title = len(headers) == 1 and headers[0] <= LONGEST_TITLE
     return headers[0] if is_title and any(map(str.strip, lines[: headers[0]])) else 0
-
-
-def _as_models_write(lines: list[str], options: ReadOptions) -> ReadOptions:
-    """fastText's labels and scores become one column of objects. A bare label scores 1.
-
-    `numpy.savetxt` puts # before a header, and spaces between the numbers.
-    """
-    if _FASTTEXT.match("".join(lines[:LINES_SEEN])):
-        for number, words in enumerate(map(str.split, lines)):
-            if all(word.startswith("__label__") for word in words):
-                words = [part for word in words for part in (word, "1.0")]
-            pairs = map("{}: {}".format, map(json_text, words[::2]), words[1::2])
-            lines[number] = '"{' + ", ".join(pairs).replace('"', '""') + '}"\n'
-        return replace(options, delimiter=",", no_header=True)
-    first = lines[0] = lines[0].removeprefix("# ")
-    is_spaced = " " in first.strip() and not set(first) & set(f"{DELIMITERS}[")
-    return replace(options, delimiter=options.delimiter or (" " if is_spaced else None))
-
-
-def _are_scores(cells: list[str], labels: Collection[str]) -> bool:
-    """A header has numbers only as the names of labels, or as positions."""
-    numbers = [cell.strip() for cell in cells if re.match(_SCORE, cell.strip(), re.I)]
-    others = set(numbers) - set(labels)
-    return repeated_name(numbers) is not None or not all(map(str.isdecimal, others))
 
 
 def _table(

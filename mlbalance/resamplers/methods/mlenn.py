@@ -8,13 +8,19 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.parameters import FRACTION, parameter
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.resamplers.base import ComparesText, Undersampler, documented, neighbor_count
+from mlbalance.resamplers.base import (
+    ComparesText,
+    Deterministic,
+    Undersampler,
+    documented,
+    neighbor_count,
+)
 from mlbalance.resamplers.shared.labelset_distance import adjusted_hamming
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLeNN(ComparesText, Undersampler):
+class MLeNN(ComparesText, Deterministic, Undersampler):
     """Remove majority rows that disagree with their neighbours (MLeNN).
 
     A row goes when at least half of its nearest neighbours have a labelset that differs from its

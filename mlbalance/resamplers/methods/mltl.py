@@ -6,13 +6,13 @@ from mlbalance.core.arrays import NO_ROW
 from mlbalance.core.parameters import FRACTION, one_of, parameter
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.resamplers.base import ComparesText, Undersampler, documented
+from mlbalance.resamplers.base import ComparesText, Deterministic, Undersampler, documented
 from mlbalance.resamplers.shared.labelset_distance import jaccard
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class MLTL(ComparesText, Undersampler):
+class MLTL(ComparesText, Deterministic, Undersampler):
     """Remove rows whose nearest neighbour has other labels (MLTL).
 
     A row goes when its labelset differs from its nearest neighbour's by more than the threshold.

@@ -12,12 +12,12 @@ from mlbalance.core.messages import Message, listed
 from mlbalance.core.parameters import one_of, parameter
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.resamplers.base import Resampler, documented
+from mlbalance.resamplers.base import Deterministic, documented
 
 
 @documented
 @dataclass(kw_only=True, eq=False)
-class REMEDIAL(Resampler):
+class REMEDIAL(Deterministic):
     """Split rows that join rare and common labels into two (REMEDIAL).
 
     A row whose SCUMBLE is above the data set's becomes one row with its minority labels and one

@@ -147,5 +147,5 @@ def test_dropping_a_label_keeps_the_rest_as_typed_and_mends_the_count(tmp_path, 
         tmp_path / "out.arff", without_labels(codec.read(str(source), ReadOptions()), 0, ["a"])
     )
     assert data_lines(out) == expected
-    assert "'r: -C -2-weka.filters.AllFilter'" in out.read_text()
+    assert "'r:-weka.filters.AllFilter -C -2'" in out.read_text()
     assert mlbalance.read(out).label_names == ["c", "b"]

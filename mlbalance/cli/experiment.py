@@ -1,0 +1,142 @@
+"""`split --method` and `--repeats`: every training set beside its test set, with an index."""
+
+import copy
+import math
+from collections.abc import Iterator
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console, RenderableType
+
+from mlbalance.cli.options import command_words, find_own_classes
+from mlbalance.cli.run import Files, Run
+from mlbalance.cli.tables import table
+from mlbalance.core.messages import Message
+from mlbalance.core.progress import track
+from mlbalance.data.resampling import Resampling
+from mlbalance.evaluation.baselines import NONE
+from mlbalance.evaluation.methods import Method
+from mlbalance.evaluation.training_sets import TrainingSets, methods_of, need_features
+from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
+from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.resamplers.registry import RESAMPLERS
+from mlbalance.scoring.metrics import mean_of_defined
+from mlbalance.splitting.folder import INDEX, Entry, SplitFolder, index_csv
+from mlbalance.splitting.parts import Parts
+from mlbalance.splitting.splitter import Fold, Splitter
+
+
+class Experiment:
+    """A wrong SPEC is an error as this is made, before any file is read."""
+
+    def __init__(self, run: Run, splitter: Splitter, to: str | None) -> None:
+        find_own_classes(splitter.methods)
+        self.run, self.splitter, self.to = run, splitter, to
+        self.methods = methods_of(splitter)
+        self.needs_features = need_features(self.methods)
+        self.entries: list[Entry] = []
+        self.warnings: list[Message] = []
+
+    def write(
+        self, file: DataFile, repeats: list[Parts], folder: SplitFolder
+    ) -> tuple[Files, list[Path]]:
+        """Gives the index, still to be written, and the file of each part of the first repeat.
+
+        So that only one set is in memory, each goes to its temporary file at once.
+        """
+        folds, part_of = list(self.splitter.folds_of(repeats)), _training_parts(self.methods)
+
+        def subfolder(fold: Fold) -> str:
+            return f"repeat{fold.repeat}-fold{fold.number}" if len(folds) > 1 else ""
+
+        paths = {
+            (number, part): folder.file(part, subfolder(fold))
+            for number, fold in enumerate(folds)
+            for part in dict.fromkeys([*part_of.values(), *fold.rows])
+        }
+        folder.refuse_old_parts({*paths.values(), folder.path / INDEX}, RESAMPLERS)
+        for fold in folds:
+            self.run.outputs.make_folder(folder.path / subfolder(fold))
+        index = self.run.output(str(folder.path / INDEX))
+        outputs = {key: self.run.output(str(path)) for key, path in paths.items()}
+        writers = {key: self.run.outputs.row_writer(outputs[key], file, self.to) for key in paths}
+
+        sets = TrainingSets(file.data, self.methods, self.splitter)
+        method_of = {part: method for method, part in part_of.items()}
+        for (number, part), writer in track(writers.items(), "Writing the sets", len(writers)):
+            fold, method = folds[number], method_of.get(part, NONE)
+            rows = fold.rows["train" if part in method_of else part]
+            resampling = sets.resampled(method, rows, subfolder(fold) or "the training part")
+            description = self._description(subfolder(fold), part, method, resampling)
+            writer.output.write(writer.chunks(Rows(resampling, description)))
+            if part in method_of:
+                train, test = (
+                    str(paths[number, p].relative_to(folder.path)) for p in (part, "test")
+                )
+                mean_ir = resampling.measures.mean_ir
+                figures = len(resampling), None if math.isnan(mean_ir) else mean_ir
+                self.entries.append(Entry(fold.repeat, fold.number, method, train, test, *figures))
+        self.warnings += sets.warnings()
+
+        if self.splitter.folds:
+            first = [paths[number, "test"] for number in range(self.splitter.folds)]
+        else:
+            first = [paths[0, part] for part in repeats[0].rows]
+        return {index: [index_csv(self.entries)]}, first
+
+    def _description(self, subfolder: str, part: str, method: str, made: Resampling) -> str:
+        """A file does not depend on the other methods of its run, and so does not name them."""
+        alone = copy.copy(self.splitter).set_params(methods=() if method == NONE else (method,))
+        command_line = " ".join(["split", *command_words(alone, with_defaults=True)])
+        ending = "" if method == NONE else ROWS_ADDED if made.added else NONE_ADDED
+        return f"{command_line}, part {Path(subfolder, part)}{ending}"
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "methods": [
+                {"method": method, "rows": float(rows.mean()), "mean_ir": mean_of_defined(mean_ir)}
+                for method, rows, mean_ir in self._by_method()
+            ],
+            "index": [entry._asdict() for entry in self.entries],
+        }
+
+    def table(self, console: Console) -> RenderableType:
+        headers = ["Method", "Training rows", "least", "most", "MeanIR", "least", "most"]
+        lines = [
+            [
+                method,
+                *(f"{value:,.0f}" for value in (rows.mean(), rows.min(), rows.max())),
+                *(
+                    f"{value:.3f}"
+                    for value in (
+                        mean_of_defined(mean_ir),
+                        np.fmin.reduce(mean_ir),
+                        np.fmax.reduce(mean_ir),
+                    )
+                ),
+            ]
+            for method, rows, mean_ir in self._by_method()
+        ]
+        shown = range(len(headers)) if len(self.entries) > len(self.methods) else (0, 1, 4)
+        return table(
+            console, [headers[c] for c in shown], [[line[c] for c in shown] for line in lines]
+        )
+
+    def _by_method(self) -> Iterator[tuple[str, Any, Any]]:
+        for method in self.methods:
+            figures = [(e.rows, e.mean_ir) for e in self.entries if e.method == method]
+            rows, mean_ir = np.array(figures, float).T
+            yield method, rows, mean_ir
+
+
+def _training_parts(methods: dict[str, Method]) -> dict[str, str]:
+    """By method: train, train-smote, train-remedial+mlsol, and train-smote-2 for a second smote."""
+    parts: dict[str, str] = {}
+    for method, steps in methods.items():
+        name = "+".join(type(step).__name__.lower() for step in steps)
+        part = f"train-{name}" if steps else "train"
+        numbered = chain([part], (f"{part}-{number}" for number in count(2)))
+        parts[method] = next(part for part in numbered if part not in parts.values())
+    return parts
