@@ -139,7 +139,6 @@ COMPANY = {
     ("audit", "--ignore"): "held.csv",
     ("thresholds", "--confidence"): "--min-recall 0.8",
     ("split", "--scale"): "--method mlsol",
-    ("split", "--search"): "--method mlsol",
     ("split", "--ignore"): "--method mlsol",
     ("split", "--cover"): "--test-size 0.1 --validation-size 0.1",
 }
@@ -167,6 +166,7 @@ FLAGS = [
     if option.opts[0][0] == "-"
     and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_APART
 ]
+FLAGS.remove(("split", "--search"))  # it finds the same rows here; test_experiment.py has it
 
 
 def outcome(command, *options, source="in.csv"):

@@ -167,6 +167,9 @@ class Deterministic(Resampler):
     def setting(self, name: str) -> Any:
         return None if name == "random_state" else super().setting(name)
 
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in super().settings().items() if key != "seed"}
+
 
 @dataclass(kw_only=True, eq=False)
 class UsesFeatures(Resampler):

@@ -147,6 +147,13 @@ def test_repeats_of_one_split_differ_and_are_recorded(folder):
     assert [data_lines("in.arff")[row] for row in rows] == data_lines(f"out/{second['test']}")
 
 
+def test_the_search_reaches_the_methods(folder, monkeypatch):
+    searches, choose = [], MLeNN._choose
+    monkeypatch.setattr(MLeNN, "_choose", lambda *a: searches.append(a[0].search) or choose(*a))
+    split("in.arff", "--method=mlenn", "--method=mlenn:search=exact", "--search=approximate")
+    assert searches == ["approximate", "exact"]
+
+
 def test_an_oversampled_training_file_is_not_split_again(folder):
     split("in.arff", "--method", SMOTE)
     cli("split", "out/in-train-smote.arff", "again").refused("added rows")

@@ -87,8 +87,10 @@ def test_the_same_seed_gives_the_same_bytes_and_another_does_not(method, tmp_pat
         return (tmp_path / "out.arff").read_bytes().partition(b"@data")
 
     assert rows() == rows("--jobs", 1)
-    if "random_state" in parse_method(method).get_params():
-        assert rows("--seed", 0) == rows()
+    assert rows("--seed", 0) == rows()
+    if parse_method(method).random_state is None:  # it draws nothing
+        assert rows("--seed", 1) == rows()
+    else:
         assert rows("--seed", 1)[2] != rows()[2]
 
 

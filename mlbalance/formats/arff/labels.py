@@ -69,8 +69,12 @@ def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAt
 
 def _were_moved(header: Header, count: int) -> bool:
     """MEKA moves last labels to the front and adds - to their names, but leaves -C as it was."""
-    is_marked = [attribute.name.endswith("-") for attribute in header.attributes]
-    return count < 0 and all(is_marked[:-count]) and not all(is_marked[count:])
+    is_marked = [
+        attribute.name[1:].endswith("-") and len(attribute.values) <= 2
+        for attribute in header.attributes
+    ]
+    are_first_marked = all(is_marked[:-count]) and not all(is_marked[count:])
+    return count < 0 and are_first_marked and not header.is_ours
 
 
 def _refuse_stale_count(

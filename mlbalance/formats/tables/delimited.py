@@ -24,29 +24,25 @@ from mlbalance.columns.cells import (
     replaced,
 )
 from mlbalance.columns.number_text import decimal_comma_columns
-from mlbalance.columns.paths import split_path
 from mlbalance.columns.table import Column, Table, one_array, repeated_name
 from mlbalance.core.arrays import uneven_blocks
 from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, Writer
-from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import output, printed_scores, slips
 from mlbalance.formats.tables.dialect import (
-    DELIMITERS,
-    LINES_SEEN,
     Dialect,
     find_dialect,
     long_fields,
     records_of,
 )
 from mlbalance.formats.tables.label_lookup import with_declared_types
+from mlbalance.formats.tables.titles import title_lines
 from mlbalance.formats.tables.to_dataset import to_data_file
 
 USUAL = {"csv": ",", "tsv": "\t"}
-LONGEST_TITLE = 10  # lines
 RECURRING = 0.9  # of the fields past the header, if they are tags
 BLOCK_BYTES = 1 << 22
 THREADS = 3
@@ -59,7 +55,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     with long_fields():
         if options.scored_labels is not None:
             options = printed_scores.as_csv(lines, options, origin)
-        if title := _title_lines(lines, options):
+        if title := title_lines(lines, options):
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
         dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"], origin)
         records, numbers = records_of(lines, dialect, origin)
@@ -75,26 +71,6 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if not title:
         return file
     return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
-
-
-def _title_lines(lines: list[str], options: ReadOptions) -> int:
-    """How many lines stand above the one that has the columns which the options name."""
-    specs = [*(options.tags or ()), *options.label_columns]
-    if options.no_header or not specs or any(spec[:1].isdecimal() for spec in specs):
-        return 0
-
-    def is_header(line: str) -> bool:
-        dialects = map(Dialect, [options.delimiter[0]] if options.delimiter else DELIMITERS)
-        names = [name.strip().casefold() for dialect in dialects for name in dialect.cells(line)]
-        wanted = map(str.casefold, specs)
-        return all(columns_named(spec, names) or split_path(spec, names) for spec in wanted)
-
-    if is_header(lines[0]):
-        return 0
-    headers = [number for number, line in enumerate(lines[:LINES_SEEN]) if is_header(line)]
-    # A name that comes again is a value in the rows, and the option was mistyped.
-    is_title = len(headers) == 1 and headers[0] <= LONGEST_TITLE
-    return headers[0] if is_title and any(map(str.strip, lines[: headers[0]])) else 0
 
 
 def _table(
@@ -267,7 +243,7 @@ def _encode(
     has_commas = source is not None and any(column.decimal_comma for column in source.columns)
     overflow = 0 if source is None else source.overflow
 
-    def lines(columns: list[Cells]) -> bytes:
+    def lines(columns: list[Cells], dialect: Dialect) -> bytes:
         texts = _lines(columns, dialect)
         if overflow:
             texts = pc.replace_substring_regex(
@@ -279,13 +255,14 @@ def _encode(
         columns = list(map(one_array, block.cells.columns))
         if has_commas and columns[-1].type == pa.float64():  # the weights
             columns[-1] = pc.replace_substring(as_text(columns[-1]), ".", ",")
-        return lines(list(map(as_text, columns)))
+        return lines(list(map(as_text, columns)), dialect)
 
     first = next(blocks)
     if overflow and first.cells.column_names[-1]:
         raise DataError("no column can follow tags that run past the header; write another format")
     if source is None or source.header_line:
-        yield lines([from_texts([name or None]) for name in first.cells.column_names])
+        names = [from_texts([name or None]) for name in first.cells.column_names]
+        yield lines(names, replace(dialect, padded=dialect.padded_header))
     yield from in_threads(encode, chain([first], blocks), THREADS)
 
 

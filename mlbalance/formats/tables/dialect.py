@@ -13,6 +13,7 @@ DELIMITERS = ",;\t|"
 LINES_SEEN = 50
 
 _IN_QUOTES = r'"(?:[^"]|"")*+"'
+_QUOTED_CELL = re.compile(rf"(?<![^\t]) ?{_IN_QUOTES}")
 _ALL_IN_QUOTES = re.compile(rf"(?:{_IN_QUOTES}|\t)*+\s*+")
 
 
@@ -22,6 +23,7 @@ class Dialect:
     line_end: str = "\n"
     quoted: bool = True  # if not, a quote mark is text like any other
     padded: bool = False  # whether a space follows each delimiter
+    padded_header: bool = False
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         if not self.quoted:
@@ -46,14 +48,16 @@ def long_fields() -> Iterator[None]:
 def find_dialect(lines: list[str], delimiter: str | None, usual: str, origin: str) -> Dialect:
     head = list(islice(filter(str.strip, lines), LINES_SEEN))
     delimiter = delimiter or _delimiter(head, usual)
+    padded = delimiter == " " or _is_padded(head, delimiter)
     dialect = Dialect(
         delimiter,
         line_end="\r\n" if head[0].endswith("\r\n") else "\n",
         quoted=len(delimiter) == 1,
-        padded=delimiter == " " or _is_padded(head, delimiter),
+        padded=padded,
+        padded_header=padded and f"{delimiter} " in head[0],
     )
     if delimiter == "\t" and not _tsv_has_quotes(lines, dialect, origin):
-        return replace(dialect, quoted=False, padded=False)
+        return replace(dialect, quoted=False, padded=False, padded_header=False)
     return dialect
 
 
@@ -92,6 +96,8 @@ def _tsv_has_quotes(lines: list[str], dialect: Dialect, origin: str) -> bool:
         records, numbers = records_of(lines, dialect, origin)
     if {len(cells) - 1 for cells in dialect.reader(records)} != tabs:
         return False
+    if any('"' in _QUOTED_CELL.sub("", record) for record in records if '"' in record):
+        return False  # a program that quotes would have quoted this cell too
     # Both readings fit. As rows of their own, the lines of a real text would have blank cells.
     numbered = zip(numbers, (record.rstrip("\r\n") for record in records), strict=True)
     long = {line: text for line, text in numbered if re.search("[\r\n]", text)}

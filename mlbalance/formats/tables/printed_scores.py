@@ -31,6 +31,8 @@ def as_csv(lines: list[str], options: ReadOptions, origin: str) -> ReadOptions:
     if any(": [" in line and _MULAN.search(line) for line in lines):
         lines[:] = _from_mulan(lines, origin)
         return replace(options, delimiter=",", no_header=True)
+    if any(line[:10].lower() == "@relation " for line in lines[:LINES_SEEN]):
+        raise data_error(origin, "this is ARFF; give the scores in a file whose name ends in .arff")
     # `numpy.savetxt` puts # before a header, and spaces between the numbers.
     first = lines[0] = lines[0].removeprefix("# ")
     is_spaced = " " in first.strip() and not set(first) & set(f"{DELIMITERS}[")

@@ -96,6 +96,42 @@ def test_a_skipped_title_is_reported_and_the_lines_keep_their_numbers(tmp_path):
     cli("stats", saved(tmp_path, f"May,,,\n{CLEAN}"), "--label-count=1").refused("line 1", "title")
 
 
+@pytest.mark.parametrize(
+    "title", ["May\n", "By topic, May\n\n", '"Two\nlines",\n', "sep=,\nMay,\n,\n"]
+)
+def test_a_title_above_a_table_of_texts(tmp_path, title):
+    data = mlbalance.read(saved(tmp_path, f"{title}text,tags\ngoal,a\nvote,b\n"), tags="tags")
+    assert list(data.texts[0]) == ["goal", "vote"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text,topics\n1,vote,news\n2,match,sport\n3,rain,weather\n",
+        ",text,topics\n0,match,sport\n1,rain,weather\n",
+        "text,topics\nmatch,sport\nrain,weather\n",
+        "text,topics\n\nmatch,sport\n\nrain,weather\n",
+        "text,topics\ngoal,news|sport\nrain,weather\n",
+    ],
+)
+def test_a_row_with_a_tag_of_that_name_is_no_header(tmp_path, content):
+    cli("stats", saved(tmp_path, content), "--tags=sport").refused("no column 'sport'")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", '"Price\n(EUR)",qty,tags\n1.5,2,a\n2.5,3,a|b\n'),
+        ("in.csv", 'id,"Price\n(EUR)",tags\n1,1.5,a\n2,2.5,a|b\n'),
+        ("in.csv", "x,tags\n1, a\n2, a|b\n"),
+        ("in.csv", "x, tags\n1, a\n2, a|b\n"),
+        ("in.tsv", 'text\ttags\n"Great movie"\ta\na 5" disk\ta|b\n'),
+    ],
+)
+def test_wrapped_names_padding_and_plain_quote_marks_stay(tmp_path, name, content):
+    assert rewritten(saved(tmp_path, content, name), "convert", "--tags=tags") == content
+
+
 def test_a_new_row_is_spelt_as_the_others_and_only_its_features_change(tmp_path):
     lines = ['"id";"path";"n";"x";"flat";"a";"b"']
     lines += [f'{at};"p/{at}.png";{at};0,5;1,50;TRUE;FALSE' for at in range(30)]
