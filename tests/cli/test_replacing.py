@@ -107,3 +107,10 @@ def test_names_that_some_systems_take_for_one_are_refused(folder, name):
     before = snapshot(folder)
     cli("lpros", "in.arff", "é.arff", "--provenance", name).refused("two outputs", status=2)
     assert snapshot(folder) == before
+
+
+def test_a_file_that_an_option_names_is_an_input_too(folder):
+    cli("split", "in.arff", ".", "--to=csv")
+    before = snapshot(folder)
+    cli("evaluate", "in-train.csv", "--test=in-test.csv", "--export=in-test.csv").refused("input")
+    assert snapshot(folder) == before
