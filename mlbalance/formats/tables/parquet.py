@@ -156,7 +156,9 @@ def _as_stored(
     }
     type_of = {field.name: field.type for field in table.cells.schema}
     for block in blocks:
-        cells = block.cells
+        # A copy, as a slice from beyond 2 GB cannot be cast to ordinary strings.
+        copies = [pa.concat_arrays(column.chunks) for column in block.cells.columns]
+        cells = pa.table(copies, block.cells.column_names)
         for name, ids in indexes.values():  # the weights stay last
             cells = cells.add_column(cells.num_columns - has_weights, name, ids.take(block.origins))
         # Dropping a label can change its column's type, and the weights are new.

@@ -1,5 +1,6 @@
 import datetime
 import json
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -10,6 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import mlbalance
+from mlbalance.data.resampling import Resampling
+from mlbalance.formats.data_file import Rows
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.tables import output, parquet
@@ -335,3 +338,16 @@ def test_row_groups_may_have_more_categories_together_than_their_type_can_number
 def test_columns_are_held_in_types_that_can_exceed_two_gigabytes(path):
     cells = read_file(str(path), ReadOptions()).records.table.cells
     assert cells["image"].type == pa.struct({"bytes": pa.large_binary(), "path": pa.large_string()})
+
+
+def test_rows_that_lie_beyond_two_gigabytes_are_written_in_their_own_type(tmp_path):
+    table = pa.table({"image": [b"\0", b"\0"], "t": [["a"], ["b"]]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    file = read_file(str(tmp_path / "in.parquet"), ReadOptions())
+    # Zeros that are never read take no memory.
+    buffers = [None, pa.py_buffer(2**31 + np.arange(3)), pa.py_buffer(np.zeros(2**31 + 2, "u1"))]
+    far = pa.Array.from_buffers(pa.large_binary(), 2, buffers)
+    held = replace(file.records.table, cells=file.records.table.cells.set_column(0, "image", far))
+    writer = parquet.writer(replace(file, records=replace(file.records, table=held)), "parquet")
+    written = b"".join(writer.encode(Rows(Resampling.unchanged(file.data), "")))
+    assert pq.read_table(pa.BufferReader(written)) == table
