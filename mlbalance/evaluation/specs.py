@@ -121,7 +121,7 @@ def _parse(text: str, role: str, known: Mapping[str, Any], defaults: dict[str, A
     if re.fullmatch(_IMPORT_PATH, name):
         return _imported(name, options, role, defaults)
     if role == "method" and name.lower() in BASELINES:
-        raise ParameterError(f"{name} is no resampler, but a baseline that evaluate always shows")
+        raise ParameterError(f"{name} is a baseline that evaluate always shows, and no resampler")
     names = [NONE, *known] if role == "method" else list(known)
     raise ParameterError(
         f"there is no {role} {quoted(name)}; use one of {listed(names, 20)}, "

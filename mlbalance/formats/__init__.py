@@ -4,4 +4,5 @@ reading     a path and its `options` become a `DataFile`, through the format tha
 writing     a DataFile and a Resampling become a file, and its `label_xml`
 arff, tables, libsvm    the formats
 conversion, losses      the source's cells for another format, and what that cannot keep
+dropping                a file without some of its labels
 """
