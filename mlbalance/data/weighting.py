@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Floats
-from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, counted, listed, warn
 from mlbalance.core.parameters import number
-from mlbalance.core.schema import NO_PARENT
 from mlbalance.data.dataset import Dataset, as_dataset
 
 POWER = number("from 0 to 10", lambda value: 0 <= value <= 10)
@@ -73,18 +71,10 @@ def with_declared_classes(data: Dataset) -> Dataset:
     if not data.schema.titles:
         return data
     names = list(dict.fromkeys([*map(str, range(data.schema.class_count or 0)), *data.label_names]))
-    place = {name: label for label, name in enumerate(names)}
-    moved = np.array([place[name] for name in data.label_names])
     title_of = dict(zip(data.label_names, data.schema.titles, strict=True))
-    schema = replace(
-        data.schema,
-        label_names=names,
-        parents=np.full(len(names), NO_PARENT),
-        titles=tuple(title_of.get(name, "") for name in names),
-    )
-    shape = len(data), len(names)
-    labels = LabelMatrix.from_pairs(data.labels.row, moved[data.labels.label], shape)
-    return data.with_parts(labels=labels, unknown=None, schema=schema)
+    titles = tuple(title_of.get(name, "") for name in names)
+    data = data.with_label_names(names)
+    return data.with_parts(schema=replace(data.schema, titles=titles))
 
 
 def weigh(data: Dataset, power: float, most: float | None) -> Weights:

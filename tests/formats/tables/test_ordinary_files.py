@@ -98,6 +98,8 @@ def test_a_class_id_of_minus_one_is_unknown(tmp_path, as_list):
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     pq.write_table(table.replace_schema_metadata(metadata), path := tmp_path / "in.parquet")
     np.testing.assert_array_equal(mlbalance.read(path, tags="t").Y, [[1, 0], [0, 1], [np.nan] * 2])
+    # One known negative for one positive: the third row is neither.
+    assert mlbalance.weights(mlbalance.read(path, tags="t")).labels.tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "arff"])
