@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Iterator
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from rich.console import Console, RenderableType
 from mlbalance.cli.options import command_words, find_own_classes
 from mlbalance.cli.run import Files, Run
 from mlbalance.cli.tables import table
+from mlbalance.columns.table import free_name
 from mlbalance.core.messages import Message
 from mlbalance.core.progress import track
 from mlbalance.data.resampling import Resampling
@@ -136,7 +136,5 @@ def _training_parts(methods: dict[str, Method]) -> dict[str, str]:
     parts: dict[str, str] = {}
     for method, steps in methods.items():
         name = "+".join(type(step).__name__.lower() for step in steps)
-        part = f"train-{name}" if steps else "train"
-        numbered = chain([part], (f"{part}-{number}" for number in count(2)))
-        parts[method] = next(part for part in numbered if part not in parts.values())
+        parts[method] = free_name(f"train-{name}" if steps else "train", parts.values(), "-")
     return parts

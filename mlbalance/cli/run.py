@@ -41,7 +41,7 @@ STREAMS = {1: "standard output", 2: "standard error"}
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """What a command returns. Nothing has been written or shown yet."""
+    """What a command returns. No file is in place yet, and nothing has been shown."""
 
     document: dict[str, Any]  # for --json
     tables: Tables

@@ -152,10 +152,10 @@ def repeated_name(names: list[str]) -> str | None:
     return next((name for name, times in Counter(names).items() if times > 1), None)
 
 
-def numbered_names(name: str) -> Iterator[str]:
-    return chain([name], (f"{name}_{number}" for number in count(2)))
+def numbered_names(name: str, separator: str = "_") -> Iterator[str]:
+    return chain([name], (f"{name}{separator}{number}" for number in count(2)))
 
 
-def free_name(name: str, taken: Container[str]) -> str:
-    """For a column that we add."""
-    return next(free for free in numbered_names(name) if free not in taken)
+def free_name(name: str, taken: Container[str], separator: str = "_") -> str:
+    """For a column or a file that we add."""
+    return next(free for free in numbered_names(name, separator) if free not in taken)

@@ -87,7 +87,6 @@ def scumble_of_each(labels: LabelMatrix, irlbl: Floats) -> Floats:
     log_total = np.bincount(row, np.log(irlbl[label]), len(labels))
     is_labelled = size > 0
     scumble = np.zeros(len(labels))
-    scumble[is_labelled] = 1 - np.exp(log_total[is_labelled] / size[is_labelled]) / (
-        total[is_labelled] / size[is_labelled]
-    )
+    size, total, log_total = size[is_labelled], total[is_labelled], log_total[is_labelled]
+    scumble[is_labelled] = 1 - np.exp(log_total / size) / (total / size)
     return np.where(scumble > ROUNDING, scumble, 0.0)

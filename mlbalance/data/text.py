@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 
 from mlbalance.columns.paths import parsed, split_path, texts_by_path, values_at
-from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, to_dense, with_columns
+from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, column_at, with_columns
 from mlbalance.core.messages import ParameterError, listed, missing_extra, quoted
 from mlbalance.core.parameters import FEATURES, Rule
 from mlbalance.core.schema import Kind
@@ -62,7 +62,7 @@ class Corpus:
         return scipy.sparse.csr_array(by_row), scipy.sparse.csr_array(by_word)
 
     def rows_of(self, X: Matrix) -> Ints:
-        return to_dense(X[:, [self.feature]]).ravel().astype(int)
+        return column_at(X, self.feature).astype(int)
 
     def tfidf(self, train: Matrix, test: Matrix) -> tuple[Sparse, Sparse]:
         """Sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""

@@ -24,7 +24,7 @@ from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
-from mlbalance.evaluation.specs import as_classifier, as_methods, named
+from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
@@ -160,10 +160,8 @@ class Plan(Grouping):
         SEARCHES[self.search].check_installed()
 
     def steps(self, methods: Any) -> dict[str, Method]:
-        # `auto`, as a method, need not ask again about groups.
-        shared = {"scale": self.scale, "search": self.search, "no_group": True}
         text = text_names(self.text)
-        return as_methods(methods, random_state=self.random_state, text=text, **shared)
+        return methods_for_folds(methods, self.random_state, text, self.scale, self.search)
 
     def setup(self, classifiers: Any, baselines: bool, has_test_set: bool) -> Setup:
         models = {

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from mlbalance.core.arrays import Floats
+from mlbalance.scoring.metrics import defined
 
 LEVEL = 0.05
 FEWEST_FOR_WILCOXON = 6  # with five cases its least p is 2 / 32
@@ -22,7 +23,7 @@ def paired_t_test(
     variance by 1/n + that ratio, where the plain test has 1/n. A fold in which either score is
     undefined is left out.
     """
-    differences = _defined(np.subtract(scores, baseline))
+    differences = defined(np.subtract(scores, baseline))
     if len(differences) < 2 or not differences.round(DECIMALS).any():
         return 1.0
     if not np.ptp(differences):
@@ -33,12 +34,8 @@ def paired_t_test(
 
 def deviation(values: Floats | Sequence[float]) -> float:
     """The sample standard deviation of those that are defined."""
-    defined = _defined(values)
-    return float(defined.std(ddof=1)) if len(defined) > 1 else math.nan
-
-
-def _defined(values: Floats | Sequence[float]) -> Floats:
-    return np.compress(~np.isnan(values), values)
+    kept = defined(values)
+    return float(kept.std(ddof=1)) if len(kept) > 1 else math.nan
 
 
 def _t_tail(statistic: float, degrees: float) -> float:

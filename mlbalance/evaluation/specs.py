@@ -55,6 +55,15 @@ def as_methods(given: Any, **defaults: Any) -> dict[str, Method]:
     return methods if NONE in methods else {NONE: ()} | methods
 
 
+def methods_for_folds(
+    given: Any, seed: int, text: list[str], scale: str, search: str
+) -> dict[str, Method]:
+    """`evaluate` and `split` must agree on these. `auto` need not ask again about groups."""
+    return as_methods(
+        given, random_state=seed, text=text, scale=scale, search=search, no_group=True
+    )
+
+
 def _check_text(step: Any, text: list[str]) -> None:
     if text and makes_features(type(step)):
         raise cannot_make_text(type(step).__name__.lower())

@@ -12,20 +12,15 @@ from mlbalance.data.text import columns_holding, text_names, with_corpus
 from mlbalance.evaluation.baselines import NONE
 from mlbalance.evaluation.inputs import settled
 from mlbalance.evaluation.methods import Method, traced
-from mlbalance.evaluation.specs import as_methods
+from mlbalance.evaluation.specs import methods_for_folds
 from mlbalance.splitting.splitter import Splitter
 
 
 def methods_of(splitter: Splitter) -> dict[str, Method]:
     """By their SPECs as typed, with no resampling first."""
-    shared = {"scale": splitter.scale or "range", "search": splitter.search or "exact"}
-    return as_methods(
-        [NONE, *splitter.methods],
-        random_state=splitter.seed,
-        text=text_names(splitter.text),
-        no_group=True,
-        **shared,
-    )
+    given, text = [NONE, *splitter.methods], text_names(splitter.text)
+    scale, search = splitter.scale or "range", splitter.search or "exact"
+    return methods_for_folds(given, splitter.seed, text, scale, search)
 
 
 def need_features(methods: dict[str, Method]) -> bool:

@@ -147,9 +147,8 @@ class _Judge:
                 f"The features say something, but {self.best_score}, and it ignores them.",
                 "So nothing is advised; try another classifier, or judge by another metric.",
             ]
-        if self.signed_score(self.winner) - self.signed_score(NONE) > SMALL_GAIN * abs(
-            self.signed_score(NONE)
-        ):
+        plain = self.signed_score(NONE)
+        if self.signed_score(self.winner) - plain > SMALL_GAIN * abs(plain):
             return TOO_FEW_ROWS, [
                 f"Too few rows to tell. {self.best_score}, against {self.figure(NONE)} for none, "
                 f"but is not advised, as that lead may be chance ({self.p_value(self.winner)}).",

@@ -354,7 +354,11 @@ def with_one_nan(values: Iterable[float]) -> list[float]:
     return [math.nan if math.isnan(value) else value for value in values]
 
 
+def defined(values: Floats | Sequence[float]) -> Floats:
+    return np.compress(~np.isnan(values), values)
+
+
 def mean_of_defined(values: Floats | Sequence[float]) -> float:
     """NaN if none is defined. NumPy's `nanmean` would warn of that."""
-    defined = np.compress(~np.isnan(values), values)
-    return float(defined.mean()) if len(defined) else math.nan
+    kept = defined(values)
+    return float(kept.mean()) if len(kept) else math.nan

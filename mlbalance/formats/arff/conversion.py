@@ -11,7 +11,7 @@ import numpy as np
 
 from mlbalance.columns.cells import JSON, Cells, as_text, from_texts, joined, to_texts
 from mlbalance.columns.table import Column
-from mlbalance.core.arrays import Ints, cells_per_row, consecutive_runs, to_dense
+from mlbalance.core.arrays import Ints, cells_per_row, column_at, consecutive_runs
 from mlbalance.core.files import stem
 from mlbalance.core.messages import Message
 from mlbalance.core.schema import Kind
@@ -136,7 +136,7 @@ def _sparse_tokens(
 
 def _numbers_in(data: Dataset, feature: int) -> tuple[str, ...]:
     """A zero comes first, as a sparse row omits it. A flag has both values, whichever occur."""
-    values = to_dense(data.X[:, [feature]])
+    values = column_at(data.X, feature)
     tokens = number_tokens(np.unique(values[~np.isnan(values)]))
     if set(tokens) <= {ZERO, "1"}:
         return ZERO, "1"

@@ -291,7 +291,7 @@ def new_records(cells: pa.Table) -> list[str]:
 
 def _edited_records(block: output.Block, source: TableRecords) -> list[str]:
     """Only a record that has changed is taken apart."""
-    records, names = to_texts(source.style.texts.take(block.origins)), block.cells.column_names
+    records, names = to_texts(source.style.texts.take(block.origins)), set(block.cells.column_names)
     gone = {
         column.name
         for column, name in zip(source.table.columns, source.table.cells.column_names, strict=True)

@@ -59,9 +59,8 @@ def to_data_file(
         merge = Merge.of(table, column_named(table, options.merge_by))
         rows, labels = merge.rows(table, labels), merge.labels(labels)
 
-    others = [
-        column for column in rows.columns if column.position not in set(labels.layout.columns)
-    ]
+    label_columns = set(labels.layout.columns)
+    others = [column for column in rows.columns if column.position not in label_columns]
     needed = {*(options.only_features or ()), *filter(WEIGHT_NAME.fullmatch, rows.names)}
     features = describe(rows, others, needed)
     assert features.table is not None
