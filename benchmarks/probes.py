@@ -65,6 +65,14 @@ def our_thresholds(rows):
         tune_thresholds(Y, scores)
 
 
+def our_score(rows):
+    from mlbalance import score
+
+    Y, scores = _synthetic_scores(rows)
+    with stopwatch():
+        score(Y, scores)
+
+
 def sklearn_curves(rows):
     from sklearn.metrics import precision_recall_curve
 

@@ -215,11 +215,13 @@ def thresholds():
         ("`precision_recall_curve` for each label", 100_000): "sklearn_curves",
         ("`tune_thresholds`", 100_000): "our_thresholds",
         ("`tune_thresholds`", 1_000_000): "our_thresholds",
+        ("`score`, with its intervals", 100_000): "our_score",
     }
-    theirs, few, many = found = side_by_side(
+    theirs, few, many, scoring = found = side_by_side(
         *(probe(name, rows) for (_, rows), name in runs.items())
     )
     hold("time of tuning", few.seconds / theirs.seconds, 1 / 2)
+    hold("time of scoring", scoring.seconds / theirs.seconds, 1)
     hold("growth of tuning", many.seconds / few.seconds, 12)
     header("Run", "Rows", "Seconds", "Peak MB", "Allowed MB")
     for (name, rows), each in zip(runs, found, strict=True):

@@ -1,12 +1,13 @@
 """The tables of docs/measurements.md.
 
-python -m benchmarks.thresholds [rules] [floors] [expected]
+python -m benchmarks.thresholds [rules] [floors] [long_tail] [expected] [intervals]
 """
 
 import sys
 import warnings
 
 import numpy as np
+import scipy
 from joblib import Parallel, delayed
 from scipy.stats import norm
 from sklearn.metrics import f1_score, precision_recall_curve
@@ -17,7 +18,7 @@ from benchmarks.markdown import header, row
 from benchmarks.mulan import real
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.scoring.pairing import Pairing
-from mlbalance.scoring.report import Scorer
+from mlbalance.scoring.scorer import Scorer
 from mlbalance.scoring.thresholds import Goal
 
 GROUPS = {
@@ -25,6 +26,7 @@ GROUPS = {
     "Tuning sets": ["emotions", "birds", "medical", "yeast", "enron", "cal500", "genbase"],
 }
 SIMULATED_LABELS = 2000
+COVERED = ["macro_f", "micro_f", "macro_ap", "macro_auc", "ndcg_at_k"]
 
 
 def lin_and_lin(Y, scores):
@@ -121,6 +123,62 @@ def floors():
             )
 
 
+def simulated(rng, Y, shares, distance, group_size=1):
+    """Calibrated probabilities. Half of the noise is shared within a group."""
+    shared = rng.normal(size=(len(Y) // group_size, len(shares))).repeat(group_size, axis=0)
+    noise = (shared + rng.normal(size=Y.shape)) / np.sqrt(2)
+    return scipy.special.expit(
+        distance * (noise + distance * (Y - 0.5)) + scipy.special.logit(shares)
+    )
+
+
+def long_tail():
+    rng, shares = np.random.default_rng(0), np.geomspace(0.1, 0.002, 50)
+    header("Distance", "`--floor-on`", "Precision, 5% to 95%", "Below 0.8", "Labels found")
+    for distance in 2, 2.5, 3:
+        new = rng.random((50_000, 50)) < shares
+        new_scores = simulated(rng, new, shares, distance)
+        for floor_on in "label", "all":
+            precision, found = [], []
+            for _ in range(200):
+                Y = rng.random((1500, 50)) < shares
+                scores = simulated(rng, Y, shares, distance)
+                tuned = mlbalance.tune_thresholds(Y, scores, min_precision=0.8, floor_on=floor_on)
+                chosen = new_scores >= tuned.values
+                found.append((chosen & new).any(axis=0).sum())
+                precision += [(chosen & new).sum() / chosen.sum()] if chosen.any() else []
+            ends = " to ".join(f"{end:.2f}" for end in np.quantile(precision, [0.05, 0.95]))
+            row(distance, floor_on, ends, f"{np.less(precision, 0.8).mean():.0%}", np.median(found))
+
+
+def simulated_intervals(labels, distance, group_size, draws=500):
+    """How often each metric's interval covers the truth, and how often equal models differ."""
+    rng, shares = np.random.default_rng(0), np.geomspace(0.3, 0.01, labels)
+    Y = rng.random((200_000, labels)) < shares
+    truth = mlbalance.score(Y, simulated(rng, Y, shares, distance))
+    covered, differ = [], []
+    for _ in range(draws):
+        Y = (rng.random((1000 // group_size, labels)) < shares).repeat(group_size, axis=0)
+        models = {name: simulated(rng, Y, shares, distance, group_size) for name in "ab"}
+        found = mlbalance.compare(Y, models, groups=np.arange(1000) // group_size)
+        report, p_values = found.reports["a"], found.to_frame().set_index("metric").p_value
+        of_labels, f = report.to_frame(), truth.to_frame().f
+        covered.append(
+            [report.intervals[m][0] <= truth.metrics[m] <= report.intervals[m][1] for m in COVERED]
+            + [f.between(of_labels.f_low, of_labels.f_high)[of_labels.f.notna()].mean()]
+        )
+        differ.append(p_values["macro_f"] < 0.05)
+    return [*np.mean(covered, axis=0), np.mean(differ)]
+
+
+def intervals():
+    cases = [(6, 2, 1), (20, 1, 1), (20, 2, 1), (20, 3, 1), (100, 2, 1), (20, 2, 4), (20, 2, 10)]
+    header("Labels", "Distance", "Group", *COVERED, "A label's F", "Equal models differ")
+    found = Parallel(n_jobs=-1)(delayed(simulated_intervals)(*case) for case in cases)
+    for case, shares in zip(cases, found, strict=True):
+        row(*case, *(f"{share:.0%}" for share in shares))
+
+
 def expected():
     """On bibtex, with 159 labels: 2,500 rows to train on, 1,500 to tune on, and 3,395 to test."""
     data = mlbalance.read(real("bibtex"))
@@ -144,6 +202,6 @@ def expected():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for section in (floors, expected, rules):
+    for section in (floors, long_tail, expected, intervals, rules):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

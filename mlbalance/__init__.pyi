@@ -31,8 +31,9 @@ from .resamplers.methods.mltl import MLTL as MLTL
 from .resamplers.methods.mlul import MLUL as MLUL
 from .resamplers.methods.remedial import REMEDIAL as REMEDIAL
 from .resamplers.methods.smote import SMOTE as SMOTE
+from .scoring.api import compare as compare
+from .scoring.api import score as score
 from .scoring.estimator import TunedThresholds as TunedThresholds
-from .scoring.report import score as score
 from .scoring.thresholds import Thresholds as Thresholds
 from .scoring.thresholds import tune_thresholds as tune_thresholds
 from .splitting.api import MultiLabelKFold as MultiLabelKFold

@@ -127,5 +127,9 @@ def restore_score(score: Any, state: dict[str, Any]) -> None:
     vars(score).update(dict.fromkeys(["pooled", "p_corrected", "p_blind"]) | state)
 
 
+def restore_report(report: Any, state: dict[str, Any]) -> None:
+    vars(report).update({"intervals": {}} | state)
+
+
 def restore_evaluation(evaluation: Any, state: dict[str, Any]) -> None:
     vars(evaluation).update({"preparation": {}, "leaked_rows": {}} | state)

@@ -82,6 +82,7 @@ def test_every_command_and_option_is_documented():
         "evaluation.md",
         "splitting.md",
         "thresholds.md",
+        "scoring.md",
         "duplicates.md",
     )
     words = set(re.findall(r"[\w-]+", "".join(map(text, pages))))

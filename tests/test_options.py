@@ -29,6 +29,7 @@ ONLY_ON_A_TERMINAL = {"--all"}
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
+TESTED_APART |= {"--fail-if-worse"}
 DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 
@@ -127,6 +128,9 @@ FLAG_VALUES = {
     "--min-recall": "0.6",
     "--confidence": "0.6",
     "--thresholds": "thresholds.json",
+    "--floor-on": "all",
+    "--min-labels": "2",
+    "--max-labels": "1",
 }
 OWN_VALUES = {
     ("score", "--require"): ["macro_f>1"],
@@ -138,6 +142,8 @@ COMPANY = {
     ("evaluate", "--test"): "--jobs 1 --method mlenn",
     ("audit", "--ignore"): "held.csv",
     ("thresholds", "--confidence"): "--min-recall 0.8",
+    ("thresholds", "--floor-on"): "--min-recall 0.8",
+    ("score", "--metric"): "model.csv",
     ("split", "--scale"): "--method mlsol",
     ("split", "--ignore"): "--method mlsol",
     ("split", "--cover"): "--test-size 0.1 --validation-size 0.1",
@@ -301,6 +307,10 @@ KEYWORD_VALUES = {
     "min_recall": 0.6,
     "confidence": 0.6,
     "cv": 3,
+    "floor_on": "all",
+    "min_labels": 2,
+    "max_labels": 1,
+    "k": 1,
     "thresholds": mlbalance.Thresholds(list("abcdef"), [0.2] * 6),
 }
 REFUSED = {"max_rows", "shuffle"}
@@ -349,6 +359,12 @@ def wrapped(**options):
     return model.fit(sample().X, sample().Y).thresholds_.values.tolist()
 
 
+def compared(thresholds=None, **options):
+    models = {"old": scores(), "new": scores() ** 2}
+    each = thresholds and dict.fromkeys(models, thresholds)
+    return mlbalance.compare(sample(), models, each, **options).comparisons
+
+
 USUAL = {"mlenn": {"threshold": 0.3}, "mltl": {"threshold": 0.2}}
 CALLS = {
     **{kind.__name__: resampled(kind, **USUAL.get(name, {})) for name, kind in RESAMPLERS.items()},
@@ -359,7 +375,8 @@ CALLS = {
     "audit": lambda **options: mlbalance.audit(sample(), held_out(), **options).datasets,
     "tune_thresholds": tuned,
     "TunedThresholds": wrapped,
-    "score": lambda **options: mlbalance.score(sample(), scores(), **options).metrics,
+    "score": lambda **options: mlbalance.score(sample(), scores(), **options).intervals,
+    "compare": compared,
     "MLkNN": lambda **options: (
         mlbalance.MLkNN(**options).fit(sample()).predict_proba(sample()).tolist()
     ),
@@ -390,7 +407,7 @@ def usual_result(name, **company):
 
 @pytest.mark.parametrize(("name", "keyword"), KEYWORDS)
 def test_a_keyword_changes_the_result(name, keyword):
-    company = {"min_recall": 0.8} if keyword == "confidence" else {}
+    company = {"min_recall": 0.8} if keyword in ("confidence", "floor_on") else {}
     without, option = usual_result(name, **company), company | {keyword: KEYWORD_VALUES[keyword]}
     if keyword in REFUSED:
         with pytest.raises(mlbalance.MLBalanceError):

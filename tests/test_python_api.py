@@ -32,7 +32,7 @@ X = np.arange(20.0).reshape(10, 2)
 def test_the_public_names_are_these():
     others = {"Dataset", "Measures", "__version__", "evaluate", "measure", "read", "write"}
     others |= {"MultiLabelKFold", "split", "weights"}
-    others |= {"Thresholds", "TunedThresholds", "score", "tune_thresholds", "audit"}
+    others |= {"Thresholds", "TunedThresholds", "score", "compare", "tune_thresholds", "audit"}
     others |= {"Auto", "MLkNN", "Result", "Evaluation", "Provenance", "Verdict", "Weights"}
     errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}
     assert set(mlbalance.__all__) == others | errors | {c.__name__ for c in RESAMPLERS.values()}
@@ -380,3 +380,25 @@ def test_evaluate_ends_under_a_fork_server(tmp_path):
     settings = os.environ | {"JOBLIB_START_METHOD": "forkserver"}
     output = subprocess.check_output([sys.executable, script], env=settings, timeout=120)
     assert output.strip() == b"2"
+
+
+def test_every_result_has_a_short_repr_and_a_frame():
+    data = mlbalance.read(SAMPLES / "photos.arff")
+    scores = mlbalance.MLkNN().fit(data).predict_proba(data)
+    evaluation = mlbalance.evaluate(data, methods=["lprus"], folds=2, n_jobs=1)
+    resampler = mlbalance.LPRUS()
+    rows = len(resampler.fit_resample(data)[1])
+    for result, length, name in [
+        (mlbalance.measure(data), 6, "irlbl"),
+        (mlbalance.weights(data), 6, "pos_weight"),
+        (mlbalance.audit(data, data), 2, "leaked_rows"),
+        (resampler.provenance_, rows, "source"),
+        (evaluation, 5, "macro_f"),
+        (evaluation[1], 6, "f"),
+        (evaluation.verdicts[0], 1, "text"),
+        (mlbalance.tune_thresholds(data, scores), 6, "threshold"),
+        (mlbalance.score(data, scores), 6, "f_low"),
+        (mlbalance.compare(data, {"a": scores, "b": scores**2}), 20, "p_value"),
+    ]:
+        assert repr(result).startswith(f"<{type(result).__name__}: ") and len(repr(result)) < 120
+        assert result.to_frame()[name].notna().sum() == length

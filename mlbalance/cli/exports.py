@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance.cli.evaluation_report import friedman_sentence
-from mlbalance.cli.label_report import TITLES, Label, figure, shown
+from mlbalance.cli.label_report import Label, figure, shown, titles_of
 from mlbalance.cli.terminal import with_nulls
 from mlbalance.core.files import stem
 from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
@@ -21,6 +21,7 @@ from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.evaluation.verdict import Case, effect
 from mlbalance.scoring.metrics import METRICS, sign
+from mlbalance.scoring.report import flat
 
 NAME_COLUMNS = ["dataset", "classifier", "method", "metric"]
 SCORE_COLUMNS = ["mean", "sd", "pooled", "p_value", "p_corrected", "p_blind"]
@@ -43,11 +44,27 @@ def export_format(name: str) -> str:
 
 
 def of_labels(format: str, labels: Sequence[Label]) -> bytes:
+    return of_models(format, {"": labels})
+
+
+def of_models(format: str, labels_of: Mapping[str, Sequence[Label]]) -> bytes:
+    """With several, the CSV names each line's model in its last column, and LaTeX each table's."""
+    are_several = len(labels_of) > 1
     if format == "csv":
-        keys = list(dict.fromkeys([*TITLES, *labels[0]]))
-        return as_csv([keys, *([label[key] for key in keys] for label in labels)])
-    rows = [[_escaped(shown(key, label[key])) for key in TITLES] for label in labels]
-    return _tabular(list(TITLES.values()), [rows], "r").encode()
+        lines = [
+            flat(dict(label)) | ({"file": name} if are_several else {})
+            for name, labels in labels_of.items()
+            for label in labels
+        ]
+        keys = list(dict.fromkeys([*titles_of(lines), *lines[-1]]))
+        return as_csv([keys, *(list(map(line.get, keys)) for line in lines)])
+    tables = []
+    for name, labels in labels_of.items():
+        titles = titles_of(labels)
+        rows = [[_escaped(shown(key, label[key])) for key in titles] for label in labels]
+        headers = list(map(_escaped, titles.values()))
+        tables.append(_tabular(headers, [rows], "r", name if are_several else ""))
+    return "\n\\bigskip\n".join(tables).encode()
 
 
 def of_evaluation(

@@ -11,8 +11,9 @@ from mlbalance.cli.plots import COLOURS, drawing, saved, shortened
 from mlbalance.cli.tables import Cell, label_table, table
 from mlbalance.core.arrays import Floats, Ints
 from mlbalance.core.messages import printable
-from mlbalance.scoring.metrics import METRICS, mean_of_defined
+from mlbalance.scoring.metrics import SCORE_METRICS, mean_of_defined
 from mlbalance.scoring.thresholds import json_value
+from mlbalance.scoring.top_k import DEFAULT_K
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,8 +27,15 @@ TITLES = {
     "precision": "Precision",
     "recall": "Recall",
     "f": "F",
+    "f_interval": "F's interval",
     "ap": "AP",
 }
+# The metrics of decisions come first, as thresholds change only those.
+HEADLINES = [
+    *("macro_f", "micro_f", "rare_f", "weighted_f", "samples_f", "micro_precision", "micro_recall"),
+    *("recall", "hamming_loss", "subset_accuracy"),
+    *("macro_ap", "precision_at_k", "ndcg_at_k", "psp_at_k"),
+]
 ORDERS: dict[str, Callable[[Label], Any]] = {
     "worst": lambda label: (_f_or_last(label), -label["count"]),
     "rarest": lambda label: (label["count"], _f_or_last(label)),
@@ -42,8 +50,9 @@ def _f_or_last(label: Label) -> float:
 
 
 def as_json(labels: Sequence[Label]) -> list[dict[str, Any]]:
+    titles = titles_of(labels)
     return [
-        {key: label[key] for key in TITLES} | dict(label, threshold=json_value(label["threshold"]))
+        {key: label[key] for key in titles} | dict(label, threshold=json_value(label["threshold"]))
         for label in labels
     ]
 
@@ -51,6 +60,8 @@ def as_json(labels: Sequence[Label]) -> list[dict[str, Any]]:
 def shown(key: str, value: Any) -> str:
     if key == "threshold":
         return f"{value:.4g}" if math.isfinite(value) else "never" if value > 0 else "always"
+    if key == "f_interval":
+        return "-" if math.isnan(value[0]) else f"{value[0]:.2f} to {value[1]:.2f}"
     return value if key == "name" else f"{value:,}" if key == "count" else figure(value)
 
 
@@ -58,19 +69,21 @@ def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
+def headline_metrics(
+    values: Mapping[str, float], k: int = DEFAULT_K, first: str = "macro_f"
+) -> dict[str, str]:
+    """The titles of those that a table shows."""
+    return {
+        name: SCORE_METRICS[name].replace(" at k", f" at {k}")
+        for name in [first, *HEADLINES]
+        if name in values
+    }
+
+
 def metrics_table(console: Console, columns: Mapping[str, Mapping[str, float]]) -> RenderableType:
-    """The metrics of decisions first, as thresholds change only those."""
-    first = [
-        "macro_f",
-        "micro_f",
-        "rare_f",
-        "recall",
-        "hamming_loss",
-        "subset_accuracy",
-        "macro_ap",
-    ]
     rows = [
-        [METRICS[name], *(figure(values[name]) for values in columns.values())] for name in first
+        [title, *(figure(values[name]) for values in columns.values())]
+        for name, title in headline_metrics(next(iter(columns.values()))).items()
     ]
     return table(console, ["Metric", *columns], rows)
 
@@ -78,11 +91,15 @@ def metrics_table(console: Console, columns: Mapping[str, Mapping[str, float]]) 
 def labels_table(
     console: Console, labels: Sequence[Label], order: str, show_all: bool
 ) -> Iterator[RenderableType]:
-    keys = [key for key in TITLES if key in labels[0]]
+    titles = titles_of(labels)
     rows: list[list[Cell]] = [
-        [shown(key, label[key]) for key in keys] for label in sorted(labels, key=ORDERS[order])
+        [shown(key, label[key]) for key in titles] for label in sorted(labels, key=ORDERS[order])
     ]
-    yield from label_table(console, [TITLES[key] for key in keys], rows, show_all)
+    yield from label_table(console, list(titles.values()), rows, show_all)
+
+
+def titles_of(labels: Sequence[Label]) -> dict[str, str]:
+    return {key: title for key, title in TITLES.items() if key in labels[0]}
 
 
 def draw(kind: str, title: str, labels: Sequence[Label], series: Mapping[str, Floats]) -> bytes:
@@ -96,11 +113,12 @@ def draw(kind: str, title: str, labels: Sequence[Label], series: Mapping[str, Fl
         figure = Figure(figsize=(12 if many else 8, 2 + 0.22 * len(named)), layout="constrained")
         axes, *overview = figure.subplots(1, 1 + many, squeeze=False).flat
         for index, (name, values) in enumerate(series.items()):
-            style = {"color": COLOURS[index], "marker": "o^s"[index], "linestyle": ""}
-            places = np.arange(len(named)) + 0.2 * (index - (len(series) - 1) / 2)
-            axes.plot(values[named], places, markersize=5, label=name, **style)
+            colour = COLOURS[index % len(COLOURS)]
+            style = {"color": colour, "marker": "o^sDv"[index % 5], "linestyle": ""}
+            places = np.arange(len(named)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
+            axes.plot(values[named], places, markersize=5, label=printable(name), **style)
             for other in overview:
-                _by_count(other, counts, values, COLOURS[index])
+                _by_count(other, counts, values, colour)
         names = [f"{shortened(labels[label]['name'])} ({counts[label]:,})" for label in named]
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(-0.03, 1.03))

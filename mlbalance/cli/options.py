@@ -84,6 +84,10 @@ def decorated(decorators: list[Decorator]) -> Decorator:
     return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
+def options_of(configurable: type[Configurable]) -> Decorator:
+    return decorated(list(map(parameter_option, configurable.parameters())))
+
+
 def was_typed(name: str) -> bool:
     """Whether the running command was given this parameter, even with its default value."""
     return click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT

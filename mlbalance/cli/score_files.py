@@ -1,35 +1,29 @@
 """What `thresholds`, `score` and `predict` read: the truth, a model's scores, and thresholds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mlbalance.cli.options import INPUT, decorated, option, parameter_option, ruled_option
+from mlbalance.cli.options import INPUT, Decorator, option
 from mlbalance.cli.run import Run
 from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.core.files import STREAM, display_name, open_bytes
-from mlbalance.core.messages import DataError, counted, data_error
+from mlbalance.core.messages import DataError, Message, counted, data_error, printable
 from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.registry import suffix_of
-from mlbalance.formats.scores import read_scores, read_truth_matrix
-from mlbalance.scoring.pairing import Match, Paired, Pairing
-from mlbalance.scoring.thresholds import THRESHOLD, Thresholds, from_json
+from mlbalance.formats.scores import ScoreFile, read_scores, read_truth_matrix
+from mlbalance.scoring.pairing import Match, Paired
+from mlbalance.scoring.thresholds import Thresholds, from_json
 
-pairing_options = decorated(list(map(parameter_option, Pairing.parameters())))
-thresholds_options = decorated(
-    [
-        option(
-            "--thresholds",
-            "thresholds_file",
-            type=INPUT,
-            metavar="FILE.json",
-            help="From `mlbalance thresholds` (default: 0.5, or 0 for logits).",
-        ),
-        ruled_option("--threshold", "threshold", THRESHOLD, "Instead, one for all labels."),
-    ]
-)
+
+def thresholds_option(name: str, for_each: bool = False) -> Decorator:
+    text = "From `mlbalance thresholds` (default: 0.5, or 0 for logits)."
+    text += " Give one for each file of scores." if for_each else ""
+    return option(
+        "--thresholds", name, type=INPUT, metavar="FILE.json", multiple=for_each, help=text
+    )
 
 
 def read_thresholds(path: str | None) -> Thresholds | None:
@@ -39,29 +33,49 @@ def read_thresholds(path: str | None) -> Thresholds | None:
         return from_json(file.read(), display_name(path))
 
 
-def read_paired(
-    run: Run, truth_path: str, path: str, pairing: Pairing, thresholds: Thresholds | None = None
-) -> Paired:
+def read_inputs(
+    run: Run,
+    truth_path: str,
+    paths: Sequence[str],
+    model_labels: Sequence[str] = (),
+    group: str | None = None,
+) -> tuple[DataFile, list[ScoreFile]]:
     """The options for labels and input describe the truth. Scores need none."""
     truth = _read_truth(run, truth_path)
-    model_labels = thresholds.label_names if thresholds else []
+    files = [_read_scores(path, [*truth.data.label_names, *model_labels]) for path in paths]
+    columns = {name for file in files for name in file.table.columns}
+    if truth.reread and (columns or group):  # its features were left on disk, and its ids with them
+        needed = [*(_may_be_ids(truth, columns) if columns else ()), *filter(None, [group])]
+        truth = run.read(truth_path, only_features=needed)
+    return truth, files
+
+
+def account_of(
+    truth: DataFile, files: Sequence[ScoreFile], pairs: Sequence[Paired]
+) -> tuple[list[str], list[Message]]:
+    """The report's first lines, which say how the files were read; and their warnings."""
+    data = truth.data
+    lines = [
+        f"{data.origin}: {counted(len(data), 'row')} and "
+        f"{counted(data.labels.width, 'label')} (from {truth.label_source})"
+    ]
+    warnings = list(truth.warnings)
+    for file, paired in zip(files, pairs, strict=True):
+        how, *notes = paired.notes
+        lines += [f"{file.data.origin}: {how}, scores read as {paired.scored.scale}", *notes]
+        warnings += [*file.warnings, *paired.warnings]
+    if cells := int(data.unknown.sizes.sum()):
+        lines.append(f"Left out, as their truth is unknown: {counted(cells, 'cell')}")
+    return list(map(printable, lines)), warnings
+
+
+def _read_scores(path: str, labels: list[str]) -> ScoreFile:
     try:
-        file = read_scores(path, ReadOptions(), [*truth.data.label_names, *model_labels])
+        return read_scores(path, ReadOptions(), labels)
     except DataError as error:
         if getattr(error.args[0], "code", "") != "wrong_encoding":
             raise
         raise data_error(display_name(path), "is not UTF-8 text; save the scores so") from None
-    if truth.reread and file.table.columns:  # its features were left on disk, and its ids with them
-        truth = run.read(truth_path, only_features=_may_be_ids(truth, file.table.columns))
-    scored, (how, *notes), warnings = pairing.pair(truth.data, file.table, model_labels)
-    if cells := int(scored.unknown.sizes.sum()):
-        notes.append(f"Left out, as their truth is unknown: {counted(cells, 'cell')}")
-    lines = [
-        f"{truth.data.origin}: {counted(len(scored), 'row')} and "
-        f"{counted(truth.data.labels.width, 'label')} (from {truth.label_source})",
-        f"{file.data.origin}: {how}, scores read as {scored.scale}",
-    ]
-    return Paired(scored, [*lines, *notes], [*truth.warnings, *file.warnings, *warnings])
 
 
 def _read_truth(run: Run, path: str) -> DataFile:

@@ -1,12 +1,15 @@
 """How imbalanced a label matrix is. docs/metrics.md defines each measure."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mlbalance import migrations
 from mlbalance.core.arrays import Bools, Floats, Ints
+from mlbalance.core.frames import frame
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.messages import counted
 
 # Values that are equal on paper can differ in their last bits; "above" must not turn on those.
 ROUNDING = 1e-12
@@ -54,6 +57,15 @@ class Measures:
     label_scumble: Floats
 
     __setstate__ = migrations.restore_measures
+
+    def __repr__(self) -> str:
+        size = f"{counted(self.instances, 'row')}, {counted(len(self.counts), 'label')}"
+        return f"<Measures: {size}, MeanIR {self.mean_ir:.3f}, MaxIR {self.max_ir:.3f}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each label, in their order."""
+        columns = {"count": self.counts, "irlbl": self.irlbl, "minority": self.minority}
+        return frame(columns | {"scumble": self.label_scumble})
 
 
 def measure_labelsets(table: LabelMatrix, sizes: Ints) -> Measures:

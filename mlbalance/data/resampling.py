@@ -1,5 +1,6 @@
 """What a resampler decides. The report, the files and the arrays all follow from it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from mlbalance import containers
 from mlbalance.containers.parts import NewLabels, SyntheticRows
 from mlbalance.core.arrays import NO_ROW, Ints, Matrix, blocks, cells_per_row, stack_rows
+from mlbalance.core.frames import frame
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import Message
@@ -24,6 +26,14 @@ class Provenance(NamedTuple):
     kind: NDArray[np.object_]  # kept, copy, relabelled or synthetic
     source: Ints
     partner: Ints  # -1 unless the row is synthetic
+
+    def __repr__(self) -> str:
+        kinds = (f"{count:,} {kind}" for kind, count in Counter(self.kind.tolist()).items())
+        return f"<Provenance: {', '.join(kinds)}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each output row."""
+        return frame(self._asdict())
 
 
 def _no_rows() -> Ints:

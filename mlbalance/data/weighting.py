@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Floats
+from mlbalance.core.frames import frame
 from mlbalance.core.messages import Message, counted, listed, warn
 from mlbalance.core.parameters import number
 from mlbalance.data.dataset import Dataset, as_dataset
@@ -24,6 +25,16 @@ class Weights:
     rows: Floats
     labels: Floats
     label_names: list[str]
+
+    def __repr__(self) -> str:
+        rows = (
+            f"{counted(len(self.rows), 'row')} from {self.rows.min():.3g} to {self.rows.max():.3g}"
+        )
+        return f"<Weights: {rows}, {counted(len(self.labels), 'label')}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with each label's `name` and `pos_weight`."""
+        return frame({"name": self.label_names, "pos_weight": self.labels})
 
 
 def weights(Y: Any, *, power: float = DEFAULT_POWER, max_weight: float | None = None) -> Weights:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Ints
+from mlbalance.core.frames import frame
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
 from mlbalance.core.schema import Kind
@@ -36,6 +37,17 @@ class Audit:
     groups: list[Ints]  # each row's group. Duplicates share it, across the sets too.
     conflicting: list[Bools]  # whether the row's group has differing labels within its set
     leaked: list[Bools]  # whether the row has a duplicate in an earlier set
+
+    def __repr__(self) -> str:
+        totals = [sum(found[key] for found in self.datasets) for key in COUNTS]
+        counts = (
+            f"{total:,} {key.replace('_', ' ')}" for key, total in zip(COUNTS, totals, strict=True)
+        )
+        return f"<Audit: {', '.join(counts)}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each data set."""
+        return frame(self.datasets)
 
 
 def audit(

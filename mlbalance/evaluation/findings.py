@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from mlbalance import migrations
 from mlbalance.core.arrays import Floats
-from mlbalance.core.messages import Message
+from mlbalance.core.frames import frame
+from mlbalance.core.messages import Message, counted
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,21 @@ class Result:
         score = self.metrics[metric]
         return score.mean if metric == "macro_auc" else score.pooled
 
+    def __repr__(self) -> str:
+        outcome = "failed" if self.error else f"macro-F {self._values()['macro_f']:.3f}"
+        return f"<Result: {self.method} under {self.classifier}, {outcome}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each label."""
+        return frame(list(self.labels))
+
+    def _values(self) -> dict[str, float]:
+        """Results that were stored without pooled values have their means."""
+        return {
+            metric: score.mean if score.pooled is None else self.value(metric)
+            for metric, score in self.metrics.items()
+        }
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -82,6 +98,13 @@ class Verdict:
     best: str  # the option with the best score, baselines included
     advised: list[str]  # the options that are advised, baselines included; best first
     finding: str  # advised, too_few_rows, no_gain or no_signal
+
+    def __repr__(self) -> str:
+        return f"<Verdict: {self.finding}, {self.best} is best on {self.metric}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame of one row."""
+        return frame([vars(self)])
 
 
 class Friedman(NamedTuple):
@@ -112,6 +135,21 @@ class Evaluation(list[Result]):
         self.leaked_rows: dict[str, int] = {}
 
     __setstate__ = migrations.restore_evaluation
+
+    def __repr__(self) -> str:
+        advised = dict.fromkeys(name for verdict in self.verdicts for name in verdict.advised)
+        size = f"{counted(len(self), 'result')}, {counted(len(self.baselines), 'baseline')}"
+        return f"<Evaluation: {size}; advised: {', '.join(advised) or 'no change'}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each result and baseline, and the metrics' values."""
+        names = "dataset", "classifier", "method", "growth", "mean_ir", "error"
+        return frame(
+            [
+                {name: getattr(result, name) for name in names} | result._values()
+                for result in [*self, *self.baselines]
+            ]
+        )
 
     def cases(self) -> dict[tuple[str, str], dict[str, Result]]:
         """For each data set and classifier, the results and then the baselines, by method."""

@@ -37,7 +37,7 @@ class TunedThresholds(ScikitLearnClassifier):
     cv : int, a splitter, or "prefit"
         The thresholds are tuned on the scores of held-out folds, and then the estimator learns
         from all rows. With "prefit" it is already fitted, and X and Y must be new to it.
-    metric, beta, min_precision, min_recall, confidence
+    metric, beta, min_precision, min_recall, floor_on, confidence
         As for `tune_thresholds`.
     random_state : int, default 0
         Seed of the folds, if `cv` is a number.
@@ -62,6 +62,7 @@ class TunedThresholds(ScikitLearnClassifier):
     beta: float = 1.0
     min_precision: float | None = None
     min_recall: float | None = None
+    floor_on: str = "label"
     confidence: float = 0.9
     random_state: Any = 0
 

@@ -32,10 +32,24 @@ METRICS = {
     "subset_accuracy": "subset accuracy",
     "rare_f": "rare-F",
 }
+# `score` has these too.
+SCORE_METRICS = METRICS | {
+    "micro_precision": "micro-precision",
+    "micro_recall": "micro-recall",
+    "weighted_f": "weighted F",
+    "samples_f": "samples F",
+    "precision_at_k": "precision at k",
+    "ndcg_at_k": "nDCG at k",
+    "psp_at_k": "PSP at k",
+}
 OF_SCORES = ("macro_auc", "macro_ap", "ranking_loss", "one_error", "coverage")
 OF_CHOICES = tuple(metric for metric in METRICS if metric not in OF_SCORES)
 LOSSES = ("hamming_loss", "ranking_loss", "one_error", "coverage")
 CHANCE = 0.5  # a coin's AUC and G-mean
+
+# For some metrics, two lines with an entry for each label or row. A metric is the sum of its
+# first line over the sum of its second.
+Terms = dict[str, Floats]
 
 
 def sign(metric: str) -> int:
@@ -91,45 +105,54 @@ class ChoiceTally:
     rows: float
     by_label: Floats  # four lines: the hits, and the rows that are true, chosen and known
     by_row: Floats  # the sums of accuracy and of subset accuracy
-    minority: Bools
+    is_rare: Bools
     # A fold with no row of a label cannot score it. Its F could only be 0, for a false alarm, so
     # methods that dare to predict rare labels would be averaged over more labels than the others.
     is_fold: bool = False
 
     def __add__(self, other: "ChoiceTally") -> "ChoiceTally":
         by_label, by_row = self.by_label + other.by_label, self.by_row + other.by_row
-        return ChoiceTally(self.rows + other.rows, by_label, by_row, self.minority)
+        return ChoiceTally(self.rows + other.rows, by_label, by_row, self.is_rare)
 
     @property
     def label_f(self) -> Floats:
         hits, true, chosen, _ = self.by_label
-        return _ratio(2 * hits, np.where(self.is_fold & (true == 0), 0, true + chosen))
+        return ratio(2 * hits, np.where(self.is_fold & (true == 0), 0, true + chosen))
+
+    @property
+    def specificity(self) -> Floats:
+        hits, true, chosen, known = self.by_label
+        return ratio(known - true - chosen + hits, known - true)
+
+    def terms(self) -> Terms:
+        hits, true, chosen, known = self.by_label
+        f, recall = self.label_f, ratio(hits, true)
+        return {
+            "hamming_loss": np.array([true + chosen - 2 * hits, known]),
+            "macro_f": terms_of_mean(f),
+            "micro_f": np.array([2 * hits, true + chosen]),
+            "g_mean": terms_of_mean(np.sqrt(recall * self.specificity)),
+            "recall": terms_of_mean(recall),
+            "rare_f": terms_of_mean(f, self.is_rare),
+            "micro_precision": np.array([hits, chosen]),
+            "micro_recall": np.array([hits, true]),
+            "weighted_f": terms_of_mean(f, true),
+        }
 
     def metrics(self) -> dict[str, float]:
-        hits, true, chosen, known = self.by_label
-        recall = _ratio(hits, true)
-        specificity = _ratio(known - true - chosen + hits, known - true)
-        accuracy, subset_accuracy = _ratio(self.by_row, self.rows).tolist()
-        return {
-            "hamming_loss": float(_ratio((true + chosen - 2 * hits).sum(), known.sum())),
-            "macro_f": mean_of_defined(self.label_f),
-            "micro_f": float(_ratio(2 * hits.sum(), true.sum() + chosen.sum())),
-            "g_mean": mean_of_defined(np.sqrt(recall * specificity)),
-            "recall": mean_of_defined(recall),
-            "accuracy": accuracy,
-            "subset_accuracy": subset_accuracy,
-            "rare_f": mean_of_defined(self.label_f[rare_labels(self.minority)]),
-        }
+        accuracy, subset_accuracy = ratio(self.by_row, self.rows).tolist()
+        found = {name: float(ratio(*terms.sum(axis=1))) for name, terms in self.terms().items()}
+        return found | {"accuracy": accuracy, "subset_accuracy": subset_accuracy}
 
     def by_name(self, names: list[str], average_precision: Floats) -> list[dict[str, Any]]:
         hits, true, chosen, _ = self.by_label
         # As scikit-learn shows it by default, a label that has rows but no prediction has 0.
-        precision = np.where(true > 0, hits / np.maximum(chosen, 1), _ratio(hits, chosen))
+        precision = np.where(true > 0, hits / np.maximum(chosen, 1), ratio(hits, chosen))
         columns = {
             "name": names,
             "count": true.round().astype(int).tolist(),
             "precision": with_one_nan(precision.tolist()),
-            "recall": with_one_nan(_ratio(hits, true).tolist()),
+            "recall": with_one_nan(ratio(hits, true).tolist()),
             "f": with_one_nan(self.label_f.tolist()),
             "ap": with_one_nan(average_precision.tolist()),
             "predicted": chosen.round().astype(int).tolist(),
@@ -172,8 +195,9 @@ class Choices(_Entries):
         self.hits = truth.labels.keeping(prediction.chosen[self.true_entries])
         hits = self.hits.sizes
         either = truth.labels.sizes + self.sum_by_row(prediction.chosen) - hits
+        self.row_f = ratio(2 * hits, either + hits)
         # Accuracy and subset accuracy. No label for a row that has none is perfect.
-        self.by_row = np.array([np.nan_to_num(_ratio(hits, either), nan=1), hits == either])
+        self.by_row = np.array([np.nan_to_num(ratio(hits, either), nan=1), hits == either])
 
     def tally(self, weights: Floats) -> ChoiceTally:
         prediction, true = self.prediction, self.truth.labels
@@ -186,7 +210,8 @@ class Choices(_Entries):
         ]
         scored = weights * (self.truth.known_in_row > 0)
         by_row = (self.by_row * scored).sum(axis=1)
-        return ChoiceTally(scored.sum(), np.array(by_label), by_row, self.truth.minority)
+        is_rare = rare_labels(self.truth.minority)
+        return ChoiceTally(scored.sum(), np.array(by_label), by_row, is_rare)
 
 
 class Curves(NamedTuple):
@@ -224,7 +249,30 @@ class Curves(NamedTuple):
                 self.true * (hits / np.maximum(reached, 1)),
             )
         )
-        return np.array([_ratio(in_order, positives * negatives), _ratio(precisions, positives)])
+        return np.array([ratio(in_order, positives * negatives), ratio(precisions, positives)])
+
+    def areas_without_one(self) -> tuple[Floats, Floats]:
+        """For one label's curve: its areas without one false row of each step, and one true row."""
+        true, false = self.true.astype(float), (self.rows - self.true).astype(float)
+        hits, reached = np.cumsum(true), np.cumsum(true + false)
+        positives, negatives = hits[-1], reached[-1] - hits[-1]
+        true_above, false_below = hits - true / 2, negatives - np.cumsum(false) + false / 2
+        in_order, fewer = (false * true_above).sum(), np.maximum(reached - 1, 1)
+
+        def precisions(from_the_step_on: Floats) -> Floats:
+            above = true * hits / np.maximum(reached, 1)
+            below = np.cumsum((true * from_the_step_on)[::-1])[::-1]
+            return np.asarray(np.cumsum(above) - above + below)
+
+        without_false = [
+            ratio(in_order - true_above, positives * (negatives - 1)),
+            ratio(precisions(hits / fewer), positives),
+        ]
+        without_true = [
+            ratio(in_order - false_below, (positives - 1) * negatives),
+            ratio(precisions((hits - 1) / fewer) - (hits - 1) / fewer, positives - 1),
+        ]
+        return np.array(without_false), np.array(without_true)
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,7 +296,7 @@ class RankingTally:
 
 def of_ranking(areas: Floats, by_row: Floats, rows: float) -> dict[str, float]:
     auc, average_precision = map(mean_of_defined, areas)
-    ranking_loss, one_error, coverage = _ratio(by_row, rows).tolist()
+    ranking_loss, one_error, coverage = ratio(by_row, rows).tolist()
     return {
         "macro_auc": CHANCE if math.isnan(auc) else auc,
         "macro_ap": average_precision,
@@ -320,15 +368,18 @@ class Ranking(_Entries):
 
     @cached_property
     def by_row(self) -> Floats:
-        true, cells, scores = self.truth.labels, self.prediction.listed, self.prediction.scores
+        true_scores = self.prediction.scores[self.true_entries]
+        return ranking_by_row(self.truth, true_scores, self.ranks(true_scores))
+
+    def ranks(self, levels: Floats) -> Ints:
+        """For each true cell, how many known cells of its row reach the level given for it."""
+        cells, scores = self.prediction.listed, self.prediction.scores
         listed, usual = self.prediction.parts(scores)
-        true_scores = scores[self.true_entries]
-        reaching = partial(_reaching, true, true_scores)
+        reaching = partial(_reaching, self.truth.labels, levels)
         # As if the row had each label's usual score, and then corrected for its other cells.
-        rank = len(usual) - np.searchsorted(np.sort(usual), true_scores)
+        rank = len(usual) - np.searchsorted(np.sort(usual), levels)
         rank += reaching(cells, listed) - reaching(cells, usual[cells.label])
-        rank -= reaching(self.truth.unknown, scores[self.unknown_entries])
-        return ranking_by_row(self.truth, true_scores, rank)
+        return rank - reaching(self.truth.unknown, scores[self.unknown_entries])
 
 
 def _steps(label: Ints, score: Floats) -> tuple[Ints, Ints]:
@@ -345,8 +396,14 @@ def _counts(step: Ints, weights: Floats | Ints, length: int = 0) -> Ints:
     return np.bincount(step, weights, length).astype(np.int32)
 
 
-def _ratio(part: Floats | Ints, whole: Floats | Ints | float) -> Floats:
+def ratio(part: Floats | Ints, whole: Floats | Ints | float) -> Floats:
     return np.asarray(part / np.where(whole > 0, whole, np.nan))
+
+
+def terms_of_mean(values: Floats, weights: Floats | Bools | float = 1) -> Floats:
+    """For the weighted mean of the values that are defined."""
+    is_defined = ~np.isnan(values)
+    return np.array([np.where(is_defined, values, 0) * weights, is_defined * weights], float)
 
 
 def with_one_nan(values: Iterable[float]) -> list[float]:

@@ -65,8 +65,18 @@ class Pairing(Configurable):
         if self.id is not None and self.no_id:
             raise ParameterError(Message("two_ids", "give {--id} or {--no-id}, not both"))
 
-    def pair(self, truth: Dataset, table: ScoreTable, model_labels: Sequence[str] = ()) -> Paired:
-        """`model_labels` are those of the thresholds, which know the model's order."""
+    def pair(
+        self,
+        truth: Dataset,
+        table: ScoreTable,
+        model_labels: Sequence[str] = (),
+        keeps_others: bool = False,
+        groups: Ints | None = None,
+    ) -> Paired:
+        """`model_labels` are those of the thresholds, which know the model's order.
+
+        With `keeps_others`, the model's labels that the truth lacks stay, and are unknown.
+        """
         self.check_params()
         is_plain = _is_plain(truth)
         truth = _named_as_by_model(truth, table, list(model_labels))
@@ -82,18 +92,23 @@ class Pairing(Configurable):
             truth = truth.with_label_names(match.labels)
         elif others:
             notes.append(f"Left out, as the truth has no such label: {listed(list(others))}")
+            if keeps_others:
+                kept = {n: c for n, c in others.items() if n in model_labels or not model_labels}
+                match = match.with_labels(kept)
+                truth = _with_unknown_labels(truth, match.labels)
 
         values = match.values(table)
         takes_names = _is_plain(truth) and match.affixes is None and match.scores.names
         names = match.column_names() if takes_names else None
-        scored = Scored(names or truth.label_names, truth.labels, truth.unknown, rows.of(values))
+        names = names or truth.label_names
+        scored = Scored(names, truth.labels, truth.unknown, rows.of(values), match.tie_order)
         for rival in rivals:
             _refuse_better_rows(scored, replace(scored, scores=rival.of(values)), rival, table)
         if (true_column := _mekas_truth(match.scores)).keys() >= set(match.columns):
             true_values = match.scores.values[:, [true_column[c] for c in match.columns]]
             _refuse_other_truth(scored, true_values, rows, table, truth)
         elif is_plain or match.affixes is None:
-            _refuse_better_column(scored, table, truth)
+            _refuse_better_column(scored, table, truth, groups)
         how = f"rows matched {rows.described()}, labels {match.described()}"
         return Paired(scored, [how, *notes], list(match.warnings(table)))
 
@@ -128,6 +143,13 @@ def _is_plain(truth: Dataset) -> bool:
     """Whether it is a matrix whose columns have no names."""
     positions = list(map(str, range(truth.labels.width)))
     return not truth.schema.has_tags and truth.label_names == positions
+
+
+def _with_unknown_labels(truth: Dataset, names: list[str]) -> Dataset:
+    is_new = ~np.isin(names, truth.label_names)
+    truth = truth.with_label_names(names)
+    new_cells = LabelMatrix.from_dense(is_new[None])[np.zeros(len(truth), int)]
+    return truth.with_parts(unknown=truth.unknown | new_cells)
 
 
 def _named_as_by_model(truth: Dataset, table: ScoreTable, model_labels: list[str]) -> Dataset:
@@ -174,6 +196,12 @@ class Match:
     @cached_property
     def is_binary(self) -> bool:
         return _are_binary(self.scores, [c for c in self.columns if c != NO_COLUMN])
+
+    @property
+    def tie_order(self) -> Ints:
+        """By the scores' own names, or places, so that `score` and `predict` break a tie alike."""
+        keys = np.array(self.scores.names)[self.columns] if self.scores.names else self.columns
+        return np.argsort(np.argsort(keys))
 
     def column_names(self) -> list[str]:
         """In the table, where one column of lists may hold all labels' scores."""
@@ -615,8 +643,12 @@ def _refuse_other_truth(
         )
 
 
-def _refuse_better_column(scored: Scored, table: ScoreTable, truth: Dataset) -> None:
+def _refuse_better_column(
+    scored: Scored, table: ScoreTable, truth: Dataset, groups: Ints | None
+) -> None:
     labels, auc, error = _cross_auc(scored)
+    if groups is not None:  # whose rows may all agree by one and the same chance
+        error *= np.sqrt(np.bincount(groups)[groups].mean())
     in_place = auc.diagonal()
     # A related label's column fits its own label too.
     lead = auc - np.maximum(in_place[:, None], in_place)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,26 @@ SORTED_AT_ONCE = 1 << 22  # cells
 LOWEST = -sys.float_info.max
 
 
+class Column(NamedTuple):
+    """One label's scores, with their rows. Rows whose truth is unknown are in neither."""
+
+    rows: Ints | slice  # that list the label
+    scores: Floats
+    true_rows: Ints
+    true_scores: Floats
+    unlisted: int = 0
+
+    def sorted(self) -> SortedScores:
+        return SortedScores(np.sort(self.scores), np.sort(self.true_scores), self.unlisted)
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
     names: list[str]
     labels: LabelMatrix
     unknown: LabelMatrix
     scores: Matrix  # as in `Scores`
+    tie_order: Ints | None = None  # as in `Match`
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,6 +48,9 @@ class Scored:
         return Scale.of(self.scores)
 
     def by_label(self, rows: Ints | slice = slice(None)) -> Iterator[SortedScores]:
+        return (column.sorted() for column in self.columns(rows))
+
+    def columns(self, rows: Ints | slice = slice(None)) -> Iterator[Column]:
         labels, unknown = self.labels, self.unknown
         if not isinstance(rows, slice):
             labels, unknown = labels[rows], unknown[rows]
@@ -44,29 +61,31 @@ class Scored:
 
 def _of_matrix(
     scores: Floats, rows: Ints | slice, labels: LabelMatrix, unknown: LabelMatrix
-) -> Iterator[SortedScores]:
+) -> Iterator[Column]:
     """Only a few labels' scores are copied at a time."""
     by_column = labels.tocsr().tocsc()  # in a third of the memory that `rows_with` would take
     rows_with = np.split(by_column.indices, by_column.indptr[1:-1])
     for block in blocks(labels.width, len(labels), SORTED_AT_ONCE):
         for label, column in enumerate(np.array(scores[rows, block].T, order="C"), block.start):
-            positives = np.sort(column[rows_with[label]])
+            known: Ints | slice = slice(None)
             if unknown.counts[label]:
-                column = np.delete(column, unknown.rows_with(label))
-            column.sort()
-            yield SortedScores(column, positives)
+                known = np.delete(np.arange(len(labels)), unknown.rows_with(label))
+            yield Column(known, column[known], rows_with[label], column[rows_with[label]])
 
 
-def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iterator[SortedScores]:
+def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iterator[Column]:
     """The rows that do not list a label are only counted."""
     cells = by_column.indices, stored_rows(by_column.T)
     is_true, is_known = labels.has(*cells), ~unknown.has(*cells)
     known = len(labels) - unknown.counts
     for label, (start, stop) in enumerate(pairwise(by_column.indptr.tolist())):
-        listed = by_column.data[start:stop]
-        scores, hits = (np.sort(listed[marks[start:stop]]) for marks in (is_known, is_true))
-        positives = np.append(np.full(labels.counts[label] - len(hits), ABSENT), hits)
-        yield SortedScores(scores, positives, int(known[label]) - len(scores))
+        rows, listed = by_column.indices[start:stop], by_column.data[start:stop]
+        kept, hits = is_known[start:stop], is_true[start:stop]
+        true_rows = labels.rows_with(label)
+        true_scores = np.full(len(true_rows), ABSENT)
+        true_scores[np.searchsorted(true_rows, rows[hits])] = listed[hits]
+        unlisted = int(known[label] - kept.sum())
+        yield Column(rows[kept], listed[kept], true_rows, true_scores, unlisted)
 
 
 def reaching(scores: Matrix, thresholds: Floats) -> LabelMatrix:

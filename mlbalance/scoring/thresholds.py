@@ -1,7 +1,6 @@
 """A threshold for each label: tuning them, applying them, and their JSON file."""
 
 import json
-import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 
 from mlbalance import migrations
 from mlbalance.containers.scores import read as read_scores
-from mlbalance.core.arrays import Floats, Matrix
+from mlbalance.core.arrays import Floats, Ints, Matrix
 from mlbalance.core.files import open_bytes
+from mlbalance.core.frames import frame
 from mlbalance.core.messages import (
     DataError,
     Message,
@@ -29,10 +29,11 @@ from mlbalance.core.output_file import write_file
 from mlbalance.core.parameters import POSITIVE, Configurable, number, one_of, parameter
 from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
+from mlbalance.scoring.decisions import Deciding, Decision
 from mlbalance.scoring.floors import ALWAYS, NEVER
 from mlbalance.scoring.pairing import Match, Pairing
 from mlbalance.scoring.scale import PROBABILITIES, Scale
-from mlbalance.scoring.scored import LOWEST, Scored, reaching
+from mlbalance.scoring.scored import LOWEST, Scored
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.version import __version__
 
@@ -41,7 +42,6 @@ MOST_NAMED = 30
 FEWEST_FOR_SCALE = 10  # rows
 TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
 SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
-THRESHOLD = number("that is finite", math.isfinite)._replace(metavar="T")
 METRIC = one_of(*tuner.OBJECTIVES)._replace(from_text=lambda text: text.lower().replace("-", "_"))
 
 
@@ -73,14 +73,38 @@ class Thresholds:
         if self.values.shape != (len(set(self.label_names)),) or np.isnan(self.values).any():
             raise ParameterError("give each label once, with one threshold that is not NaN")
 
-    def predict(self, scores: Any) -> NDArray[np.int8]:
-        """0 or 1 for each row and label, in the order of `label_names`."""
+    def __repr__(self) -> str:
+        finite = self.values[np.isfinite(self.values)]
+        parts = [counted(len(self.values), "label")]
+        if len(finite):
+            parts.append(f"from {finite.min():.3g} to {finite.max():.3g}")
+        for word, value in ("never", NEVER), ("always", ALWAYS):
+            if count := np.count_nonzero(self.values == value):
+                parts.append(f"{count:,} {word}")
+        return f"<Thresholds: {', '.join(parts)}>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with each label's `name` and `threshold`."""
+        return frame({"name": self.label_names, "threshold": self.values})
+
+    def predict(
+        self, scores: Any, *, min_labels: int | None = None, max_labels: int | None = None
+    ) -> NDArray[np.int8]:
+        """0 or 1 for each row and label, in the order of `label_names`.
+
+        A row with fewer than `min_labels` also gets its best other labels, and one with more
+        than `max_labels` keeps its best.
+        """
+        limits = Deciding(min_labels=min_labels, max_labels=max_labels)
+        limits.check_params()
         table = read_scores(scores)
         match = Match.of(table, self.label_names)
         values = match.values(table)
         thresholds = in_effect(self, None, self.label_names, values)
-        warn(match.warnings_on_new_rows(table))
-        return reaching(values, thresholds).dense().view(np.int8)
+        decision = Decision(thresholds, limits, match.tie_order)
+        chosen = decision.labels(values)
+        warn([*match.warnings_on_new_rows(table), *decision.warnings(decision.short_rows(chosen))])
+        return chosen.dense().view(np.int8)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON file that `mlbalance thresholds` writes, whole or not at all."""
@@ -192,13 +216,16 @@ class Goal(Configurable):
         1.0, POSITIVE._replace(metavar="B"), "Recall counts B times as much as precision."
     )
     min_precision: float | None = parameter(
-        None, SHARE._replace(metavar="P"), "Instead, keep each label's precision at P or more."
+        None, SHARE._replace(metavar="P"), "Instead, keep precision at P or more."
     )
     min_recall: float | None = parameter(
-        None, SHARE._replace(metavar="R"), "Instead, keep each label's recall at R or more."
+        None, SHARE._replace(metavar="R"), "Instead, keep recall at R or more."
+    )
+    floor_on: str = parameter(
+        "label", one_of("label", "all"), "Keep the floor for each label, or for all together."
     )
     confidence: float = parameter(
-        0.9, SHARE._replace(metavar="C"), "The chance that a label keeps its floor on new rows."
+        0.9, SHARE._replace(metavar="C"), "The chance that a floor holds on new rows."
     )
 
     def check_params(self) -> None:
@@ -215,7 +242,11 @@ class Goal(Configurable):
                 best_f.append(label.best_f)
                 yield label
 
-        values = self.values(noting_best_f(), scored.scale)
+        if self._is_pooled:
+            values = self.tuned_on(scored, slice(None))
+            best_f += [label.best_f for label in scored.by_label()]
+        else:
+            values = self.values(noting_best_f(), scored.scale)
         name, *ends = scored.scale
         about = {"version": __version__, "scores": name, "range": ends} | {
             name: float(value) if isinstance(value, Real) else value
@@ -226,6 +257,18 @@ class Goal(Configurable):
             *self._unmet(scored, values),
         ]
         return Thresholds(scored.names, values, about), warnings
+
+    @property
+    def _is_pooled(self) -> bool:
+        return self.floor_on == "all" and bool(self.min_precision or self.min_recall)
+
+    def tuned_on(self, scored: Scored, rows: Ints | slice) -> Floats:
+        if self._is_pooled and (floor := self.min_precision or self.min_recall):
+            one = floors.for_all_labels(
+                scored, rows, bool(self.min_precision), floor, self.confidence
+            )
+            return np.full(len(scored.names), one)
+        return self.values(scored.by_label(rows), scored.scale)
 
     def values(self, labels: Iterator[SortedScores], scale: Scale) -> Floats:
         if floor := self.min_precision or self.min_recall:
@@ -240,7 +283,7 @@ class Goal(Configurable):
         """Names the labels for which the goal is out of reach."""
         counts, floor = scored.labels.counts, self.min_precision or self.min_recall
         rule = floors.fewest_for_precision if self.min_precision else floors.fewest_for_recall
-        fewest = rule(floor, self.confidence) if floor else 0
+        fewest = rule(floor, self.confidence) if floor and not self._is_pooled else 0
         outcome = "never" if self.min_precision else "always"
         for code, marked, template in [
             (
@@ -264,6 +307,13 @@ class Goal(Configurable):
             if names := [scored.names[label] for label in np.flatnonzero(marked)]:
                 shown = {"labels": counted(len(names), "label"), "names": listed(names, MOST_NAMED)}
                 yield Message(code, template, fewest=fewest, outcome=outcome, **shown)
+        if floor and not self._is_pooled and 2 * np.isinf(values).sum() > len(values):
+            template = (
+                "most labels cannot keep a floor of their own; if it is enough that {what} keep "
+                "it together, give {--floor-on:all}"
+            )
+            what = "all predictions" if self.min_precision else "all true labels"
+            yield Message("floor_on_each", template, what=what)
 
 
 def _too_good(scored: Scored, best_f: Floats) -> Iterator[Message]:
@@ -289,6 +339,7 @@ def tune_thresholds(
     min_recall: float | None = None,
     confidence: float = 0.9,
     *,
+    floor_on: str = "label",
     beta: float = 1.0,
     id: str | None = None,
     no_id: bool = False,
@@ -303,9 +354,11 @@ def tune_thresholds(
         Probabilities or any other scores. Where both have names, they are matched by name.
     metric : "both", "macro_f" or "micro_f"
     min_precision, min_recall : float, optional
-        In place of the best F, a floor that each label keeps on new rows.
+        In place of the best F, a floor to keep on new rows.
     confidence : float
-        The chance that a label keeps its floor.
+        The chance that the floor holds.
+    floor_on : "label" or "all"
+        Whether each label keeps the floor, or all labels together.
     beta : float
         Recall counts this many times as much as precision.
     id : str, optional
@@ -325,6 +378,7 @@ def tune_thresholds(
         beta=beta,
         min_precision=min_precision,
         min_recall=min_recall,
+        floor_on=floor_on,
         confidence=confidence,
     )
     goal.check_params()

@@ -105,7 +105,8 @@ def test_a_label_that_a_row_does_not_list_has_the_lowest_score(shape):
     rows = [{name: value for name, value in row.items() if value > 0.1} for row in ROWS]
     lines("top.jsonl", map(shape, rows))
     expected = mlbalance.score(Y, SCORES.where(SCORES > 0.1, 0)).metrics
-    assert cli("score", "truth.jsonl", "top.jsonl", "--json").json["metrics"] == expected
+    found = cli("score", "truth.jsonl", "top.jsonl", "--json").json["metrics"]
+    assert all(found[name] == value for name, value in expected.items() if "at_k" not in name)
     lines("top.jsonl", (shape({k: v for k, v in row.items() if k != "sport"}) for row in rows))
     assert codes(cli("score", "truth.jsonl", "top.jsonl", "--json").json) == ["label_never_listed"]
 
@@ -197,10 +198,11 @@ def test_a_bad_file_of_scores_is_refused(name, content, mention):
 def test_thresholds_reports_what_python_finds():
     options = "--export", "labels.csv", "--export", "labels.tex", "--plot", "labels.svg"
     report = cli("thresholds", "truth.jsonl", "scores.csv", "--json", *options).json
-    assert report["before"] == mlbalance.score(Y, SCORES).metrics
+    assert report["before"].items() <= mlbalance.score(Y, SCORES).metrics.items()
     assert report["expected"].keys() == report["before"].keys()
     tuned = mlbalance.score(Y, SCORES, TUNED).labels
-    assert all(a.items() <= b.items() for a, b in zip(tuned, report["labels"], strict=True))
+    for key in "name", "count", "threshold", "precision", "recall", "f", "ap", "predicted":
+        assert [label[key] for label in report["labels"]] == [label[key] for label in tuned]
     assert (
         np.mean([label["expected_f"] for label in report["labels"]])
         == report["expected"]["macro_f"]
@@ -452,3 +454,100 @@ def test_an_export_has_the_names_as_they_are():
     SCORES.set_axis(names, axis=1).to_csv("s.csv", index=False)
     assert names[2] in cli("score", "--label-count=3", "t.csv", "s.csv", "--export=e.csv").out
     assert pd.read_csv("e.csv")["name"].tolist() == names
+
+
+def test_score_reports_what_python_finds():
+    options = "--export", "labels.csv", "--export", "labels.tex", "-k", "2"
+    report = cli("score", "truth.jsonl", "scores.csv", "--json", *options).json
+    found = mlbalance.score(pd.DataFrame(Y, columns=NAMES), SCORES, k=2)
+    assert {key: report[key] for key in vars(found)} == vars(found)
+    exported = pd.read_csv("labels.csv")
+    assert set(exported) == set(found.to_frame())
+    assert exported.f_low.tolist() == pytest.approx([one["f_interval"][0] for one in found.labels])
+    shown = cli("score", "truth.jsonl", "scores.csv", "-k", "2").out
+    assert "{:.3f} to {:.3f}".format(*found.intervals["macro_f"]) in shown and "nDCG at 2" in shown
+    assert max(map(len, shown.splitlines()[2:])) <= 80
+
+
+def test_a_worse_model_fails_a_nightly_job():
+    WITH_IDS.assign(news=1 - WITH_IDS.news)[::-1].to_csv("worse.csv", index=False)
+    ran = cli("score", "truth.jsonl", "scores.csv", "worse.csv", "--fail-if-worse")
+    assert ran.status == 3 and "worse.csv fails --fail-if-worse" in ran.err
+    assert ran.out.splitlines()[-1].startswith("worse.csv is worse than scores.csv: its macro-F")
+    assert "Lost most" in ran.out and "Gained most" not in ran.out
+    assert cli("score", "truth.jsonl", "scores.csv", "worse.csv").status == 0
+    better = cli("score", "truth.jsonl", "worse.csv", "scores.csv", "--fail-if-worse")
+    assert better.status == 0 and "scores.csv is better than worse.csv" in better.out
+    by_loss = "--fail-if-worse", "--metric", "hamming_loss"
+    assert cli("score", "truth.jsonl", "scores.csv", "worse.csv", *by_loss).status == 3
+    assert cli("score", "truth.jsonl", "worse.csv", "scores.csv", *by_loss).status == 0
+    assert cli("score", "truth.jsonl", "scores.csv", "--fail-if-worse").status == 2
+
+
+def test_each_model_has_its_own_thresholds():
+    mlbalance.Thresholds(NAMES, [0.9] * 3).save("high.json")
+    both = "score", "truth.jsonl", "scores.csv", "scores.csv", "--thresholds", "t.json"
+    assert "each model's own" in cli(*both).err
+    outputs = "--export", "labels.csv", "--plot", "f.svg", "--require", "macro_f>=0.6"
+    report = json.loads(cli(*both, "--thresholds", "high.json", "--json", *outputs).out)
+    first, second = mlbalance.score(Y, SCORES, TUNED), mlbalance.score(Y, SCORES, threshold=0.9)
+    assert (report["metrics"], report["others"][0]["metrics"]) == (first.metrics, second.metrics)
+    assert {(row["file"], row["metric"], row["difference"]) for row in report["comparisons"]} == {
+        ("scores.csv", name, second.metrics[name] - value) for name, value in first.metrics.items()
+    }
+    assert [check["holds"] for check in report["checks"]] == [True, False]
+    assert pd.read_csv("labels.csv").file.nunique() == 2
+
+
+@pytest.mark.parametrize(
+    ("other", "mention"),
+    [
+        (WITH_IDS[1:], "119 rows"),
+        (WITH_IDS.drop(columns="sport"), "no scores for 1 label: 'sport'"),
+        (WITH_IDS.assign(weather=0.25), "scores.csv has no scores for 'weather'"),
+    ],
+)
+def test_models_of_other_rows_or_labels_are_one_error(other, mention):
+    other.to_csv("other.csv", index=False)
+    ran = cli("score", "truth.jsonl", "scores.csv", "other.csv")
+    assert (ran.status, ran.out, ran.err.count("\n")) == (1, "", 1) and mention in ran.err
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_groups_come_from_a_column_of_the_truth(suffix):
+    truth = pd.DataFrame(Y, columns=NAMES).assign(patient_id=np.arange(120) + 1, site="x")
+    getattr(truth.loc[truth.index.repeat(4)], f"to_{suffix}")(f"four.{suffix}", index=False)
+    np.save("four.npy", SCORES.to_numpy().repeat(4, axis=0))
+    usual = "score", f"four.{suffix}", "four.npy", "--label-count", "3"
+    grouped = cli(*usual, "--group", "patient_id", "--json").json["intervals"]["macro_f"]
+    assert grouped == pytest.approx(mlbalance.score(Y, SCORES).intervals["macro_f"])
+    assert np.ptp(cli(*usual, "--json").json["intervals"]["macro_f"]) < 0.6 * np.ptp(grouped)
+    assert "one group" in cli(*usual, "--group", "site").err
+    assert suffix == "parquet" or "'patient_id' repeats" in cli(*usual).out
+
+
+@pytest.mark.parametrize(
+    "limits", ["--min-labels 2", "--max-labels 1", "--min-labels 1 --max-labels 2"]
+)
+def test_score_measures_what_predict_writes(limits):
+    """Even where scores tie, and the model has a label that the truth lacks."""
+    pd.DataFrame(Y, columns=NAMES).to_csv("truth.csv", index=False)
+    SCORES.assign(weather=0.4).round(1).iloc[:, ::-1].to_csv("tied.csv", index=False)
+    rules = "--threshold", "0.3", *limits.split()
+    assert cli("predict", "tied.csv", "out.csv", *rules).status == 0
+    written = pd.read_csv("out.csv")
+    labels = cli("score", "truth.csv", "tied.csv", "--label-count", 3, *rules, "--json").json[
+        "labels"
+    ]
+    assert [label["predicted"] for label in labels[:3]] == written[NAMES].sum().tolist()
+    assert [label["tp"] for label in labels[:3]] == (written[NAMES] * Y).sum().tolist()
+    assert written.sum(axis=1).tolist() != (pd.read_csv("tied.csv") >= 0.3).sum(axis=1).tolist()
+
+
+def test_the_report_names_a_label_that_is_mistaken_for_another():
+    swapped = (Y[:, 0] == 1) & (Y[:, 1] == 0) & (np.arange(120) % 2 == 0)
+    pd.DataFrame(np.where(swapped[:, None], [0.1, 0.9, 0.1], 0.1 + 0.8 * Y), columns=NAMES).to_csv(
+        "swapped.csv"
+    )
+    shown = cli("score", "truth.jsonl", "swapped.csv").out.splitlines()
+    assert ["news", str(swapped.sum()), str(swapped.sum()), "sport"] in map(str.split, shown)

@@ -76,6 +76,7 @@ def test_pickles_of_the_first_release_load_and_work():
     assert (data.categorical_features, data.origin, len(resamplers)) == ([5], "photos.arff", 11)
     assert np.isnan(measures.label_scumble).all()
     assert_still_work(resamplers, data)
+    assert "macro-F 0.497" in repr(results[1])
     score = dataclasses.asdict(results[1])["metrics"]["macro_f"]
     assert (score["mean"], score["pooled"]) == (pytest.approx(0.4968339), None)
 
@@ -113,4 +114,5 @@ def test_pickled_thresholds_scores_and_audits_load_and_work():
     assert saved["thresholds"].values.tolist() == in_file.values.tolist()
     assert saved["score"].metrics["macro_f"] == pytest.approx(0.5726855)
     assert saved["score"].labels[0]["count"] == saved["evaluation"][0].labels[0]["count"] == 23
+    assert len(saved["score"].to_frame()) == 6 and "macro-F 0.573," in repr(saved["score"])
     assert saved["audit"].datasets[1]["leaked_rows"] == 120

@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import mlbalance
 from mlbalance import DataError, Thresholds
-from mlbalance.scoring import report, scored
+from mlbalance.scoring import scored, scorer
 from tests.scoring.support import paired
 from tests.scoring.test_metrics import by_hand, scikit_learns
 
@@ -24,13 +24,29 @@ ROWS = SCORES.to_dict("records")
 
 @pytest.mark.parametrize("seed", range(8))
 def test_its_numbers_equal_scikit_learns(seed, monkeypatch):
-    monkeypatch.setattr(report, "CELLS_AT_ONCE", 35)
+    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 35)
     monkeypatch.setattr(scored, "SORTED_AT_ONCE", 70)
     rng = np.random.default_rng(seed)
     Y, scores = rng.random((30, 5)) < [0.8, 0.4, 0.3, 0.1, 0.03], rng.integers(0, 5, (30, 5)) / 4
     thresholds = Thresholds(list("01234"), rng.integers(0, 6, 5) / 4)
     found, chosen = mlbalance.score(Y, scores, thresholds), scores >= thresholds.values
-    assert found.metrics == pytest.approx(scikit_learns(Y, chosen, scores))
+    pair, nan = (Y, chosen), {"zero_division": np.nan}
+    expected = scikit_learns(*pair, scores) | {
+        "micro_precision": metrics.precision_score(*pair, average="micro", **nan),
+        "micro_recall": metrics.recall_score(*pair, average="micro", **nan),
+        "weighted_f": metrics.f1_score(*pair, average="weighted", **nan),
+        "samples_f": metrics.f1_score(*pair, average="samples", **nan),
+        "ndcg_at_k": metrics.ndcg_score(Y, scores, k=3),
+    }
+    assert {name: found.metrics[name] for name in expected} == pytest.approx(expected)
+    counts = metrics.multilabel_confusion_matrix(*pair).reshape(-1, 4)
+    assert found.to_frame()[["fp", "fn", "tp"]].values.tolist() == counts[:, 1:].tolist()
+    for label, truth, of_label, (tn, fp, _, _) in zip(
+        found.labels, Y.T, scores.T, counts, strict=True
+    ):
+        assert label["specificity"] == pytest.approx(tn / (tn + fp))
+        auc = metrics.roc_auc_score(truth, of_label) if truth.any() else np.nan
+        assert label["auc"] == pytest.approx(auc, nan_ok=True)
     precision, *expected = metrics.precision_recall_fscore_support(Y, chosen, zero_division=np.nan)
     precision = np.where(Y.any(axis=0), np.nan_to_num(precision), precision)
     ap = np.where(Y.any(axis=0), metrics.average_precision_score(Y, scores, average=None), np.nan)
@@ -49,7 +65,7 @@ def test_unknown_cells_are_left_out():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rows_that_list_their_best_labels_score_as_if_the_others_were_lowest(seed, monkeypatch):
-    monkeypatch.setattr(report, "CELLS_AT_ONCE", 35)
+    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 35)
     rng = np.random.default_rng(seed)
     Y, scores = rng.random((40, 5)) < [0.8, 0.4, 0.3, 0.2, 0.1], rng.integers(-3, 4, (40, 5)) / 2
     Y = np.where(rng.random(Y.shape) < 0.2, np.nan, Y)
@@ -65,6 +81,29 @@ def test_rows_that_list_their_best_labels_score_as_if_the_others_were_lowest(see
     for goal in {}, {"min_recall": 0.5}, {"min_precision": 0.3}:
         tuned = [mlbalance.tune_thresholds(Y, each, **goal).values for each in (lists, given)]
         assert tuned[0] == pytest.approx(tuned[1])
+
+
+def test_the_metrics_at_k_on_a_worked_example():
+    Y = [[1, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
+    scores = [[0.9, 0.8, 0.7, 0], [0.9, 0.8, 0, 0], [0.4, 0.4, 0.4, 0.1], [0.9, 0.8, 0, 0]]
+    found, second = mlbalance.score(Y, scores, k=2).metrics, 1 / np.log2(3)
+    # The third row's true label ties for three places, of which two are among the best.
+    assert found["precision_at_k"] == pytest.approx((1 + 1 + 2 / 3 + 0) / 2 / 4)
+    assert found["ndcg_at_k"] == pytest.approx((1 / (1 + second) + second + (1 + second) / 3) / 4)
+    twice, once = 1 + (np.log(4) - 1) * 2.5**0.55 * np.array([3.5, 2.5]) ** -0.55
+    assert found["psp_at_k"] == pytest.approx((twice * 5 / 3 + once) / (2 * twice + 2 * once))
+
+
+def test_the_best_psp_takes_the_rarest_true_labels():
+    Y = [[1, 1]] + [[1, 0]] * 9
+    assert mlbalance.score(Y, [[0.5, 0.9]] + [[0.9, 0.5]] * 9, k=1).metrics["psp_at_k"] == 1
+    assert mlbalance.score(Y, [[0.9, 0.5]] * 10, k=1).metrics["psp_at_k"] < 1
+
+
+def test_a_label_that_a_row_does_not_list_is_not_among_its_best():
+    rows = [{"a": 0.9}, {"b": 0.9, "c": 0.2}]
+    found = mlbalance.score([["a", "b"], ["c"]], rows, k=3).metrics
+    assert found["precision_at_k"] == pytest.approx(1 / 3)
 
 
 def test_listed_scores_stay_as_few_as_they_were_given():

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score, fbeta_score, precision_recall_curve
 
 import mlbalance
 from mlbalance import MLBalanceWarning, Thresholds, tune_thresholds
-from mlbalance.scoring.report import Scorer
+from mlbalance.scoring.scorer import Scorer
 from mlbalance.scoring.thresholds import Goal
 from tests.scoring.support import paired, simulated
 from tests.strategies import seeds
@@ -240,3 +240,41 @@ def test_a_bad_file_is_refused(text, mention, tmp_path):
     (tmp_path / "t.json").write_text(text)
     with pytest.raises(mlbalance.DataError, match=mention):
         Thresholds.load(tmp_path / "t.json")
+
+
+LONG_TAIL = np.geomspace(0.1, 0.002, 50)
+
+
+@pytest.mark.parametrize("floor", ["min_precision", "min_recall"])
+def test_a_floor_on_all_labels_holds_and_serves_the_tail(floor):
+    rng = np.random.default_rng(0)
+    Y, scores = simulated(rng, 30_000, LONG_TAIL, distance=2.5)
+    reached = []
+    for _ in range(30):
+        validation = simulated(rng, 1500, LONG_TAIL, distance=2.5)
+        chosen = mlbalance.tune_thresholds(*validation, floor_on="all", **{floor: 0.8}).predict(
+            scores
+        )
+        reached.append((chosen * Y).sum() / (chosen if floor == "min_precision" else Y).sum())
+        assert (chosen * Y).any(axis=0).sum() >= 45
+    assert np.mean(np.less(reached, 0.8)) <= 0.2 and 0.78 < min(reached) <= max(reached) < 0.86
+
+
+@pytest.mark.parametrize("floor", ["min_precision", "min_recall"])
+def test_labels_that_err_together_count_once_under_a_floor_on_all(floor):
+    Y, scores = simulated(np.random.default_rng(0), 1000, np.array([0.3]))
+    alone = mlbalance.tune_thresholds(Y, scores, **{floor: 0.8}).values
+    copies = mlbalance.tune_thresholds(
+        np.tile(Y, 20), np.tile(scores, 20), floor_on="all", **{floor: 0.8}
+    )
+    assert (scores >= copies.values[0]).sum() == pytest.approx((scores >= alone).sum(), abs=4)
+
+
+def test_floors_that_silence_most_labels_point_to_a_floor_on_all():
+    validation = paired(*simulated(np.random.default_rng(0), 1500, LONG_TAIL))
+    assert "floor_on_each" in [
+        warning.code for warning in Goal(min_precision=0.8).tune(validation)[1]
+    ]
+    assert Goal(min_precision=0.8, floor_on="all").tune(validation)[1] == []
+    expected = Scorer(validation).expected(Goal(min_precision=0.8, floor_on="all")).metrics
+    assert 0.8 < expected["micro_precision"] < 0.9 and expected["micro_recall"] > 0.1

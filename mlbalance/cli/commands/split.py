@@ -15,9 +15,8 @@ from mlbalance.cli.options import (
     Command,
     all_option,
     command_words,
-    decorated,
     option,
-    parameter_option,
+    options_of,
     to_option,
 )
 from mlbalance.cli.run import Files, Report, Run, with_run
@@ -48,7 +47,7 @@ MOST_PARTS = 10  # with more, a terminal shows each label's least and greatest s
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("source", type=INPUT, metavar="IN")
 @click.argument("outdir", type=OUTPUT, metavar="OUTDIR")
-@decorated([parameter_option(parameter) for parameter in Splitter.parameters()])
+@options_of(Splitter)
 @option(
     "--assignments",
     section="Output",

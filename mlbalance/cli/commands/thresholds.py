@@ -16,27 +16,26 @@ from mlbalance.cli.options import (
     OUTPUT,
     Command,
     all_option,
-    decorated,
     export_option,
-    parameter_option,
+    options_of,
     plot_option,
     sort_option,
     was_typed,
 )
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.score_files import pairing_options, read_paired, read_thresholds, scores_in
-from mlbalance.core.messages import DataError, Message, MLBalanceError, counted, printable
+from mlbalance.cli.score_files import account_of, read_inputs, read_thresholds, scores_in
+from mlbalance.core.messages import DataError, Message, MLBalanceError, counted
 from mlbalance.formats.registry import format_of
-from mlbalance.scoring.metrics import OF_CHOICES
+from mlbalance.scoring.metrics import OF_SCORES
 from mlbalance.scoring.pairing import Pairing
-from mlbalance.scoring.report import FOLDS, Scorer
+from mlbalance.scoring.scorer import FOLDS, Scorer
 from mlbalance.scoring.thresholds import Goal, as_json
 
 EXAMPLES = """\b
 Examples:
   mlbalance thresholds validation.arff scores.csv thresholds.json
-  mlbalance thresholds --min-precision 0.9 --id id --tags topics validation.csv scores.csv t.json"""
+  mlbalance thresholds --min-precision 0.8 --floor-on all validation.csv scores.csv careful.json"""
 EXPECTED = "precision", "recall", "f"
 
 
@@ -44,8 +43,8 @@ EXPECTED = "precision", "recall", "f"
 @click.argument("truth", type=INPUT)
 @click.argument("scores", type=INPUT)
 @click.argument("target", type=OUTPUT, metavar="[OUT.json]", required=False)
-@decorated([parameter_option(parameter) for parameter in Goal.parameters()])
-@pairing_options
+@options_of(Goal)
+@options_of(Pairing)
 @export_option("each label's figures")
 @plot_option("each label's F, before and after")
 @sort_option
@@ -76,7 +75,10 @@ def thresholds(
     kind = None if plot is None else plot_format(plot)
     output, picture = run.output(target), run.output(plot)
     tables_out = list(map(run.output, export))
-    scored, notes, warnings = read_paired(run, truth, scores, Pairing(id=id, no_id=no_id))
+    truth_file, (file,) = read_inputs(run, truth, [scores])
+    paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table)
+    scored, (notes, warnings) = paired.scored, account_of(truth_file, [file], [paired])
+    del file  # whose columns may be a second copy of the scores
     if target and _holds_data(target, scored.names):
         raise MLBalanceError(
             f"{target} holds data and no thresholds, so it is not replaced; "
@@ -91,10 +93,13 @@ def thresholds(
     for label, on_new_rows in zip(labels, expected.labels, strict=True):
         label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
         on_new_rows["threshold"] = label["threshold"]
+    unknown_before = {
+        name: value if name in OF_SCORES else None for name, value in expected.metrics.items()
+    }
     document = {
         "parameters": goal.get_params(),
         "labels": label_report.as_json(labels),
-        "before": before.metrics if before else expected.metrics | dict.fromkeys(OF_CHOICES),
+        "before": before.metrics if before else unknown_before,
         "expected": expected.metrics,
     }
     files: Files = {output: [as_json(tuned)]} if output else {}
@@ -110,7 +115,7 @@ def thresholds(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         columns = {f"At {usual:g}": before.metrics} if before else {}
-        yield from [*map(printable, notes), ""]
+        yield from [*notes, ""]
         yield label_report.metrics_table(console, columns | {"Tuned": expected.metrics})
         yield ""
         yield from label_report.labels_table(console, expected.labels, sort, show_all)
@@ -135,6 +140,7 @@ def _holds_data(path: str, labels: list[str]) -> bool:
 
 def _unused_options(goal: Goal) -> Iterator[Message]:
     has_floor = goal.min_precision or goal.min_recall
-    for name in filter(was_typed, ["metric", "beta"] if has_floor else ["confidence"]):
-        template = f"{{--{name}}} means nothing {'with' if has_floor else 'without'} a floor"
+    for name in filter(was_typed, ["metric", "beta"] if has_floor else ["confidence", "floor_on"]):
+        flag = name.replace("_", "-")
+        template = f"{{--{flag}}} means nothing {'with' if has_floor else 'without'} a floor"
         yield Message("option_unused", template)

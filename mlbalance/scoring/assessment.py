@@ -1,0 +1,292 @@
+"""Every metric of one model with its interval, and each label's figures and causes.
+
+Each metric is a ratio of two sums. So it is enough to find what each group of rows adds to them:
+the metric without that group follows, and the scores are never resampled. A row is a group of
+its own unless the user names others.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add, matmul
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from mlbalance.core.arrays import Floats, Ints, Sparse, stored_rows, uneven_blocks
+from mlbalance.core.messages import Message
+from mlbalance.core.parallel import in_threads
+from mlbalance.scoring import scorer as scoring
+from mlbalance.scoring.confusions import Confusions
+from mlbalance.scoring.decisions import Decision
+from mlbalance.scoring.jackknife import Estimate, design_effect, wilson
+from mlbalance.scoring.metrics import (
+    CHANCE,
+    SCORE_METRICS,
+    ChoiceTally,
+    Terms,
+    defined,
+    ranking_by_row,
+    ratio,
+    terms_of_mean,
+    with_one_nan,
+)
+from mlbalance.scoring.report import Report
+from mlbalance.scoring.scored import Column, Scored
+from mlbalance.scoring.sorted_scores import SortedScores
+from mlbalance.scoring.top_k import inverse_propensities, terms_at_k
+
+MOST_THREADS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    report: Report
+    estimates: dict[str, Estimate]
+    of_labels: dict[str, Floats]  # for each metric that is a mean over labels, their values
+    trials: Floats  # for each label, how many independent rows have it or are given it
+    warnings: list[Message]
+
+
+class _Counts(NamedTuple):
+    """For each label, in some rows or groups."""
+
+    hits: Sparse
+    true: Sparse
+    chosen: Sparse
+    unknown: Sparse
+
+
+class _Areas(NamedTuple):
+    """One label's AUC and AP, and in two lines what rows add to them."""
+
+    column: Column
+    areas: Floats
+    of_unlisted: Floats  # what each row adds, if it is false and does not list the label
+    of_listed: Floats  # what each listed row adds beyond that, if it is false
+    of_true: Floats  # what each true row adds beyond those
+    is_last: Floats  # shares of 1 among the true rows without which there is no area
+
+    @classmethod
+    def of(cls, column: Column, groups: Ints) -> "_Areas":
+        order = np.argsort(column.scores)
+        label = SortedScores(column.scores[order], np.sort(column.true_scores), column.unlisted)
+        curve = label.curve()
+        areas, (without_false, without_true) = curve.areas(), curve.areas_without_one()
+        of_false = np.nan_to_num(areas - without_false)
+        of_unlisted = (
+            of_false[:, np.flatnonzero(curve.rows)[-1:]] if column.unlisted else np.zeros((2, 1))
+        )
+        step = np.empty(len(order), np.intp)
+        step[order[::-1]] = np.repeat(np.arange(len(curve.rows)), curve.rows)[: len(order)]
+        of_listed = (of_false - of_unlisted).take(step, axis=1)
+        step = np.searchsorted(-curve.score, -column.true_scores)
+        # A group's true rows leave together, so each moves the mean of the others further.
+        _, group, sizes = np.unique(
+            groups[column.true_rows], return_inverse=True, return_counts=True
+        )
+        together, true = sizes[group], len(step)
+        moved = (areas - without_true[:, step]) * ratio(np.array(true - 1), true - together)
+        is_last = (np.isnan(moved) & ~np.isnan(areas)) / together
+        of_true = np.nan_to_num(moved) + np.nan_to_num(areas) * is_last - of_false[:, step]
+        return cls(column, areas[:, 0], of_unlisted, of_listed, of_true, is_last)
+
+
+def assess(scored: Scored, decision: Decision, groups: Ints | None, k: int) -> Assessment:
+    assessor = _Assessor(scored, decision, np.arange(len(scored)) if groups is None else groups)
+    tally, short_rows = assessor.over_rows(k)
+    confusions, products = assessor.over_groups(tally)
+    auc, average_precision = assessor.over_labels()
+    estimates = {name: assessor.estimates[name] for name in SCORE_METRICS}
+    if math.isnan(estimates["macro_auc"].value):
+        estimates["macro_auc"] = replace(estimates["macro_auc"], value=CHANCE)
+
+    # F is 2J / (1 + J), where J is a share: the hits among the rows that are true or chosen.
+    hits, true, chosen, _ = tally.by_label
+    either = true + chosen - hits
+    effect = design_effect(hits, either, products)
+    trials = either / effect
+    ends = wilson(ratio(hits, either), trials)
+    columns: dict[str, list[Any]] = {
+        "threshold": decision.thresholds.tolist(),
+        "tp": hits.astype(int).tolist(),
+        "fp": (chosen - hits).astype(int).tolist(),
+        "fn": (true - hits).astype(int).tolist(),
+        "specificity": with_one_nan(tally.specificity.tolist()),
+        "auc": with_one_nan(auc.tolist()),
+        "f_interval": list(map(with_one_nan, (2 * ends / (1 + ends)).T.tolist())),
+        "mistaken_for": confusions.named(scored.names, tally),
+    }
+    labels = tally.by_name(scored.names, average_precision)
+    for key, column in columns.items():
+        for label, value in zip(labels, column, strict=True):
+            label[key] = value
+
+    of_labels = {
+        name: ratio(*terms)
+        for name, terms in tally.terms().items()
+        if name in ("macro_f", "rare_f", "recall", "g_mean")
+    }
+    intervals = {
+        name: estimate.interval(
+            most=len(labels) if name == "coverage" else 1,
+            unseen=_unseen(of_labels[name], trials) if name in of_labels else 0,
+        )
+        for name, estimate in estimates.items()
+    }
+    metrics = dict(zip(estimates, with_one_nan(e.value for e in estimates.values()), strict=True))
+    report = Report(metrics, labels, intervals)
+    return Assessment(report, estimates, of_labels, trials, list(decision.warnings(short_rows)))
+
+
+def _unseen(values: Floats, trials: Floats) -> float:
+    """Leaving out a row changes nothing for a label whose rows are all right, or all wrong."""
+    is_extreme = np.isin(values, (0, 1))
+    labels = max(len(defined(values)), 1)
+    return float((1 / (trials[is_extreme] + 2) ** 2).sum() / labels**2)
+
+
+class _Assessor(scoring.Scorer):
+    """Each of its three passes over the scores adds some metrics to `estimates`."""
+
+    def __init__(self, scored: Scored, decision: Decision, groups: Ints) -> None:
+        super().__init__(scored)
+        self.decision, self.groups, self.sizes = decision, groups, np.bincount(groups)
+        self.estimates: dict[str, Estimate] = {}
+
+    def over_rows(self, k: int) -> tuple[ChoiceTally, int]:
+        """The metrics that are sums over rows. Returns the tally, and the rows short of labels."""
+        tallies, short_rows, by_row = list[ChoiceTally](), 0, Terms()
+        weights = inverse_propensities(self.truth.labels)
+        for rows in self.blocks(np.arange(len(self.scored))):
+            choices = self.choices(rows, self.decision)
+            tallies = [reduce(add, tallies, choices.tally(np.ones(len(rows))))]
+            short_rows += self.decision.short_rows(choices.prediction.listed)
+            truth, (true_scores, above, rank) = choices.truth, self.places(rows)
+            names = (
+                "accuracy",
+                "subset_accuracy",
+                "samples_f",
+                "ranking_loss",
+                "one_error",
+                "coverage",
+            )
+            lines = *choices.by_row, choices.row_f, *ranking_by_row(truth, true_scores, rank)
+            terms = {
+                name: terms_of_mean(line, truth.known_in_row > 0)
+                for name, line in zip(names, lines, strict=True)
+            }
+            for name, of_rows in (
+                terms | terms_at_k(truth, true_scores, above, rank, k, weights)
+            ).items():
+                if name not in by_row:
+                    by_row[name] = np.empty((2, len(self.scored)))
+                by_row[name][:, rows] = of_rows
+        for name, of_rows in by_row.items():
+            self._add(name, of_rows.sum(axis=1), of_rows)
+        return tallies[0], short_rows
+
+    def over_groups(self, tally: ChoiceTally) -> tuple[Confusions, Floats]:
+        """The metrics of the labels' counts. Returns the confusions, and `design_effect`'s sums."""
+        width, terms = len(self.scored.names), tally.terms()
+        hits, true, chosen, _ = tally.by_label
+        confusions, products = Confusions(width), np.array([hits, hits, true + chosen - hits])
+        whole, of_one = _stacked(terms), _of_one_cell(tally)
+        by_group = np.empty((len(self.sizes), whole.shape[1]))
+        for block, counts in self._counts_by_group(confusions):
+            added = np.outer(self.sizes[block], of_one[-1].sum(axis=0))
+            added += sum(map(matmul, counts, [*of_one[:-1], -of_one[-1]]))
+            if self.sizes[block].max() > 1:
+                # Several cells of one label do not add what each would alone.
+                group, label, cells = _several_cells(counts)
+                left = tally.by_label[:, label] - cells
+                left_terms = replace(tally, by_label=left, is_rare=tally.is_rare[label]).terms()
+                alone = np.einsum("kc,kct->ct", cells, of_one[:, label])
+                np.add.at(added, group, whole[label] - _stacked(left_terms) - alone)
+                right, having, _, either = cells
+                pairs = (right, right), (right, either), (either, either)
+                products += [np.bincount(label, one * (other - 1), width) for one, other in pairs]
+                confusions.add_groups(label, missed=having - right)
+            by_group[block] = added
+        for name, of_groups in zip(terms, np.split(by_group.T, len(terms)), strict=True):
+            self.estimates[name] = Estimate.of_ratio(terms[name].sum(axis=1), of_groups)
+        return confusions, products
+
+    def over_labels(self) -> Floats:
+        """The areas under the labels' curves, which it returns as two lines: AUC and AP."""
+        areas = np.empty((2, len(self.scored.names)))
+        sums, counts = np.zeros((2, 2, len(self.scored)))
+        of_every_row = np.zeros((2, 1))
+        threads = MOST_THREADS if isinstance(self.scored.scores, np.ndarray) else 1
+        of_column = partial(_Areas.of, groups=self.groups)
+        for label, found in enumerate(in_threads(of_column, self.scored.columns(), threads)):
+            areas[:, label] = found.areas
+            if found.column.unlisted:
+                of_every_row += found.of_unlisted
+                sums[:, self.scored.unknown.rows_with(label)] -= found.of_unlisted
+            sums[:, found.column.rows] += found.of_listed
+            sums[:, found.column.true_rows] += found.of_true
+            counts[:, found.column.true_rows] += found.is_last
+        for line, name in enumerate(["macro_auc", "macro_ap"]):
+            by_row = np.array([sums[line] + of_every_row[line], counts[line]])
+            self._add(name, terms_of_mean(areas[line]).sum(axis=1), by_row)
+        return areas
+
+    def _add(self, name: str, totals: Floats, by_row: Floats) -> None:
+        by_group = np.array([np.bincount(self.groups, line) for line in by_row], float)
+        self.estimates[name] = Estimate.of_ratio(totals, by_group)
+
+    def _counts_by_group(self, confusions: Confusions) -> Iterator[tuple[slice, _Counts]]:
+        """Some whole groups at a time. On the way, their rows are added to the confusions."""
+        order, starts = np.argsort(self.groups, kind="stable"), np.append(0, np.cumsum(self.sizes))
+        costs = np.bincount(self.groups, self.costs).astype(int)
+        for block in uneven_blocks(costs, scoring.CELLS_AT_ONCE):
+            rows = order[starts[block.start] : starts[block.stop]]
+            parts = (self._counts(part, block, confusions) for part in self.blocks(rows))
+            yield block, reduce(lambda one, other: _Counts(*map(add, one, other)), parts)
+
+    def _counts(self, rows: Ints, groups: slice, confusions: Confusions) -> _Counts:
+        true, unknown = self.truth.labels[rows].tocsr(float), self.truth.unknown[rows].tocsr(float)
+        chosen = self.decision.labels(self.scored.scores[rows]).tocsr(float)
+        if unknown.nnz:
+            chosen -= chosen * unknown
+        counts = _Counts(true * chosen, true, chosen, unknown)
+        confusions.add(*counts)
+        if self.sizes[groups].max() == 1:
+            return counts
+        places = self.groups[rows] - groups.start, np.arange(len(rows))
+        shape = groups.stop - groups.start, len(rows)
+        members = scipy.sparse.csr_array((np.ones(len(rows)), places), shape)
+        return _Counts(*((members @ of_rows).sorted_indices() for of_rows in counts))
+
+
+def _stacked(terms: Terms) -> Floats:
+    """A line for each label, with all metrics' terms side by side."""
+    return np.ascontiguousarray(np.vstack(list(terms.values())).T)
+
+
+def _of_one_cell(tally: ChoiceTally) -> Floats:
+    """What a cell adds to its label's terms for being a hit, true, chosen and known, in turn."""
+    hits, true, chosen, known = tally.by_label
+    # A hit, a miss, a false alarm and a true negative, as lines of a tally; and their numbers.
+    kinds = np.array([[1, 1, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], [0, 0, 0, 1]])
+    counts = hits, true - hits, chosen - hits, known - true - chosen + hits
+    hit, miss, false_alarm, negative = (
+        _stacked(tally.terms())
+        - _stacked(replace(tally, by_label=tally.by_label - np.outer(kind, count > 0)).terms())
+        for kind, count in zip(kinds, counts, strict=True)
+    )
+    return np.array(
+        [hit - miss - false_alarm + negative, miss - negative, false_alarm - negative, negative]
+    )
+
+
+def _several_cells(counts: _Counts) -> tuple[Ints, Ints, Floats]:
+    """Where several of a group's rows have or get a label: the group, the label, and a tally."""
+    either = counts.true + counts.chosen - counts.hits
+    lines = [(either + part).data - either.data for part in counts[:3]]  # in the order of its cells
+    is_several = either.data > 1
+    cells = np.array([*lines, either.data])[:, is_several]
+    return stored_rows(either)[is_several], either.indices[is_several], cells
