@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # Modules are compiled on first use, and then kept for the many processes that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint bench bench-search bench-evaluate reproduce choosing honesty benefit thresholds duplicates
+.PHONY: demo test test-lowest lint bench bench-search bench-evaluate reproduce choosing honesty benefit thresholds suspects duplicates
 
 demo: .venv/.base
 	mkdir -p build
@@ -49,6 +49,9 @@ benefit: .venv/.all
 
 thresholds: .venv/.all
 	$(BIN)/python -m benchmarks.thresholds $(ONLY)
+
+suspects: .venv/.all
+	$(BIN)/python -m benchmarks.suspects
 
 duplicates: .venv/.all
 	$(BIN)/python -m benchmarks.duplicates

@@ -11,7 +11,7 @@ import scipy.sparse
 from joblib import Parallel, delayed
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve
+from sklearn.metrics import average_precision_score, f1_score
 from sklearn.neighbors import NearestNeighbors
 
 import mlbalance
@@ -29,7 +29,6 @@ MOST_ROWS = 2500
 FEWEST_POSITIVES = 3
 FOLDS = 3
 NEIGHBORS = 10
-LEAST_F = 0.1  # a label that no cut brings this far keeps the cut of 0.5
 
 
 def prepared(name):
@@ -84,20 +83,13 @@ def out_of_fold(function, X, Y, fold):
     return np.concatenate(lines)[np.argsort(np.argsort(fold, kind="stable"))]
 
 
-def best_cut(truth, scores):
-    precision, recall, levels = precision_recall_curve(truth, scores)
-    f = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
-    best = len(f) - 1 - f[::-1].argmax()
-    return levels[max(best - 1, 0) : best + 1].mean() if f[best] >= LEAST_F else 0.5
-
-
 def plain_and_tuned(X, Y, test):
-    """For each classifier: its scores, and how far they lie above cuts tuned on inner folds."""
+    """For each classifier: its scores, and how far they lie above thresholds from inner folds."""
     found = []
     for classify in CLASSIFIERS.values():
         inner = out_of_fold(classify, X, Y, np.arange(len(Y)) % FOLDS)
         scores = classify(X, Y, test)
-        found.append([scores, scores - list(map(best_cut, Y.T, inner.T))])
+        found.append([scores, scores - mlbalance.tune_thresholds(Y, inner).values])
     return np.transpose(found, (2, 0, 1, 3))
 
 

@@ -1,7 +1,6 @@
 """`make honesty`: how often the verdict advises on noise, and how often it misses a real gain.
 
-Beside it stand two other rules, worked out from the same results: a strict one, which
-asks an option to beat blind significantly too, and the plain t-test against no resampling.
+Beside it stands the plain t-test against no resampling, worked out from the same results.
 """
 
 import sys
@@ -16,7 +15,7 @@ from benchmarks.markdown import header, row
 from benchmarks.mulan import LARGE, SMALL, sample
 
 CLASSIFIERS = ["mlknn", "tram", "ridge"]
-RULES = ["The verdict", "Strict", "Plain t-test"]
+RULES = ["The verdict", "Plain t-test"]
 REMEDIES = {"thresholds", "weights"}
 FOLDS = [3, 10]
 LEVEL = 0.05
@@ -31,12 +30,7 @@ def advised(verdict, case):
     scores = macro_f(case)
     none, blind = scores.pop("none"), scores.pop("blind")
     better = {name: score for name, score in scores.items() if score.pooled > none.pooled}
-    strict = {
-        name
-        for name, score in better.items()
-        if score.pooled > blind.pooled and max(score.p_corrected, score.p_blind) < LEVEL
-    }
-    return [set(verdict.advised), strict, {n for n, s in better.items() if s.p_value < LEVEL}]
+    return [set(verdict.advised), {n for n, s in better.items() if s.p_value < LEVEL}]
 
 
 def cross_validated(data, folds, seed):

@@ -58,7 +58,9 @@ def title(command):
 def ours(command, name):
     if command in PARTS:
         return probe(command, data(name))
-    writes = command.split()[0] not in ("stats", "evaluate") and "--dry-run" not in command
+    writes = (
+        command.split()[0] not in ("stats", "suspects", "evaluate") and "--dry-run" not in command
+    )
     return ["mlbalance", *command.split(), data(name), *([OUT] if writes else [])]
 
 
@@ -140,12 +142,21 @@ def memory():
             "smote --percentage 100",
             "smote --plan even",
             "mlmix",
+            "suspects",
             "mlenn",
             "mlsol",
         ],
         "bibtex": ["mlenn", "mlsol"],
         "corel5k": ["smote"],
-        "delicious": ["smote --plan even", "smote", "mlmix", "mlsmote", "mlsol", "remedial"],
+        "delicious": [
+            "smote --plan even",
+            "smote",
+            "mlmix",
+            "suspects",
+            "mlsmote",
+            "mlsol",
+            "remedial",
+        ],
         "wide": ["stats", "smote --percentage 100", "mlenn", "mlsol"],
         "extreme": ["stats", "stats --json", *EVERY_RESAMPLER],
     }.items():

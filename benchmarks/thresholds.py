@@ -13,7 +13,7 @@ from scipy.stats import norm
 from sklearn.metrics import f1_score, precision_recall_curve
 
 import mlbalance
-from benchmarks.benefit import CLASSIFIERS, FOLDS, best_cut, cell, logistic, out_of_fold, prepared
+from benchmarks.benefit import CLASSIFIERS, FOLDS, cell, logistic, out_of_fold, prepared
 from benchmarks.markdown import header, row
 from benchmarks.mulan import real
 from mlbalance.containers.scores import read as read_scores
@@ -26,7 +26,15 @@ GROUPS = {
     "Tuning sets": ["emotions", "birds", "medical", "yeast", "enron", "cal500", "genbase"],
 }
 SIMULATED_LABELS = 2000
+LEAST_F = 0.1  # a label that no cut brings this far keeps the cut of 0.5
 COVERED = ["macro_f", "micro_f", "macro_ap", "macro_auc", "ndcg_at_k"]
+
+
+def best_cut(truth, scores):
+    precision, recall, levels = precision_recall_curve(truth, scores)
+    f = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
+    best = len(f) - 1 - f[::-1].argmax()
+    return levels[max(best - 1, 0) : best + 1].mean() if f[best] >= LEAST_F else 0.5
 
 
 def lin_and_lin(Y, scores):

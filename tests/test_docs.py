@@ -83,6 +83,7 @@ def test_every_command_and_option_is_documented():
         "splitting.md",
         "thresholds.md",
         "scoring.md",
+        "suspects.md",
         "duplicates.md",
     )
     words = set(re.findall(r"[\w-]+", "".join(map(text, pages))))

@@ -29,7 +29,7 @@ ONLY_ON_A_TERMINAL = {"--all"}
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
-TESTED_APART |= {"--fail-if-worse"}
+TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out"}
 DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 
@@ -72,6 +72,7 @@ def names():
 OPERANDS = {
     "stats": [],
     "audit": [],
+    "suspects": [],
     "evaluate": [],
     "score": ["model.csv"],
     "thresholds": ["model.csv", "written"],
@@ -128,6 +129,7 @@ FLAG_VALUES = {
     "--min-recall": "0.6",
     "--confidence": "0.6",
     "--thresholds": "thresholds.json",
+    "--top": "3",
     "--floor-on": "all",
     "--min-labels": "2",
     "--max-labels": "1",
@@ -311,6 +313,8 @@ KEYWORD_VALUES = {
     "min_labels": 2,
     "max_labels": 1,
     "k": 1,
+    "top": 3,
+    "scores": scores(),
     "thresholds": mlbalance.Thresholds(list("abcdef"), [0.2] * 6),
 }
 REFUSED = {"max_rows", "shuffle"}
@@ -377,6 +381,7 @@ CALLS = {
     "TunedThresholds": wrapped,
     "score": lambda **options: mlbalance.score(sample(), scores(), **options).intervals,
     "compare": compared,
+    "suspects": lambda **options: mlbalance.suspects(sample(), **options).cells,
     "MLkNN": lambda **options: (
         mlbalance.MLkNN(**options).fit(sample()).predict_proba(sample()).tolist()
     ),

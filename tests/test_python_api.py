@@ -32,7 +32,15 @@ X = np.arange(20.0).reshape(10, 2)
 def test_the_public_names_are_these():
     others = {"Dataset", "Measures", "__version__", "evaluate", "measure", "read", "write"}
     others |= {"MultiLabelKFold", "split", "weights"}
-    others |= {"Thresholds", "TunedThresholds", "score", "compare", "tune_thresholds", "audit"}
+    others |= {
+        "Thresholds",
+        "TunedThresholds",
+        "score",
+        "compare",
+        "suspects",
+        "tune_thresholds",
+        "audit",
+    }
     others |= {"Auto", "MLkNN", "Result", "Evaluation", "Provenance", "Verdict", "Weights"}
     errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}
     assert set(mlbalance.__all__) == others | errors | {c.__name__ for c in RESAMPLERS.values()}
@@ -397,6 +405,7 @@ def test_every_result_has_a_short_repr_and_a_frame():
         (evaluation[1], 6, "f"),
         (evaluation.verdicts[0], 1, "text"),
         (mlbalance.tune_thresholds(data, scores), 6, "threshold"),
+        (mlbalance.suspects(data), 100, "given"),
         (mlbalance.score(data, scores), 6, "f_low"),
         (mlbalance.compare(data, {"a": scores, "b": scores**2}), 20, "p_value"),
     ]:

@@ -21,7 +21,7 @@ from mlbalance.version import __version__
 # The help's sections, each with its commands. A name that is no resampler's is a file in commands/.
 # The other resamplers join the section for their effect.
 SECTIONS = {
-    "look": ("Look at the data", ["stats", "audit"]),
+    "look": ("Look at the data", ["stats", "audit", "suspects"]),
     "prepare": ("Prepare it", ["convert", "split"]),
     "choose": ("Find out what helps a classifier", ["auto", "evaluate"]),
     "adds": ("Balance by adding rows", ["smote", "mlmix"]),

@@ -43,6 +43,12 @@ def export_format(name: str) -> str:
     return format
 
 
+def check_csv(names: Iterable[str]) -> None:
+    for name in names:
+        if Path(name).suffix.lower() != ".csv":
+            raise ParameterError(f"--export must end in .csv here, not {quoted(name)}")
+
+
 def of_labels(format: str, labels: Sequence[Label]) -> bytes:
     return of_models(format, {"": labels})
 

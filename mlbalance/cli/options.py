@@ -155,3 +155,9 @@ def export_option(subject: str) -> Decorator:
     return option(
         "--export", section="Output", type=OUTPUT, metavar="FILE", multiple=True, help=text
     )
+
+
+def csv_export_option(help: str) -> Decorator:
+    return option(
+        "--export", section="Output", type=OUTPUT, metavar="FILE.csv", multiple=True, help=help
+    )

@@ -39,9 +39,10 @@ def read_inputs(
     paths: Sequence[str],
     model_labels: Sequence[str] = (),
     group: str | None = None,
+    needs_features: bool = False,
 ) -> tuple[DataFile, list[ScoreFile]]:
     """The options for labels and input describe the truth. Scores need none."""
-    truth = _read_truth(run, truth_path)
+    truth = _read_truth(run, truth_path, needs_features)
     files = [_read_scores(path, [*truth.data.label_names, *model_labels]) for path in paths]
     columns = {name for file in files for name in file.table.columns}
     if truth.reread and (columns or group):  # its features were left on disk, and its ids with them
@@ -78,9 +79,9 @@ def _read_scores(path: str, labels: list[str]) -> ScoreFile:
         raise data_error(display_name(path), "is not UTF-8 text; save the scores so") from None
 
 
-def _read_truth(run: Run, path: str) -> DataFile:
+def _read_truth(run: Run, path: str, needs_features: bool) -> DataFile:
     if suffix_of(path) != ".npy":
-        return run.read(path, only_features=None if path == STREAM else ())
+        return run.read(path, only_features=None if needs_features or path == STREAM else ())
     return read_truth_matrix(path, run.reading)
 
 

@@ -36,10 +36,9 @@ def examples_of(sets: list[Dataset], audit: Audit) -> Iterator[str]:
 
 
 def _places(data: Dataset, rows: Ints) -> str:
-    ids, shown = _ids(data), rows[:ROWS_SHOWN].tolist()
-    noun, numbers = "row", rows + 1
-    if data.lines is not None and data.lines[0] != data.lines[-1]:  # JSON may be all on one line
-        noun, numbers = "line", data.lines[rows]
+    ids, shown = ids_of(data), rows[:ROWS_SHOWN].tolist()
+    lines = lines_of(data)
+    noun, numbers = ("row", rows + 1) if lines is None else ("line", lines[rows])
     places = [
         f"{number}" if ids is None else f"{number} (id {ids[row]})"
         for number, row in zip(numbers.tolist(), shown, strict=False)
@@ -48,7 +47,12 @@ def _places(data: Dataset, rows: Ints) -> str:
     return f"{noun}{'s' if len(rows) > 1 else ''} {', '.join(places)}{more}"
 
 
-def _ids(data: Dataset) -> Texts | None:
+def lines_of(data: Dataset) -> Ints | None:
+    """Each row's line, where that tells them apart. JSON may be all on one line."""
+    return None if data.lines is None or data.lines[0] == data.lines[-1] else data.lines
+
+
+def ids_of(data: Dataset) -> Texts | None:
     named = (feature for feature in data.texts if ID_NAME.search(data.feature_names[feature]))
     return None if (feature := next(named, None)) is None else data.texts[feature]
 
@@ -60,7 +64,10 @@ def listing(sets: list[Dataset], audit: Audit) -> Iterator[list[Any]]:
     starts = np.cumsum([0, *map(len, sets)])
     rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     rows = rows[np.argsort(groups[rows], kind="stable")]
-    numbers, ids_of_set = np.unique(groups[rows], return_inverse=True)[1] + 1, list(map(_ids, sets))
+    numbers, ids_of_set = (
+        np.unique(groups[rows], return_inverse=True)[1] + 1,
+        list(map(ids_of, sets)),
+    )
     set_of = np.searchsorted(starts, rows, side="right") - 1
     for group, index, row in zip(
         numbers.tolist(), set_of.tolist(), (rows - starts[set_of]).tolist(), strict=True

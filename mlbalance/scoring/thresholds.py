@@ -252,10 +252,8 @@ class Goal(Configurable):
             name: float(value) if isinstance(value, Real) else value
             for name, value in self.get_params().items()
         }
-        warnings = [
-            *_too_good(scored, np.array(best_f)),
-            *self._unmet(scored, values),
-        ]
+        warnings = [_TRAINING_SCORES] if are_nearly_perfect(scored, np.array(best_f)) else []
+        warnings += self._unmet(scored, values)
         return Thresholds(scored.names, values, about), warnings
 
     @property
@@ -316,19 +314,21 @@ class Goal(Configurable):
             yield Message("floor_on_each", template, what=what)
 
 
-def _too_good(scored: Scored, best_f: Floats) -> Iterator[Message]:
+def are_nearly_perfect(scored: Scored, best_f: Floats) -> bool:
     """A model knows its training rows by heart, which shows most on the rare labels."""
     counts, known = scored.labels.counts, len(scored) - scored.unknown.counts
     if not (varies := (counts > 0) & (counts < known)).any():
-        return
+        return False
     rarer = varies & (counts <= np.median(counts[varies]))
     chance = 2 * counts[rarer] / (counts + known)[rarer]  # the F of giving a label to every row
-    if np.mean((best_f[rarer] - chance) / (1 - chance)) >= TOO_GOOD:
-        yield Message(
-            "training_scores",
-            "the scores are nearly perfect even on the rarer labels, as those of a model's own "
-            "training rows are; tune thresholds on rows that the model has not seen",
-        )
+    return bool(np.mean((best_f[rarer] - chance) / (1 - chance)) >= TOO_GOOD)
+
+
+_TRAINING_SCORES = Message(
+    "training_scores",
+    "the scores are nearly perfect even on the rarer labels, as those of a model's own "
+    "training rows are; tune thresholds on rows that the model has not seen",
+)
 
 
 def tune_thresholds(

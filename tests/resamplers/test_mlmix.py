@@ -71,7 +71,7 @@ def test_left_out_labels_are_those_of_a_refit_without_the_row(make, landmarks, m
     monkeypatch.setattr(teacher_module, "BLOCK_ROWS", 7)
     X, Y = make(40)
     Y = Y[:, :3]
-    teacher = Teacher(mlbalance.Dataset(X, Y), np.ones(40), np.random.default_rng(0))
+    teacher = Teacher(mlbalance.Dataset(X, Y), np.random.default_rng(0))
     kernel = teacher.kernel
     K, among, shares = kernel(kernel.rows), kernel(kernel.landmarks), Y.mean(axis=0)
     assert K.shape == (40, landmarks)
@@ -79,6 +79,8 @@ def test_left_out_labels_are_those_of_a_refit_without_the_row(make, landmarks, m
     for row in range(40):
         A, B = np.delete(K, row, axis=0), np.delete(Y, row, axis=0) - shares
         scores.append(K[row] @ np.linalg.solve(A.T @ A + PENALTY * among, A.T @ B) + shares)
+    left_out = np.vstack([block for _, block in teacher.left_out_scores()])
+    np.testing.assert_allclose(left_out, scores, atol=1e-6)
     for threshold in np.linspace(0, 0.7, 15):
         found = teacher.left_out_labels(np.full(3, threshold))
         np.testing.assert_array_equal(found.dense(), np.array(scores) >= threshold)
@@ -194,7 +196,7 @@ def test_the_threads_of_blas_change_no_digit_of_the_teacher():
     script = (
         "import zlib, mlbalance; from mlbalance.resamplers.shared.teacher import Teacher as T\n"
         "fit = T._fit\n"
-        "T._fit = lambda t: (fit(t), print(zlib.crc32(t.coefficients.tobytes())))[0]\n"
+        "T._fit = lambda t, p: (fit(t, p), print(zlib.crc32(t.coefficients.tobytes())))[0]\n"
         f"mlbalance.MLMix().fit_resample(mlbalance.read({str(SAMPLES / 'photos.arff')!r}))"
     )
     first, second = (

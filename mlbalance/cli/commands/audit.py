@@ -9,10 +9,9 @@ from rich.console import Console, RenderableType
 from mlbalance.cli import exports
 from mlbalance.cli.checks import Requirement, require_option
 from mlbalance.cli.grouping import text_option
-from mlbalance.cli.options import INPUT, OUTPUT, Command, option, ruled_option
+from mlbalance.cli.options import INPUT, Command, csv_export_option, ruled_option
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
-from mlbalance.core.messages import ParameterError, quoted
 from mlbalance.core.parameters import FEATURES
 from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, audited, find_duplicates
 from mlbalance.duplicates.listing import examples_of, listing
@@ -37,14 +36,7 @@ CAUTION = (
     "--similarity", "similarity", SIMILARITY, "Also count rows whose features have this cosine."
 )
 @ruled_option("--ignore", "ignore", FEATURES, "Do not compare this feature. Repeatable.")
-@option(
-    "--export",
-    section="Output",
-    type=OUTPUT,
-    metavar="FILE.csv",
-    multiple=True,
-    help="Write every row that has a duplicate.",
-)
+@csv_export_option("Write every row that has a duplicate.")
 @require_option(RULE)
 @with_run
 def audit(
@@ -66,8 +58,7 @@ def audit(
     each group's first row), conflicting_groups and leaked_rows. Each file must meet it.
     """
     requirements = [Requirement.parse(rule, COUNTS, RULE) for rule in rules]
-    if wrong := [name for name in export if exports.export_format(name) != "csv"]:
-        raise ParameterError(f"--export must end in .csv here, not {quoted(wrong[0])}")
+    exports.check_csv(export)
     listings = [run.output(path) for path in export]
     needed = None if similarity else ()  # else a large Parquet file is streamed
     first = run.read(datasets[0], only_features=needed)

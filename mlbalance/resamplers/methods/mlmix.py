@@ -18,7 +18,7 @@ from mlbalance.neighbors import Metric
 from mlbalance.resamplers.base import Oversampler, UsesFeatures, documented
 from mlbalance.resamplers.shared.amounts import budget
 from mlbalance.resamplers.shared.kernel import SPARSE_SHARE, is_mostly_zero
-from mlbalance.resamplers.shared.teacher import Teacher, in_blocks, teachable
+from mlbalance.resamplers.shared.teacher import Teacher, in_blocks, rarity_of, teachable
 
 MOST_COPIES = 0.5  # of the new rows
 
@@ -72,13 +72,13 @@ class MLMix(UsesFeatures, Oversampler):
     def _add(self, data: Dataset, known: Dataset, amount: int) -> Resampling:
         """`known` has the rows with no missing label, and rows are numbered within it at first."""
         rng, labels = self._generator(), known.labels
-        rarity = _rarity(labels, labels.counts)
+        rarity = rarity_of(labels, labels.counts)
         teacher, copied, relabelled = None, np.empty(0, np.int64), labels[:0]
         if self.teacher == "kernel" and len(teachable(labels.counts)):
-            teacher = Teacher(known, rarity + rarity.mean(), rng)
+            teacher = Teacher(known, rng)
             thresholds, lower_thresholds = teacher.tally.thresholds()
             given = teacher.left_out_labels(thresholds)
-            gain = _rarity(given ^ (given & labels), given.counts)
+            gain = rarity_of(given ^ (given & labels), given.counts)
             copied = np.argsort(-gain, kind="stable")[: int(MOST_COPIES * amount)]
             copied = np.sort(copied[gain[copied] > 0])
             relabelled = labels[copied] | given[copied]
@@ -136,11 +136,6 @@ _WEAK = (
     "(macro-F {macro_f:.3f} against {blind_macro_f:.3f}), so the labels that it adds may be mere "
     "guesses; see with `mlbalance evaluate` whether any method beats `blind`"
 )
-
-
-def _rarity(labels: LabelMatrix, counts: Ints) -> Floats:
-    """For each row, the sum of 1 / count over its labels."""
-    return np.bincount(labels.row, 1 / counts[labels.label], len(labels)).astype(float)
 
 
 def _pairs(weights: Floats, amount: int, rng: np.random.Generator) -> tuple[Ints, Ints]:

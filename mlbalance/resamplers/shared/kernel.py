@@ -45,10 +45,10 @@ class Kernel:
     mostly zero are compared by cosine similarity, so that a text's length does not matter.
     """
 
-    def __init__(self, data: Dataset, landmarks: Ints) -> None:
+    def __init__(self, data: Dataset, landmarks: Ints, scale: str = "range") -> None:
         self.sparse = is_mostly_zero(data)
         X = self._stored(data.X)
-        self.metric = Metric(data.with_parts(X=X), "range")
+        self.metric = Metric(data.with_parts(X=X), scale)
         self.flat = self.metric.flat_columns(self.metric.points(X))
         self.nominal = np.delete(np.arange(len(self.metric.columns)), self.flat)
         self.points = self.metric.points(X[landmarks])

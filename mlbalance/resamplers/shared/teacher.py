@@ -1,6 +1,7 @@
-"""MLMix's teacher: kernel ridge regression, and a threshold for each label."""
+"""The teacher of MLMix and `suspects`: kernel ridge regression, and a threshold for each label."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +41,11 @@ def teachable(counts: Ints) -> Ints:
     return np.sort(commonest[counts[commonest] > 1])
 
 
+def rarity_of(labels: LabelMatrix, counts: Ints) -> Floats:
+    """For each row, the sum of 1 / count over its labels."""
+    return np.bincount(labels.row, 1 / counts[labels.label], len(labels)).astype(float)
+
+
 def in_blocks(function: Callable[[slice], Result], rows: int, task: str) -> Iterator[Result]:
     """The blocks are the same on any number of cores, and so is their rounding."""
     parts = blocks(rows, 1, BLOCK_ROWS)
@@ -52,28 +58,45 @@ class Teacher:
     On a large set the function is built on a sample of the rows, and fitted to all (Nyström).
     """
 
-    def __init__(self, data: Dataset, chances: Floats, rng: np.random.Generator) -> None:
-        """Rows become landmarks by their `chances`."""
+    def __init__(
+        self,
+        data: Dataset,
+        rng: np.random.Generator,
+        penalty: float = PENALTY,
+        scale: str = "range",
+    ) -> None:
+        """Rows with rare labels are likelier to become landmarks."""
+        chances = rarity_of(data.labels, data.labels.counts)
+        chances += chances.mean()
         self.width = data.labels.width
         self.taught = teachable(data.labels.counts)
         self.labels = data.labels.columns(np.isin(np.arange(self.width), self.taught))
         self.shares = self.labels.counts / len(data)
         size = min(len(data), MOST_LANDMARKS)
         landmarks = np.sort(rng.choice(len(data), size, replace=False, p=chances / chances.sum()))
-        self.kernel = Kernel(data, landmarks)
+        self.kernel = Kernel(data, landmarks, scale)
         self._kept: dict[int, Floats] = {}
-        inverse = self._fit()
+        self._inverse = self._fit(penalty)
         self.leverage = np.empty(len(data))
 
-        def leave_out(part: slice) -> tuple[Floats, LabelMatrix]:
-            kernel = self._kernel_of(part)
-            whitened = scipy.linalg.blas.dtrmm(1, inverse, kernel.T, trans_a=True)
-            self.leverage[part] = np.einsum("ij,ij->j", whitened, whitened)
-            return self._left_out(kernel, part), self.labels[part]
+    def left_out_scores(self) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of rows, as if each row had been left out. This finds the rows' leverage."""
 
-        self.tally = ScoreHistogram(self.labels.width)
-        for scores, labels in in_blocks(leave_out, len(data), "Choosing thresholds"):
-            self.tally.add(scores, labels)
+        def leave_out(part: slice) -> tuple[slice, Floats]:
+            kernel = self._kernel_of(part)
+            whitened = scipy.linalg.blas.dtrmm(1, self._inverse, kernel.T, trans_a=True)
+            self.leverage[part] = np.einsum("ij,ij->j", whitened, whitened)
+            return part, self._left_out(kernel, part)
+
+        return in_blocks(leave_out, len(self.labels), "Leaving out each row")
+
+    @cached_property
+    def tally(self) -> "ScoreHistogram":
+        tally = ScoreHistogram(self.labels.width)
+        for part, scores in self.left_out_scores():
+            tally.add(scores, self.labels[part])
+        del self._inverse  # which is large, and needed only for the leverage
+        return tally
 
     def left_out_labels(self, thresholds: Floats) -> LabelMatrix:
         """What the teacher would give each row, had it learned from the other rows alone."""
@@ -106,8 +129,8 @@ class Teacher:
         truth = self.labels[part].dense()
         return truth + (self._scores(kernel) - truth) / (1 - self.leverage[part, None])
 
-    def _fit(self) -> Floats:
-        """Solve (K'K + PENALTY K_landmarks) c = K'(Y - shares), in place, a block at a time.
+    def _fit(self, penalty: float) -> Floats:
+        """Solve (K'K + penalty K_landmarks) c = K'(Y - shares), in place, a block at a time.
 
         Returns the inverse of the system's Cholesky factor.
         """
@@ -115,7 +138,7 @@ class Teacher:
         size = len(self.kernel.landmarks.squares)
         system = np.empty((size, size), order="F")
         for part in blocks(size, 1, BLOCK_ROWS):
-            system[part] = PENALTY * self.kernel(self.kernel.landmarks[part])
+            system[part] = penalty * self.kernel(self.kernel.landmarks[part])
         target = np.zeros((size, self.labels.width), order="F")
 
         def block(part: slice) -> tuple[Floats, Floats]:

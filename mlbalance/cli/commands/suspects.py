@@ -1,0 +1,114 @@
+"""`mlbalance suspects`"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+from rich.console import Console, RenderableType
+
+from mlbalance.cli import exports
+from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
+from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.score_files import account_of, read_inputs
+from mlbalance.cli.tables import PROSE_WIDTH, heading, prose, table
+from mlbalance.core.messages import counted
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import texts_of
+from mlbalance.duplicates.listing import lines_of
+from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.label_errors.ranking import Finder, Suspects
+from mlbalance.resamplers.shared.teacher import MOST_LABELS
+
+EXAMPLES = """\b
+Examples:
+  mlbalance suspects emotions.arff
+  mlbalance suspects --tags topics --text body --export review.csv tickets.csv scores.csv"""
+COLUMNS = ["row", "line", "id", "label", "given", "seems", "score", "labels", "text"]
+SHORTEST_TEXT = 24  # characters, in the table
+LONGEST_TEXT = 1000  # in the CSV
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
+@click.argument("dataset", type=INPUT)
+@click.argument("scores", type=INPUT, required=False)
+@options_of(Finder)
+@csv_export_option("Write the cells for a spreadsheet.")
+@with_run
+def suspects(
+    run: Run, dataset: str, scores: str | None, export: tuple[str, ...], **settings: Any
+) -> Report:
+    """List the labels that are most likely wrong.
+
+    It finds both missing and spurious labels, for a person to review, and never changes the data.
+    It needs no model. If you have SCORES from cross-validation, it uses those too.
+    """
+    finder = Finder(**settings)
+    finder.check_params()
+    exports.check_csv(export)
+    listings = [run.output(path) for path in export]
+    if scores is None:
+        file, paired = run.read(dataset), None
+        notes, warnings = [heading(file)], list(file.warnings)
+    else:
+        file, (score_file,) = read_inputs(run, dataset, [scores], needs_features=True)
+        paired = finder.paired(file.data, score_file.table)
+        notes, warnings = account_of(file, [score_file], [paired])
+    found, of_search = finder.find(file.data, paired)
+    lines = list(_for_review(file.data, found, finder))
+    content = exports.as_csv([COLUMNS, *([line[key] for key in COLUMNS] for line in lines)])
+    files: Files = {output: [content] for output in listings}
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        yield from [*notes, ""]
+        if lines:
+            yield from [_table(console, lines), ""]
+        yield from prose(console, _summary(found, file.data.labels.width))
+
+    document = {"parameters": finder.settings(), **vars(found)}
+    wrote = f"Wrote {counted(len(lines), 'cell')} to {run.outputs.titles}." if export else ""
+    return Report(document, tables, [*warnings, *of_search], files, wrote)
+
+
+def _for_review(data: Dataset, found: Suspects, finder: Finder) -> Iterator[dict[str, Any]]:
+    """Each cell with what a person needs to find it and judge it."""
+    columns, lines = DuplicateRule.of(data, finder.text).text, lines_of(data)
+    texts = texts_of(data, columns, may_be_empty=True) if columns else None
+    shown = dict(zip(data.label_names, data.schema.shown_names, strict=True))
+    for cell in found.cells:
+        row = cell["row"]
+        yield cell | {
+            "line": None if lines is None else int(lines[row]),
+            "label": shown.get(cell["label"], cell["label"]),
+            "seems": "spurious" if cell["given"] else "missing",
+            "labels": "|".join(data.schema.shown_names[n] for n in data.labels.labels_of(row)),
+            "text": None if texts is None else " ".join(texts[row][:LONGEST_TEXT].split()),
+        }
+
+
+def _table(console: Console, lines: list[dict[str, Any]]) -> RenderableType:
+    """A row is known by its id, or else its line, or else its number."""
+    place = next(key for key in ("id", "line", "row") if all(n[key] is not None for n in lines))
+    headers = ["Label", "Seems", "Score", place.capitalize()]
+    rows = [[n["label"], n["seems"], f"{n['score']:.2f}", str(n[place])] for n in lines]
+    if lines[0]["text"] is None:
+        return table(console, headers, rows, left=[1])
+    taken = sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True))
+    room = max((console.width if console.is_terminal else 2 * PROSE_WIDTH) - taken, SHORTEST_TEXT)
+    for row, line in zip(rows, lines, strict=True):
+        row.append(line["text"] if len(line["text"]) <= room else line["text"][: room - 3] + "...")
+    return table(console, [*headers, "Text"], rows, left=[1, 4])
+
+
+def _summary(found: Suspects, labels: int) -> str:
+    if not found.sources:
+        return "No cell is listed, as nothing that was given predicts the labels."
+    summary = (
+        f"These are the {counted(len(found.cells), 'most suspect cell')}, by the "
+        f"{' and the '.join(found.sources)}. Many may be right, so review them."
+    )
+    if found.examined < labels:
+        summary += (
+            f" Not examined: {counted(labels - found.examined, 'label')}. A label needs two "
+            f"different rows and one without it, and must be among the {MOST_LABELS:,} commonest."
+        )
+    return summary

@@ -1,0 +1,220 @@
+"""`suspects`: the cells that are likelier to be a slip of the labeller than to be right."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlbalance.containers.scores import read as read_scores
+from mlbalance.core.arrays import Bools, Floats
+from mlbalance.core.frames import frame
+from mlbalance.core.messages import DataError, Message, ParameterError, quoted, warn
+from mlbalance.core.parameters import FEATURES, FLAG, parameter, whole
+from mlbalance.core.schema import Kind
+from mlbalance.core.scores import ScoreTable
+from mlbalance.data.dataset import Dataset, as_dataset
+from mlbalance.data.text import TEXT_COLUMNS, columns_holding, likely_texts, text_names, with_corpus
+from mlbalance.duplicates.listing import ids_of
+from mlbalance.duplicates.rule import duplicates_in
+from mlbalance.label_errors import evidence
+from mlbalance.label_errors.calibration import Curve, calibrated
+from mlbalance.label_errors.evidence import Cells
+from mlbalance.scoring.pairing import Paired, Pairing
+
+KEYS = ["row", "id", "label", "given", "score"]
+SLIP = 0.1  # the odds that a true label is left out
+CONFUSION = 0.25  # the odds that another label is then given in its place
+# A training row's score is a blend of its label and of what the features say. So with such scores
+# the calibration subtracts the teacher's, to get at the label. Held-out scores give it no cause.
+LOWEST_SLOPE_OF_TEACHER = -3
+
+_TRAINING_SCORES = Message(
+    "training_scores",
+    "the scores follow the given labels as those of a model's own training rows do, and would "
+    "hide the errors; give scores from cross-validation, or none. If they are from rows that the "
+    "model has not seen, add {--held-out}",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    """What `suspects` returns."""
+
+    cells: list[dict[str, Any]]  # most suspect first, with the keys of the command's JSON
+    examined: int  # labels
+    sources: list[str]  # of "features" and "scores", those that say something about the labels
+
+    def __repr__(self) -> str:
+        spurious = sum(cell["given"] for cell in self.cells)
+        return f"<Suspects: {len(self.cells) - spurious:,} missing, {spurious:,} spurious>"
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each cell."""
+        return frame(self.cells, KEYS)
+
+
+@dataclass(kw_only=True, eq=False)
+class Finder(Pairing):
+    top: int = parameter(100, whole(1), "List the N most suspect cells.")
+    text: str | Sequence[str] = parameter(
+        (), TEXT_COLUMNS, "Learn from the text in this column too. Repeatable."
+    )
+    ignore: Sequence[str | int] = parameter(
+        (), FEATURES, "Do not learn from this feature. Repeatable."
+    )
+    held_out: bool = parameter(
+        False, FLAG, "Go on though the scores look like those of training rows."
+    )
+
+    def paired(self, data: Dataset, table: ScoreTable) -> Paired:
+        paired = self.pair(data, table)
+        if not self.held_out and evidence.are_of_training_rows(paired.scored):
+            raise table.error(_TRAINING_SCORES)
+        return paired
+
+    def find(self, data: Dataset, paired: Paired | None) -> tuple[Suspects, list[Message]]:
+        """Also the warnings."""
+        groups = duplicates_in(data, text_names(self.text), self.ignore)
+        usable = self._usable(data, has_scores=paired is not None)
+        given = paired.scored if paired else data
+        names = paired.scored.names if paired else data.label_names
+        cells = Cells.of(given.labels, given.unknown, groups)
+        if not len(cells.examined):
+            raise data.error("no label has two different rows, and one without it, to learn from")
+
+        found = {} if usable is None else {"features": evidence.of_teacher(usable, cells)}
+        if paired:
+            found["scores"] = evidence.of_model(paired.scored, cells)
+        sources = [name for name, scores in found.items() if evidence.says_something(scores, cells)]
+        warnings = list(_of_no_signal([name for name in found if name not in sources], sources))
+        listed, ids = [], ids_of(data)
+        if sources:
+            curve = calibrated([found[name] for name in sources], cells)
+            if len(sources) > 1 and curve.slopes[0] < LOWEST_SLOPE_OF_TEACHER and not self.held_out:
+                raise DataError(_TRAINING_SCORES)
+            for row, label, is_given, score in _most_suspect(curve, cells, self.top):
+                id = None if ids is None else ids[row]
+                values = row, id, names[cells.examined[label]], int(is_given), score
+                listed.append(dict(zip(KEYS, values, strict=True)))
+        return Suspects(listed, len(cells.examined), sources), warnings
+
+    def _usable(self, data: Dataset, has_scores: bool) -> Dataset | None:
+        """The data as the teacher gets it, or None if it has nothing to learn from."""
+        data.check_rows()
+        if data.schema.oversampled:
+            raise data.error(
+                "mlbalance added rows to this file, as its first lines say, and they would vouch "
+                "for the rows that they were made from; give the original"
+            )
+        text = text_names(self.text)
+        data = data.treating([*self.ignore, *columns_holding(data, text)], Kind.PASSTHROUGH)
+        data.check_features()
+        if text or (data.kinds != Kind.PASSTHROUGH).any():
+            return with_corpus(data, text)
+        if has_scores:
+            return None
+        template = (
+            "there is no numeric or nominal feature to learn from; give a model's scores, or "
+        )
+        template += "add {--text} {name}" if (texts := likely_texts(data)) else "some features"
+        raise data.error(Message("no_features", template, name=quoted("".join(texts[:1]))))
+
+
+def _of_no_signal(silent: list[str], sources: list[str]) -> Iterator[Message]:
+    if not sources:
+        template = (
+            "the {what} say nothing about the labels, so no cell is listed; give features, a "
+            "{--text} or scores that predict them"
+        )
+        yield Message("no_signal", template, what=" and the ".join(silent))
+    elif "scores" in silent:
+        template = "the scores say nothing about the labels, and are not used; check their order"
+        yield Message("no_signal", template)
+
+
+def suspicion(log_odds: Floats, given: Bools, known: Bools, shares: Floats) -> Floats:
+    """The odds that a cell is wrong: that its label was left out, added, or given for another.
+
+    As many labels are added as are left out. A common label is added more often than a rare one,
+    by the root of its share. So a rare label is not suspect just for being hard to predict.
+    """
+    odds = np.exp(np.clip(log_odds, -12, 12, dtype=float))
+    appeal, labels_in_a_row = np.sqrt(shares) / np.sqrt(shares).sum(), shares.sum()
+    missing = np.where(known & ~given, SLIP * odds, 0)
+    spurious = np.where(given, SLIP * labels_in_a_row * appeal / odds, 0)
+    # A confusion is one slip that makes two cells wrong. So each is the more suspect, the more
+    # cells of the other kind its row probably has.
+    some_missing, some_spurious = (
+        (kind / (1 + kind)).sum(axis=1, keepdims=True) for kind in (missing, spurious)
+    )
+    gain = CONFUSION / (SLIP * labels_in_a_row)
+    return np.asarray(missing * (1 + gain * some_spurious) + spurious * (1 + gain * some_missing))
+
+
+def _most_suspect(curve: Curve, cells: Cells, top: int) -> Iterator[tuple[int, int, bool, float]]:
+    """Each one's row, label, value and score. Equal scores stay in the order of the rows."""
+    places, odds = np.empty(0, np.int64), np.empty(0)
+    for rows, true, weights in cells.blocks():
+        block = suspicion(curve.log_odds(rows), true > 0, weights > 0, cells.shares).ravel()
+        new = np.flatnonzero(block > (odds[-1] if len(odds) == top else 0))
+        places = np.append(places, new + rows.start * cells.labels.width)
+        odds = np.append(odds, block[new])
+        best = np.argsort(-odds, kind="stable")[:top]
+        places, odds = places[best], odds[best]
+    row, label = np.divmod(places, cells.labels.width)
+    columns = row, label, cells.labels.has(row, label), (odds / (1 + odds)).round(6)
+    return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def suspects(
+    data: Any,
+    scores: Any = None,
+    top: int = 100,
+    text: str | Sequence[str] = (),
+    *,
+    ignore: Sequence[str | int] = (),
+    held_out: bool = False,
+    id: str | None = None,
+    no_id: bool = False,
+) -> Suspects:
+    """List the cells whose label is most likely wrong, for a person to review.
+
+    Parameters
+    ----------
+    data : Dataset
+        With `scores`, the labels alone will do.
+    scores, id, no_id : optional
+        A model's scores for rows that it has not seen, as for `tune_thresholds`.
+    top : int
+        How many cells to list.
+    text : str or list of str
+        Learn from the text in these columns too.
+    ignore : list of str
+        Do not learn from these features.
+    held_out : bool, default False
+        Go on though the scores look like those of training rows.
+
+    Returns
+    -------
+    cells : list of dict
+        Each one's `row` (from 0), `id`, `label`, `given` (0 or 1) and `score`, most suspect first.
+
+    Examples
+    --------
+    >>> import mlbalance
+    >>> X, Y = [[row] for row in range(100)], [[1, 0]] * 50 + [[0, 1]] * 50
+    >>> Y[10] = [1, 1]
+    >>> cell = mlbalance.suspects(mlbalance.Dataset(X, Y)).cells[0]
+    >>> cell["row"], cell["label"], cell["given"]
+    (10, '1', 1)
+    """
+    finder = Finder(top=top, text=text, ignore=ignore, held_out=held_out, id=id, no_id=no_id)
+    finder.check_params()
+    if scores is None and not isinstance(data, Dataset):
+        raise ParameterError("give a Dataset, from mlbalance.read or Dataset(X, Y); or give scores")
+    data = as_dataset(data)
+    paired = None if scores is None else finder.paired(data, read_scores(scores))
+    found, warnings = finder.find(data, paired)
+    warn([*(paired.warnings if paired else ()), *warnings])
+    return found
