@@ -653,6 +653,10 @@ def _refuse_better_column(
     # A related label's column fits its own label too.
     lead = auc - np.maximum(in_place[:, None], in_place)
     is_better = _is_far_better(auc, lead, error[:, None])
+    # A weak model's column may suit one other label by accident. So the lead itself must be beyond
+    # chance, unless the label's own column is claimed by another label in turn.
+    is_claimed = is_better.any(axis=0)
+    is_better &= is_claimed[:, None] | _is_beyond_chance(lead, error[:, None])
     if is_better.any():
         first, second = np.unravel_index(np.where(is_better, lead, 0).argmax(), lead.shape)
         label, other = (quoted(scored.names[labels[place]]) for place in (first, second))
@@ -676,9 +680,13 @@ def _refuse_better_rows(scored: Scored, rival: Scored, order: _RowOrder, table: 
 
 
 def _is_far_better(auc: Any, lead: Any, error: Floats) -> Any:
-    """Beyond what chance gives the best of so many AUCs, and ahead by half its gain on chance."""
-    is_clear = auc - 0.5 > error * NormalDist().inv_cdf(1 - FALSE_ALARMS / np.size(auc))
-    return is_clear & (lead > np.maximum(0.1, (auc - 0.5) / 2))
+    """Beyond chance, and ahead by half its gain on chance."""
+    return _is_beyond_chance(auc - 0.5, error) & (lead > np.maximum(0.1, (auc - 0.5) / 2))
+
+
+def _is_beyond_chance(gain: Any, error: Floats) -> Any:
+    """More than the best of so many gains in AUC would be."""
+    return gain > error * NormalDist().inv_cdf(1 - FALSE_ALARMS / np.size(gain))
 
 
 def _cross_auc(scored: Scored) -> tuple[Ints, Floats, Floats]:
