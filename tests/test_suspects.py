@@ -152,6 +152,7 @@ def cells_of(Y):
 def test_labels_that_exclude_each_other_do_not_speak_for_each_other():
     rng = np.random.default_rng(0)
     Y = np.eye(3)[rng.integers(0, 3, ROWS)]
+    Y[:20] = 1  # even if a few rows have them all
     assert len(calibration.calibrated([rng.random(Y.shape) + 0.3 * Y], cells_of(Y)).slopes) == 1
 
 

@@ -6,10 +6,11 @@ its own unless the user names others.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import add, matmul
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,15 @@ from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.top_k import inverse_propensities, terms_at_k
 
 MOST_THREADS = 4
+MEANS_OVER_ROWS = (
+    "accuracy",
+    "subset_accuracy",
+    "samples_f",
+    "ranking_loss",
+    "one_error",
+    "coverage",
+)
+MEANS_OVER_LABELS = "macro_f", "rare_f", "recall", "g_mean"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +134,8 @@ def assess(scored: Scored, decision: Decision, groups: Ints | None, k: int) -> A
         for label, value in zip(labels, column, strict=True):
             label[key] = value
 
-    of_labels = {
-        name: ratio(*terms)
-        for name, terms in tally.terms().items()
-        if name in ("macro_f", "rare_f", "recall", "g_mean")
-    }
+    terms = tally.terms()
+    of_labels = {name: ratio(*terms[name]) for name in MEANS_OVER_LABELS}
     intervals = {
         name: estimate.interval(
             most=len(labels) if name == "coverage" else 1,
@@ -158,46 +165,38 @@ class _Assessor(scoring.Scorer):
 
     def over_rows(self, k: int) -> tuple[ChoiceTally, int]:
         """The metrics that are sums over rows. Returns the tally, and the rows short of labels."""
-        tallies, short_rows, by_row = list[ChoiceTally](), 0, Terms()
+        tally, short_rows = None, 0
+        by_row = defaultdict[str, Floats](lambda: np.empty((2, len(self.scored))))
         weights = inverse_propensities(self.truth.labels)
         for rows in self.blocks(np.arange(len(self.scored))):
             choices = self.choices(rows, self.decision)
-            tallies = [reduce(add, tallies, choices.tally(np.ones(len(rows))))]
+            of_block = choices.tally(np.ones(len(rows)))
+            tally = of_block if tally is None else tally + of_block
             short_rows += self.decision.short_rows(choices.prediction.listed)
             truth, (true_scores, above, rank) = choices.truth, self.places(rows)
-            names = (
-                "accuracy",
-                "subset_accuracy",
-                "samples_f",
-                "ranking_loss",
-                "one_error",
-                "coverage",
-            )
             lines = *choices.by_row, choices.row_f, *ranking_by_row(truth, true_scores, rank)
-            terms = {
-                name: terms_of_mean(line, truth.known_in_row > 0)
-                for name, line in zip(names, lines, strict=True)
-            }
-            for name, of_rows in (
-                terms | terms_at_k(truth, true_scores, above, rank, k, weights)
-            ).items():
-                if name not in by_row:
-                    by_row[name] = np.empty((2, len(self.scored)))
-                by_row[name][:, rows] = of_rows
+            for name, line in zip(MEANS_OVER_ROWS, lines, strict=True):
+                by_row[name][:, rows] = terms_of_mean(line, truth.known_in_row > 0)
+            for name, terms in terms_at_k(truth, true_scores, above, rank, k, weights).items():
+                by_row[name][:, rows] = terms
         for name, of_rows in by_row.items():
             self._add(name, of_rows.sum(axis=1), of_rows)
-        return tallies[0], short_rows
+        assert tally is not None
+        return tally, short_rows
 
     def over_groups(self, tally: ChoiceTally) -> tuple[Confusions, Floats]:
         """The metrics of the labels' counts. Returns the confusions, and `design_effect`'s sums."""
         width, terms = len(self.scored.names), tally.terms()
         hits, true, chosen, _ = tally.by_label
-        confusions, products = Confusions(width), np.array([hits, hits, true + chosen - hits])
+        confusions = Confusions(width)
+        products = np.array([hits, hits, true + chosen - hits])  # as if no two cells shared a group
         whole, of_one = _stacked(terms), _of_one_cell(tally)
         by_group = np.empty((len(self.sizes), whole.shape[1]))
         for block, counts in self._counts_by_group(confusions):
-            added = np.outer(self.sizes[block], of_one[-1].sum(axis=0))
-            added += sum(map(matmul, counts, [*of_one[:-1], -of_one[-1]]))
+            # Every cell is taken for a true negative, and then the others are corrected.
+            added = np.outer(self.sizes[block], of_one[3].sum(axis=0))
+            added += counts.hits @ of_one[0] + counts.true @ of_one[1] + counts.chosen @ of_one[2]
+            added -= counts.unknown @ of_one[3]
             if self.sizes[block].max() > 1:
                 # Several cells of one label do not add what each would alone.
                 group, label, cells = _several_cells(counts)

@@ -531,16 +531,16 @@ def test_groups_come_from_a_column_of_the_truth(suffix):
 )
 def test_score_measures_what_predict_writes(limits):
     """Even where scores tie, and the model has a label that the truth lacks."""
-    pd.DataFrame(Y, columns=NAMES).to_csv("truth.csv", index=False)
-    SCORES.assign(weather=0.4).round(1).iloc[:, ::-1].to_csv("tied.csv", index=False)
+    pd.DataFrame(Y, columns=NAMES).iloc[:, ::-1].to_csv("truth.csv", index=False)
+    SCORES.assign(weather=0.4).round(1).to_csv("tied.csv", index=False)
     rules = "--threshold", "0.3", *limits.split()
     assert cli("predict", "tied.csv", "out.csv", *rules).status == 0
     written = pd.read_csv("out.csv")
     labels = cli("score", "truth.csv", "tied.csv", "--label-count", 3, *rules, "--json").json[
         "labels"
     ]
-    assert [label["predicted"] for label in labels[:3]] == written[NAMES].sum().tolist()
-    assert [label["tp"] for label in labels[:3]] == (written[NAMES] * Y).sum().tolist()
+    assert [label["predicted"] for label in labels[2::-1]] == written[NAMES].sum().tolist()
+    assert [label["tp"] for label in labels[2::-1]] == (written[NAMES] * Y).sum().tolist()
     assert written.sum(axis=1).tolist() != (pd.read_csv("tied.csv") >= 0.3).sum(axis=1).tolist()
 
 

@@ -32,6 +32,14 @@ def test_a_label_that_is_wrong_everywhere_is_nobodys_confusion():
     assert mistakes(Y, scores) == {}
 
 
+def test_a_slight_excess_names_nothing_however_many_rows_show_it():
+    rng = np.random.default_rng(0)
+    Y = np.column_stack([np.arange(40_000) % 2, np.zeros(40_000)])
+    for rate, named in (0.15, set()), (0.25, {"0"}):
+        wrong = rng.random(40_000) < np.where(Y[:, 0], rate, 0.1)
+        assert mistakes(Y, np.column_stack([Y[:, 1], wrong])).keys() == named
+
+
 def test_a_miss_that_gives_way_to_any_label_names_none():
     rng = np.random.default_rng(0)
     true = rng.integers(0, 8, 8000)

@@ -101,6 +101,31 @@ def test_copies_of_a_row_in_its_group_add_no_certainty():
     assert copied.to_frame().f_low.tolist() == pytest.approx(plain.to_frame().f_low.tolist())
 
 
+def test_the_interval_of_a_long_tail_allows_for_its_bias():
+    """Average precision comes out too high on few rows, by more than its error over 150 labels."""
+    rng, shares = np.random.default_rng(0), np.full(150, 0.01)
+    truth = mlbalance.score(*simulated(rng, 30_000, shares)).metrics["macro_ap"]
+    reports = [mlbalance.score(*simulated(rng, 1000, shares)) for _ in range(10)]
+    assert np.mean([report.metrics["macro_ap"] for report in reports]) > truth + 0.015
+    ends = [report.intervals["macro_ap"] for report in reports]
+    assert sum(low <= truth <= high for low, high in ends) >= 7
+
+
+def test_a_label_whose_rows_are_in_one_group_leaves_with_it():
+    Y, scores = drawn(0, is_listed=False)
+    Y = np.where(np.arange(24)[:, None] < 3, 1, np.nan_to_num(Y) * [1, 1, 0, 0, 0])
+    groups = np.maximum(np.arange(24) - 2, 0)
+    found = estimates(Y, scores, groups=groups)["macro_auc"].shifts[0]
+    assert found == pytest.approx(shifts_by_hand(Y, scores, groups)["macro_auc"][0], abs=0.005)
+
+
+def test_large_groups_do_not_make_columns_seem_swapped():
+    Y = np.array([[1, 0], [0, 1], [0, 0]]).repeat(200, axis=0)
+    with pytest.raises(DataError, match="far better than its own"):
+        mlbalance.score(Y, 0.9 * Y[:, ::-1])
+    assert mlbalance.score(Y, 0.9 * Y[:, ::-1], groups=np.arange(600) // 200).labels
+
+
 def second_model(rng, Y, distance=2.0):
     evidence = rng.normal(size=Y.shape) + distance * (Y - 0.5)
     return scipy.special.expit(distance * evidence + scipy.special.logit(SHARES))

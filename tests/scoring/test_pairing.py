@@ -190,7 +190,7 @@ def test_a_related_labels_column_may_fit_better_than_a_poor_one_of_its_own():
 def test_a_weak_models_column_may_suit_another_label_by_accident():
     """The figures are those of two labels of bibtex under ML-kNN. A true swap still shows."""
     rows = np.arange(1600)
-    truth = np.column_stack([rows % 80 == 0, rows % 32 == 1])
+    truth = np.column_stack([rows % 80 == 0, rows % 50 == 1])
 
     def column(*aucs):
         """Each label's rows lie where they have that AUC."""
@@ -198,7 +198,7 @@ def test_a_weak_models_column_may_suit_another_label_by_accident():
 
     assert mlbalance.score(truth, np.c_[column(0.47, 0.54), column(0.86, 0.62)]).labels
     with pytest.raises(DataError, match="far better than its own"):
-        mlbalance.score(truth, np.c_[column(0.62, 0.82), column(0.86, 0.62)])
+        mlbalance.score(truth, np.c_[column(0.63, 0.81), column(0.84, 0.63)])
 
 
 def test_scores_that_say_nothing_are_not_taken_for_another_order():
