@@ -28,7 +28,7 @@ def macro_f(case):
 def advised(verdict, case):
     """Under each rule, the options that are advised."""
     scores = macro_f(case)
-    none, blind = scores.pop("none"), scores.pop("blind")
+    none, _ = scores.pop("none"), scores.pop("blind")
     better = {name: score for name, score in scores.items() if score.pooled > none.pooled}
     return [set(verdict.advised), {n for n, s in better.items() if s.p_value < LEVEL}]
 

@@ -1,4 +1,4 @@
-"""`make reproduce`: our figures beside the two papers', as the tables of docs/measurements.md.
+"""`make reproduce`: our figures beside the two papers', as the tables of benchmarks/README.md.
 
 python -m benchmarks.reproduce [smote] [mlenn]
 """

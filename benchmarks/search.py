@@ -1,4 +1,4 @@
-"""`make bench-search`: the tables of docs/measurements.md, and the plot of time against rows.
+"""`make bench-search`: the tables of benchmarks/README.md, and the plot of time against rows.
 
     python -m benchmarks.search [growth] [shapes] [scores]
 
@@ -16,7 +16,7 @@ from benchmarks.markdown import header, row
 from benchmarks.mulan import real
 from benchmarks.speed import FOLDER, LOG, OUT, data, hold, ours, probe, run
 
-PLOT = "docs/search.png"
+PLOT = "benchmarks/search.png"
 SIZES = ["tenth", "dense", "threefold", "tenfold", "million"]
 MOST_ROWS_IN_FULL = 150_000  # beyond this, the exact search is timed on a sample of its queries
 SHAPE_ROWS = 20_000

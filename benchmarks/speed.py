@@ -1,4 +1,4 @@
-"""`make bench`: whole processes beside their baselines, as the tables of docs/measurements.md.
+"""`make bench`: whole processes beside their baselines, as the tables of benchmarks/README.md.
 
     python -m benchmarks.speed [SECTION...]
 

@@ -14,7 +14,7 @@ import mlbalance
 from mlbalance.cli.app import mlbalance as app
 from tests.support import ROOT, SAMPLES
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"])
 INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 # PyTorch is too large to ask for; its example runs where it is installed.
 CANNOT_RUN = "(?m)^make |MLBALANCE_DATA" + ("" if find_spec("torch") else "|import torch")
@@ -48,7 +48,8 @@ def run_script(language, script, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "language", "script"), list(scripts({page.name: text(page) for page in PAGES}))
+    ("page", "language", "script"),
+    list(scripts({str(page.relative_to(ROOT)): text(page) for page in PAGES})),
 )
 def test_examples_run_and_print_what_is_shown(page, language, script, tmp_path):
     done = run_script(language, script, tmp_path)

@@ -1,4 +1,11 @@
-"""The one way into the splitter, for `split`, `evaluate` and the Python names."""
+"""The one way into the splitter, for `split`, `evaluate` and the Python names.
+
+It starts from a simple split. Single rows are sorted by labelset and dealt out in turn. Of groups,
+the largest go where they fit best, and the rest fill the room that is left. A local search then
+lowers the sum of (count - expected)² / √expected over the sizes and labels of all parts, and over
+their pairs of labels if asked. From stage to stage, pairs count for less and sizes for more. To
+cover every part, each missing label adds a penalty, which grows until a swap brings it in.
+"""
 
 from collections.abc import Sequence
 

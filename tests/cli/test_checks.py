@@ -115,6 +115,7 @@ WRITING = {
     "auto": "out.arff --folds 2 --method lpros",
     "evaluate": "--folds 2 --method lpros --export table.csv",
     "audit": "--export rows.csv",
+    "suspects": "--export cells.csv",
     "thresholds": "scores.npy new.json --export table.csv",
     "score": "scores.npy --plot labels.svg",
     "predict": "out.arff --delimiter ; --thresholds t.json",

@@ -1,4 +1,4 @@
-"""A title above a delimited file's header. docs/tables.md states the rule."""
+"""A title above a delimited file's header."""
 
 import re
 from collections.abc import Iterator
