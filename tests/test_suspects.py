@@ -240,6 +240,15 @@ def test_the_command_matches_scores_by_their_ids(tmp_path, monkeypatch):
     assert cli(*usual, "trained.csv", "--held-out").status == 0
 
 
+def test_a_cell_has_its_rows_id_from_a_column_of_numbers_or_an_index():
+    X, given, _, _ = planted()
+    table = pd.DataFrame(X).add_prefix("x").assign(date="2026-01-01", id=np.arange(ROWS) + 1000)
+    for features in table, table.set_index("id"):
+        (cell,) = mlbalance.suspects(Dataset(features, given), top=1).cells
+        assert cell["id"] == str(1000 + cell["row"])
+    assert mlbalance.suspects(Dataset(table.drop(columns="id"), given)).cells[0]["id"] is None
+
+
 def test_a_file_that_was_oversampled_is_refused(tmp_path):
     cli("mlros", SAMPLES / "photos.arff", tmp_path / "more.arff")
     assert "give the original" in cli("suspects", tmp_path / "more.arff").err

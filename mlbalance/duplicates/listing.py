@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.non_features import ID_NAME
+from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.core.arrays import Bools, Ints, Texts
 from mlbalance.core.messages import printable
-from mlbalance.data.dataset import Dataset
+from mlbalance.core.schema import Kind
+from mlbalance.data.dataset import Dataset, values_of
 from mlbalance.duplicates.auditing import Audit
 
 EXAMPLES_SHOWN, ROWS_SHOWN = 3, 4
@@ -53,8 +54,17 @@ def lines_of(data: Dataset) -> Ints | None:
 
 
 def ids_of(data: Dataset) -> Texts | None:
-    named = (feature for feature in data.texts if ID_NAME.search(data.feature_names[feature]))
-    return None if (feature := next(named, None)) is None else data.texts[feature]
+    """As text, from the first column that is named as an id, or else from pandas' index."""
+    passed = np.flatnonzero(data.kinds == Kind.PASSTHROUGH).tolist()
+    named = [feature for feature in passed if KEY_NAME.search(data.feature_names[feature])]
+    if named and named[0] in data.texts:
+        return data.texts[named[0]]
+    indexes = (ids for ids in data.index.values() if ids.tolist() != list(range(len(data))))
+    ids = values_of(data, named[0]) if named else next(indexes, None)
+    if ids is None:
+        return None
+    texts = (str(id).removesuffix(".0") for id in ids.tolist())
+    return np.array([None if text in ("None", "nan", "<NA>") else text for text in texts], object)
 
 
 def listing(sets: list[Dataset], audit: Audit) -> Iterator[list[Any]]:
