@@ -18,6 +18,7 @@ from mlbalance.evaluation.inputs import held_out_rows
 from mlbalance.evaluation.significance import holm
 from mlbalance.neighbors import SEARCHES, Search
 from mlbalance.resamplers.registry import RESAMPLERS
+from mlbalance.scoring.metrics import METRICS
 from mlbalance.scoring.predictions import Prediction
 from mlbalance.splitting.stratify import equal_sizes, stratify
 from tests.strategies import datasets
@@ -296,8 +297,9 @@ def test_every_known_cell_is_scored_and_no_unknown_one():
         assert [label["count"] for label in result.labels] == np.nansum(Y, axis=0).tolist()
     found = mlbalance.evaluate(train, test=test, methods=["none"])[0]
     scores = mlbalance.MLkNN().fit(X[:90], np.nan_to_num(Y[:90])).predict_proba(X[90:])
-    expected = mlbalance.score(test, scores).metrics
-    del expected["rare_f"]  # whose labels are those that are rare in training
+    scored = mlbalance.score(test, scores).metrics
+    # Rare-F differs, as its labels are those that are rare in training.
+    expected = {name: scored[name] for name in METRICS if name != "rare_f"}
     assert {name: found.value(name) for name in expected} == pytest.approx(expected)
 
 
