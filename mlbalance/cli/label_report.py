@@ -61,12 +61,16 @@ def shown(key: str, value: Any) -> str:
     if key == "threshold":
         return f"{value:.4g}" if math.isfinite(value) else "never" if value > 0 else "always"
     if key == "f_interval":
-        return "-" if math.isnan(value[0]) else f"{value[0]:.2f} to {value[1]:.2f}"
+        return interval(value, ".2f")
     return value if key == "name" else f"{value:,}" if key == "count" else figure(value)
 
 
 def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def interval(ends: Sequence[float], format: str) -> str:
+    return "-" if math.isnan(ends[0]) else f"{ends[0]:{format}} to {ends[1]:{format}}"
 
 
 def headline_metrics(

@@ -1,12 +1,12 @@
 """The tables that `score` prints, of one model or of a comparison."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.label_report import figure, headline_metrics, labels_table
+from mlbalance.cli.label_report import figure, headline_metrics, interval, labels_table
 from mlbalance.cli.tables import AT_EACH_END, prose, table
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import counted, printable, quoted
@@ -35,7 +35,7 @@ def of_model(
     console: Console, report: Report, title: str, k: int, sort: str, show_all: bool
 ) -> Iterator[RenderableType]:
     rows = [
-        [name, figure(report.metrics[metric]), _interval(report.intervals[metric], ".3f")]
+        [name, figure(report.metrics[metric]), interval(report.intervals[metric], ".3f")]
         for metric, name in headline_metrics(report.metrics, k).items()
     ]
     yield from [table(console, ["Metric", title, INTERVAL], rows), ""]
@@ -65,7 +65,7 @@ def of_comparison(console: Console, comparison: Comparison, k: int) -> Iterator[
                 title,
                 *(figure(each.metrics[metric]) for each in (first, report)),
                 _signed(found[metric]["difference"]),
-                _interval(found[metric]["interval"], "+.3f"),
+                interval(found[metric]["interval"], "+.3f"),
                 "<0.001" if found[metric]["p_value"] < 0.001 else figure(found[metric]["p_value"]),
             ]
             for metric, title in shown.items()
@@ -98,7 +98,3 @@ def _most_changed(console: Console, first: Report, other: Report) -> Iterator[Re
 
 def _signed(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:+.3f}"
-
-
-def _interval(ends: Sequence[float], format: str) -> str:
-    return "-" if math.isnan(ends[0]) else f"{ends[0]:{format}} to {ends[1]:{format}}"

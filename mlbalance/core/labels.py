@@ -132,6 +132,10 @@ class LabelMatrix:
         number = np.cumsum(labels, dtype=np.int32) - 1
         return LabelMatrix(kept.starts, number[kept.label], int(labels.sum()))
 
+    def renumbered(self, new: Ints, width: int) -> "LabelMatrix":
+        """With each label at its `new` place among `width` labels."""
+        return LabelMatrix.from_pairs(self.row, new[self.label], (len(self), width))
+
     def tally(self, groups: Ints) -> tuple["LabelMatrix", Ints]:
         """For each line of row numbers, the labels on any of those rows, and how many have each.
 

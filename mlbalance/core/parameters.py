@@ -48,6 +48,11 @@ def one_of(*choices: str) -> Rule:
     )
 
 
+def one_of_metrics(*names: str) -> Rule:
+    """A metric may be typed as the tables show it: macro-F for macro_f."""
+    return one_of(*names)._replace(from_text=lambda text: text.lower().replace("-", "_"))
+
+
 def whole(least: int) -> Rule:
     return Rule(
         f"a whole number of at least {least}",

@@ -178,8 +178,7 @@ class Dataset:
         place = {name: label for label, name in enumerate(names)}
         new = np.array([place[name] for name in self.label_names], int)
         labels, unknown = (
-            LabelMatrix.from_pairs(cells.row, new[cells.label], (len(self), len(names)))
-            for cells in (self.labels, self.unknown)
+            cells.renumbered(new, len(names)) for cells in (self.labels, self.unknown)
         )
         parents = np.full(len(names), NO_PARENT)
         parents[new] = np.where(self.parents == NO_PARENT, NO_PARENT, new[self.parents])

@@ -74,10 +74,8 @@ def listing(sets: list[Dataset], audit: Audit) -> Iterator[list[Any]]:
     starts = np.cumsum([0, *map(len, sets)])
     rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     rows = rows[np.argsort(groups[rows], kind="stable")]
-    numbers, ids_of_set = (
-        np.unique(groups[rows], return_inverse=True)[1] + 1,
-        list(map(ids_of, sets)),
-    )
+    numbers = np.unique(groups[rows], return_inverse=True)[1] + 1
+    ids_of_set = list(map(ids_of, sets))
     set_of = np.searchsorted(starts, rows, side="right") - 1
     for group, index, row in zip(
         numbers.tolist(), set_of.tolist(), (rows - starts[set_of]).tolist(), strict=True

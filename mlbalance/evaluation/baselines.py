@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints, positions_within
-from mlbalance.core.labels import LabelMatrix
 from mlbalance.scoring.metrics import (
     CHANCE,
     OF_SCORES,
@@ -78,7 +77,7 @@ def _signed_scores(truth: Truth, place: Ints) -> dict[str, Floats]:
     is_rare = np.append(False, rare_labels(truth.minority)[order])
 
     # With labels numbered by their place, a row gains its nth hit on reaching its nth label.
-    ordered = LabelMatrix.from_pairs(train.row, place[train.label], train.shape)
+    ordered = train.renumbered(place, train.width)
     nth = positions_within(ordered.sizes) + 1
     missed = ordered.sizes[ordered.row] - nth
     since = ordered.label + 1

@@ -11,7 +11,7 @@ import numpy as np
 from mlbalance.core.arrays import stored_values, take_columns
 from mlbalance.core.messages import Message, ParameterError, listed
 from mlbalance.core.parallel import limit_cores
-from mlbalance.core.parameters import FEATURES, JOBS, SCALE, Rule, one_of, parameter, whole
+from mlbalance.core.parameters import FEATURES, JOBS, SCALE, Rule, one_of_metrics, parameter, whole
 from mlbalance.core.progress import track
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
@@ -37,7 +37,7 @@ DEFAULT_CLASSIFIERS = ("mlknn",)
 TEXT_METHODS, TEXT_CLASSIFIER = (NONE, "mlros", "lpros", "lprus"), "ridge"
 SHARP_FOLDS, SHARP_REPEATS = 10, 3
 DECIDING_METRIC = "macro_f"  # it weighs every label alike, which is the aim of balancing
-METRIC = one_of(*METRICS)._replace(from_text=lambda text: text.lower().replace("-", "_"))
+METRIC = one_of_metrics(*METRICS)
 METRIC_NAMES = Rule(
     "a list of one or more names", lambda value: not isinstance(value, str) and bool(value)
 )

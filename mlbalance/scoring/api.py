@@ -61,7 +61,7 @@ class Scoring(Deciding, Pairing):
     def assessments(self, models: list[Model], groups: Ints | None) -> dict[str, Assessment]:
         return {
             model.name: assess(model.scored, model.decision, groups, self.k)
-            for model in list(with_same_labels(models))
+            for model in with_same_labels(models)
         }
 
 

@@ -173,7 +173,8 @@ class _Assessor(scoring.Scorer):
             of_block = choices.tally(np.ones(len(rows)))
             tally = of_block if tally is None else tally + of_block
             short_rows += self.decision.short_rows(choices.prediction.listed)
-            truth, (true_scores, above, rank) = choices.truth, self.places(rows)
+            truth, (true_scores, ranks) = choices.truth, self.ranked(rows)
+            above, rank = ranks(np.nextafter(true_scores, np.inf)), ranks(true_scores)
             lines = *choices.by_row, choices.row_f, *ranking_by_row(truth, true_scores, rank)
             for name, line in zip(MEANS_OVER_ROWS, lines, strict=True):
                 by_row[name][:, rows] = terms_of_mean(line, truth.known_in_row > 0)
@@ -190,7 +191,8 @@ class _Assessor(scoring.Scorer):
         hits, true, chosen, _ = tally.by_label
         confusions = Confusions(width)
         products = np.array([hits, hits, true + chosen - hits])  # as if no two cells shared a group
-        whole, of_one = _stacked(terms), _of_one_cell(tally)
+        whole = _stacked(terms)
+        of_one = _of_one_cell(tally, whole)
         by_group = np.empty((len(self.sizes), whole.shape[1]))
         for block, counts in self._counts_by_group(confusions):
             # Every cell is taken for a true negative, and then the others are corrected.
@@ -266,14 +268,14 @@ def _stacked(terms: Terms) -> Floats:
     return np.ascontiguousarray(np.vstack(list(terms.values())).T)
 
 
-def _of_one_cell(tally: ChoiceTally) -> Floats:
-    """What a cell adds to its label's terms for being a hit, true, chosen and known, in turn."""
+def _of_one_cell(tally: ChoiceTally, whole: Floats) -> Floats:
+    """What a cell adds to its label's `whole` terms for being a hit, true, chosen and known."""
     hits, true, chosen, known = tally.by_label
     # A hit, a miss, a false alarm and a true negative, as lines of a tally; and their numbers.
     kinds = np.array([[1, 1, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], [0, 0, 0, 1]])
     counts = hits, true - hits, chosen - hits, known - true - chosen + hits
     hit, miss, false_alarm, negative = (
-        _stacked(tally.terms())
+        whole
         - _stacked(replace(tally, by_label=tally.by_label - np.outer(kind, count > 0)).terms())
         for kind, count in zip(kinds, counts, strict=True)
     )

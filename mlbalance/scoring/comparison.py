@@ -1,7 +1,6 @@
 """Whether further models are better than the first, on the same rows and labels."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +9,8 @@ import scipy
 
 from mlbalance.core.arrays import Matrix
 from mlbalance.core.frames import frame
-from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, listed
-from mlbalance.core.parameters import one_of
+from mlbalance.core.parameters import one_of_metrics
 from mlbalance.scoring.assessment import Assessment
 from mlbalance.scoring.decisions import Decision
 from mlbalance.scoring.floors import NEVER
@@ -21,9 +19,7 @@ from mlbalance.scoring.metrics import SCORE_METRICS, defined, sign
 from mlbalance.scoring.report import Report
 from mlbalance.scoring.scored import Scored
 
-DECIDING_METRIC = one_of(*SCORE_METRICS)._replace(
-    from_text=lambda text: text.lower().replace("-", "_"), metavar="NAME"
-)
+DECIDING_METRIC = one_of_metrics(*SCORE_METRICS)._replace(metavar="NAME")
 DEFAULT_METRIC = "macro_f"
 
 
@@ -114,9 +110,8 @@ def _sentence(name: str, first: str, metric: str, found: Difference) -> str:
     return f"{name} is {outcome} than {first}: its {title} is {change} ({p_value})."
 
 
-def with_same_labels(models: list[Model]) -> Iterator[Model]:
+def with_same_labels(models: list[Model]) -> list[Model]:
     """In one order. Scores that list each row's best labels need not all list the same ones."""
-    first = models[0].scored
     named = next((model.scored.names for model in models if not _is_numbered(model.scored)), [])
     models = [
         replace(model, scored=replace(model.scored, names=named))
@@ -125,6 +120,7 @@ def with_same_labels(models: list[Model]) -> Iterator[Model]:
         for model in models
     ]
     names = list(dict.fromkeys(name for model in models for name in model.scored.names))
+    aligned: list[Model] = []
     for model in models:
         lacking = sorted(set(names) - set(model.scored.names))
         if lacking and isinstance(model.scored.scores, np.ndarray):
@@ -132,15 +128,13 @@ def with_same_labels(models: list[Model]) -> Iterator[Model]:
                 f"{model.name} has no scores for {listed(lacking)}, and another model has; "
                 "compare files that score the same labels"
             )
-        model = _with_labels(model, names)
-        if model.name == models[0].name:
-            first = model.scored
-        elif not np.array_equal(model.scored.labels.label, first.labels.label):
+        aligned.append(_with_labels(model, names))
+        if not np.array_equal(aligned[-1].scored.labels.label, aligned[0].scored.labels.label):
             raise DataError(
                 f"{model.name} has its labels in another order than {models[0].name}, and the "
                 "truth does not name them; give the truth a column named after each label"
             )
-        yield model
+    return aligned
 
 
 def _is_numbered(scored: Scored) -> bool:
@@ -155,8 +149,7 @@ def _with_labels(model: Model, names: list[str]) -> Model:
     place = {name: label for label, name in enumerate(names)}
     new, shape = np.array([place[name] for name in scored.names]), (len(scored), len(names))
     labels, unknown = (
-        LabelMatrix.from_pairs(cells.row, new[cells.label], shape)
-        for cells in (scored.labels, scored.unknown)
+        cells.renumbered(new, len(names)) for cells in (scored.labels, scored.unknown)
     )
     scores: Matrix = scored.scores
     if isinstance(scores, np.ndarray):

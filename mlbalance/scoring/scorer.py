@@ -1,6 +1,6 @@
 """The metrics of a matrix of scores, a block of rows or a label at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
 from operator import add
 
@@ -65,8 +65,8 @@ class Scorer:
         chosen = decision.labels(self.scored.scores[rows])
         return Choices(self.truth[rows], Prediction.of_listed(chosen, np.ones(len(chosen.label))))
 
-    def places(self, rows: Ints) -> tuple[Floats, Ints, Ints]:
-        """Each true label's score, and how many known cells of its row exceed and reach that."""
+    def ranked(self, rows: Ints) -> tuple[Floats, Callable[[Floats], Ints]]:
+        """Each true label's score, and a function that does as `Ranking.ranks` does."""
         truth, scores = self.truth[rows], self.scored.scores[rows]
         if isinstance(scores, np.ndarray):
             # On a whole matrix, sorting each row is far quicker than what `Ranking` does.
@@ -80,7 +80,7 @@ class Scorer:
         else:
             ranking = Ranking(truth, Prediction.of_listed(listed_cells(scores), scores.data))
             true_scores, ranks = ranking.prediction.scores[ranking.true_entries], ranking.ranks
-        return true_scores, ranks(np.nextafter(true_scores, np.inf)), ranks(true_scores)
+        return true_scores, ranks
 
     def _report(self, parts: Iterable[tuple[Ints, Floats]]) -> Report:
         """Each part is some rows with their thresholds."""
@@ -100,8 +100,8 @@ class Scorer:
         areas = np.hstack([label.curve().areas() for label in self.scored.by_label()])
         by_row = np.zeros(3)
         for rows in self.blocks(np.arange(len(self.scored))):
-            true_scores, _, rank = self.places(rows)
-            by_row += ranking_by_row(self.truth[rows], true_scores, rank).sum(axis=1)
+            true_scores, ranks = self.ranked(rows)
+            by_row += ranking_by_row(self.truth[rows], true_scores, ranks(true_scores)).sum(axis=1)
         return areas, of_ranking(areas, by_row, int(np.count_nonzero(self.truth.known_in_row)))
 
 

@@ -26,7 +26,14 @@ from mlbalance.core.messages import (
     warn,
 )
 from mlbalance.core.output_file import write_file
-from mlbalance.core.parameters import POSITIVE, Configurable, number, one_of, parameter
+from mlbalance.core.parameters import (
+    POSITIVE,
+    Configurable,
+    number,
+    one_of,
+    one_of_metrics,
+    parameter,
+)
 from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
 from mlbalance.scoring.decisions import Deciding, Decision
@@ -42,7 +49,7 @@ MOST_NAMED = 30
 FEWEST_FOR_SCALE = 10  # rows
 TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
 SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
-METRIC = one_of(*tuner.OBJECTIVES)._replace(from_text=lambda text: text.lower().replace("-", "_"))
+METRIC = one_of_metrics(*tuner.OBJECTIVES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,21 +264,26 @@ class Goal(Configurable):
         return Thresholds(scored.names, values, about), warnings
 
     @property
+    def floor(self) -> float:
+        """On precision or on recall, or 0 if there is none."""
+        return self.min_precision or self.min_recall or 0
+
+    @property
     def _is_pooled(self) -> bool:
-        return self.floor_on == "all" and bool(self.min_precision or self.min_recall)
+        return self.floor_on == "all" and bool(self.floor)
 
     def tuned_on(self, scored: Scored, rows: Ints | slice) -> Floats:
-        if self._is_pooled and (floor := self.min_precision or self.min_recall):
+        if self._is_pooled:
             one = floors.for_all_labels(
-                scored, rows, bool(self.min_precision), floor, self.confidence
+                scored, rows, bool(self.min_precision), self.floor, self.confidence
             )
             return np.full(len(scored.names), one)
         return self.values(scored.by_label(rows), scored.scale)
 
     def values(self, labels: Iterator[SortedScores], scale: Scale) -> Floats:
-        if floor := self.min_precision or self.min_recall:
+        if self.floor:
             rule = floors.for_precision if self.min_precision else floors.for_recall
-            return np.array([rule(label, floor, self.confidence) for label in labels])
+            return np.array([rule(label, self.floor, self.confidence) for label in labels])
         usual = NEVER if scale.usual_threshold is None else scale.usual_threshold
         values = tuner.best_for_f(labels, self.metric, self.beta, usual)
         highest = max(1, scale.highest) if scale.name == PROBABILITIES else NEVER
@@ -279,7 +291,7 @@ class Goal(Configurable):
 
     def _unmet(self, scored: Scored, values: Floats) -> Iterator[Message]:
         """Names the labels for which the goal is out of reach."""
-        counts, floor = scored.labels.counts, self.min_precision or self.min_recall
+        counts, floor = scored.labels.counts, self.floor
         rule = floors.fewest_for_precision if self.min_precision else floors.fewest_for_recall
         fewest = rule(floor, self.confidence) if floor and not self._is_pooled else 0
         outcome = "never" if self.min_precision else "always"

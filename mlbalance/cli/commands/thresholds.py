@@ -139,7 +139,7 @@ def _holds_data(path: str, labels: list[str]) -> bool:
 
 
 def _unused_options(goal: Goal) -> Iterator[Message]:
-    has_floor = goal.min_precision or goal.min_recall
+    has_floor = bool(goal.floor)
     for name in filter(was_typed, ["metric", "beta"] if has_floor else ["confidence", "floor_on"]):
         flag = name.replace("_", "-")
         template = f"{{--{flag}}} means nothing {'with' if has_floor else 'without'} a floor"
