@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
 CASES = Path(__file__).parent / "cases"
 COMMAND = [sys.executable, "-m", "mlbalance"]
+HANG = 1800  # seconds, which no test needs on any machine: only a process that hangs gets here
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs Unix signals, links or devices")
 
@@ -58,7 +59,7 @@ def cli(*arguments):
 
 
 def process(*arguments, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": HANG} | options
     done = subprocess.run([*COMMAND, *map(str, arguments)], encoding="utf-8", **options)
     return Ran(done.returncode, done.stdout or "", done.stderr or "")
 

@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 import mlbalance
 from mlbalance import LPROS, LPRUS, SMOTE, DataError, MLBalanceWarning, ParameterError
 from mlbalance.resamplers.registry import RESAMPLERS
-from tests.support import SAMPLES, column, dataset, labels
+from tests.support import HANG, SAMPLES, column, dataset, labels
 
 TICKETS = mlbalance.read(SAMPLES / "tickets.arff")
 Y = labels(*"aaaaaabbbc")
@@ -386,7 +386,7 @@ def test_evaluate_ends_under_a_fork_server(tmp_path):
         "        print(len(mlbalance.evaluate(data, methods=['mlros'], folds=2)))\n"
     )
     settings = os.environ | {"JOBLIB_START_METHOD": "forkserver"}
-    output = subprocess.check_output([sys.executable, script], env=settings, timeout=120)
+    output = subprocess.check_output([sys.executable, script], env=settings, timeout=HANG)
     assert output.strip() == b"2"
 
 

@@ -12,7 +12,7 @@ import pytest
 import scipy.stats
 
 import mlbalance
-from tests.support import CASES, COMMAND, ROOT, SAMPLES, arff_file, cli, posix_only, process
+from tests.support import CASES, COMMAND, HANG, ROOT, SAMPLES, arff_file, cli, posix_only, process
 
 METRICS = ["hamming_loss", "macro_f", "micro_f", "g_mean", "recall", "accuracy"]
 METRICS += ["macro_auc", "macro_ap", "ranking_loss", "one_error", "coverage", "subset_accuracy"]
@@ -292,7 +292,7 @@ import os, pathlib, time
 class Sleeper:
     def fit_resample(self, X, Y):
         pathlib.Path(f"{os.getpid()}.pid").touch()
-        time.sleep(100)
+        time.sleep(7200)
 """
 
 
@@ -305,5 +305,5 @@ def test_workers_do_not_outlive_a_killed_parent(folder):
     while len(list(folder.glob("*.pid"))) < 2 and parent.poll() is None:
         time.sleep(0.1)
     parent.kill()
-    parent.communicate(timeout=30)  # the pipe closes only when every worker has gone
+    parent.communicate(timeout=HANG)  # the pipe closes only when every worker has gone
     assert parent.returncode < 0

@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -74,8 +75,13 @@ def test_a_signal_while_writing(folder, before, name, status):
     def partly_written():
         return any(path.stat().st_size > 10_000 for path in folder.glob(".mlbalance-*"))
 
+    # It never finishes the large file, so the signal cannot come too late.
+    stalling = (
+        "import os, time; from mlbalance.cli import main; "
+        "os.fsync = lambda file: os.fstat(file).st_size > 10_000 and time.sleep(3600); main()"
+    )
     child = subprocess.Popen(
-        [*COMMAND, "smote", "--ratio=5000", "in.arff", "out.arff"],
+        [sys.executable, "-c", stalling, "smote", "in.arff", "out.arff"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )

@@ -8,13 +8,20 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support import COMMAND, SAMPLES, arff_file, cli, process
+from tests.support import SAMPLES, arff_file, cli, process
 
 LONG_NAME = "a_label_with_a_very_long_name_" * 5
 
 
-def on_terminal(*arguments, command=COMMAND, **environment):
-    """What a terminal of 80 columns is sent."""
+def with_patience(seconds):
+    """The command, with a progress bar that appears after this long."""
+    code = f"from mlbalance.cli import main, terminal; terminal.PATIENCE = {seconds}; main()"
+    return [sys.executable, "-c", code]
+
+
+def on_terminal(*arguments, patience="float('inf')", **environment):
+    """What a terminal of 80 columns is sent. By default no machine is slow enough for a bar."""
+    command = with_patience(patience)
     screen, line = pytest.importorskip("pty", exc_type=ImportError).openpty()
     environment = {"TERM": "xterm", "COLUMNS": "80", "NO_COLOR": ""} | environment
     child = subprocess.Popen(
@@ -122,11 +129,11 @@ def test_no_color_is_honoured(tiny):
 
 
 def test_long_work_shows_progress_only_on_a_terminal_and_unless_quiet(folder):
-    impatient = "from mlbalance.cli import main, terminal; terminal.PATIENCE = 0; main()"
-    command, arguments = [sys.executable, "-c", impatient], ["lprus", "in.arff", "out.arff"]
-    assert "Writing" in on_terminal(*arguments, command=command)
-    assert on_terminal(*arguments, "-q", command=command) == ""
-    assert subprocess.run([*command, *arguments], capture_output=True).stderr == b""
+    arguments = ["lprus", "in.arff", "out.arff"]
+    assert "Writing" in on_terminal(*arguments, patience=0)
+    assert "Writing" not in on_terminal(*arguments)
+    assert on_terminal(*arguments, "-q", patience=0) == ""
+    assert subprocess.run([*with_patience(0), *arguments], capture_output=True).stderr == b""
 
 
 def test_it_does_not_wait_for_a_terminal_to_type_a_file():

@@ -11,7 +11,7 @@ from distributed import LocalCluster
 
 import mlbalance
 from tests.evaluation.own import Repeat
-from tests.support import SAMPLES, cli
+from tests.support import HANG, SAMPLES, cli
 
 PHOTOS = SAMPLES / "photos.arff"
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
@@ -21,6 +21,13 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_lo
 def address():
     with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         yield cluster.scheduler_address
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A busy machine must not be taken for a cluster that does not answer."""
+    monkeypatch.setattr("mlbalance.evaluation.workers.CONNECT_SECONDS", HANG)
+    monkeypatch.setattr("mlbalance.evaluation.workers.FIRST_WORKER_SECONDS", HANG)
 
 
 class Tracked(str):
