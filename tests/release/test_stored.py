@@ -1,6 +1,6 @@
 """What each release stored opens whole. That release's own code wrote its folder in `stored`.
 
-The figures here and in `expected.json` are what 0.3.0 read from them.
+The figures here and in `expected.json` are what 0.3.0 read from them, or 0.4.0 from its own.
 """
 
 import csv
@@ -8,6 +8,7 @@ import dataclasses
 import gzip
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +117,48 @@ def test_pickled_thresholds_scores_and_audits_load_and_work():
     assert saved["score"].labels[0]["count"] == saved["evaluation"][0].labels[0]["count"] == 23
     assert len(saved["score"].to_frame()) == 6 and "macro-F 0.573," in repr(saved["score"])
     assert saved["audit"].datasets[1]["leaked_rows"] == 120
+
+
+def test_an_experiment_folder_has_the_files_that_its_index_lists():
+    folder = STORED / "0.4.0/experiment"
+    with (folder / "index.csv").open() as index:
+        entries = list(csv.DictReader(index))
+    assert [entry["method"] for entry in entries] == ["none", "mlros"] * 2
+    for entry in entries:
+        train, test = (mlbalance.read(folder / entry[p], tags="topics") for p in ("train", "test"))
+        assert (len(train), len(test)) == (int(entry["rows"]), 40)
+        assert mlbalance.measure(train).mean_ir == pytest.approx(float(entry["mean_ir"]))
+
+
+def test_a_split_replaces_an_earlier_releases_experiment(tmp_path):
+    shutil.copytree(STORED / "0.4.0/experiment", tmp_path / "folds")
+    arguments = "split", "--tags=topics", "--method=mlros", STORED / "0.4.0/few.csv"
+    cli(*arguments, "--test-size=0.5", tmp_path / "folds").refused("another split")
+    assert cli(*arguments, "--folds=2", tmp_path / "folds").status == 0
+
+
+def test_exported_suspects_name_the_cells_that_are_read():
+    data = mlbalance.read(STORED / "0.4.0/few.csv", tags="topics")
+    rows, names, given = (
+        column(STORED / "0.4.0/suspects.csv", name) for name in ("row", "label", "given")
+    )
+    labels = [data.label_names.index(name) for name in names]
+    assert data.Y[rows.astype(int), labels].tolist() == given.astype(int).tolist()
+
+
+def test_pickles_of_the_fourth_release_load_and_work(tmp_path):
+    saved = unpickled("0.4.0")
+    data = saved["data"]
+    assert_still_work(saved["resamplers"], data)
+    assert len(list(saved["splitter"].split(data))) == 3
+    assert saved["tuned"].predict(np.nan_to_num(data.X)).sum(0).tolist() == [3, 30, 4, 80, 10, 40]
+    assert saved["score"].metrics["macro_f"] == pytest.approx(0.5133220)
+    assert saved["comparison"].worse == ["new"]
+    assert repr(saved["suspects"]) == "<Suspects: 7 missing, 3 spurious>"
+    assert saved["audit"].datasets[1]["leaked_rows"] == 80
+    assert saved["evaluation"][1].metrics["macro_f"].pooled == pytest.approx(0.3028626)
+
+    mlbalance.write(saved["weighted"], tmp_path / "weighted.arff")
+    again = mlbalance.read(tmp_path / "weighted.arff")
+    assert "weight" not in again.feature_names
+    assert again.weights.max() == pytest.approx(2.3047018)
