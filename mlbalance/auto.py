@@ -1,13 +1,15 @@
 """A resampler that cross-validates a few others, and applies the one that `evaluate` advises."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import ANYTHING, PERCENT_MORE, Rule, parameter, whole
+from mlbalance.core.roles import NO_ROLES
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
@@ -16,7 +18,7 @@ from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
-from mlbalance.evaluation.specs import as_classifier, as_methods
+from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
 from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget
 from mlbalance.splitting.groups import Grouping, group_codes
@@ -114,6 +116,13 @@ class Auto(ComparesText, Randomized, Grouping):
             first.pop(code, None)
         return replace(choice, warnings=tuple(first.values()))
 
+    def recalling(self, data: Dataset) -> Self:
+        recalled = copy.copy(Grouping.recalling(self, data))
+        if not text_names(self.text):
+            methods = as_methods(self.methods) if self.methods else {}
+            recalled.text = tuple(text_to_learn([data], methods, self.ignore))
+        return recalled
+
     def _check_rows(self, data: Dataset) -> None:
         self.check_original(data, is_told=self.group is not None)
 
@@ -123,7 +132,9 @@ class Auto(ComparesText, Randomized, Grouping):
             self.ignore = [*self.ignore, self.group]
         elif not self.no_group:  # stop at a repeated id, which a sample of the rows might hide
             self.groups(data, duplicates_in(data, text_names(self.text), self.ignore))
-        data = data.with_parts(schema=replace(data.schema, unmerged="", oversampled=False))
+        # All is settled, and the methods that are tried must not ask again.
+        schema = replace(data.schema, unmerged="", oversampled=False, roles=NO_ROLES)
+        data = data.with_parts(schema=schema)
         return super()._prepare_and_choose(data)
 
     def _choose(self, data: Dataset) -> Resampling:

@@ -109,6 +109,8 @@ def restore_dataset(data: Any, state: dict[str, Any]) -> None:
         for index, feature in enumerate(features):
             if data.feature_names[feature] == f"{name}_{index}":
                 data.feature_names[feature] = f"{name}[{index}]"
+    if vars(data.schema).pop("has_weight_column", False):  # in 0.4.0 it was always the last
+        vars(data.schema)["weight_column"] = data.feature_names[-1]
     if "numbered_features" not in vars(data.schema):  # up to 0.2.0, LIBSVM was not marked
         is_numbered = all(map(str.isdecimal, data.feature_names)) and not data.categories
         is_sparse_file = data.lines is not None and hasattr(data.X, "tocsr")

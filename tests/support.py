@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -104,6 +105,18 @@ def arff_file(folder, attributes, rows, relation="'test: -C -2'", name="data.arf
 
 def data_lines(path):
     return Path(path).read_text("utf-8").partition("@data\n")[2].splitlines()
+
+
+def record_path(path):
+    return Path(path).with_name(f".{Path(path).name}.mlbalance")
+
+
+def forget(path):
+    """Take away the record of an ARFF file, or one that stands beside its file."""
+    if path.suffix == ".arff":
+        path.write_bytes(re.sub(rb"% mlbalance record: .*\n", b"", path.read_bytes()))
+    else:
+        record_path(path).unlink()
 
 
 def snapshot(folder):

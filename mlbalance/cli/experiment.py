@@ -18,6 +18,7 @@ from mlbalance.core.progress import track
 from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.baselines import NONE
 from mlbalance.evaluation.methods import Method
+from mlbalance.evaluation.specs import text_to_learn
 from mlbalance.evaluation.training_sets import TrainingSets, methods_of, need_features
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
 from mlbalance.formats.data_file import DataFile, Rows
@@ -34,7 +35,7 @@ class Experiment:
     def __init__(self, run: Run, splitter: Splitter, to: str | None) -> None:
         find_own_classes(splitter.methods)
         self.run, self.splitter, self.to = run, splitter, to
-        self.methods = methods_of(splitter)
+        self.methods, self._typed_text = methods_of(splitter), splitter.text
         self.needs_features = need_features(self.methods)
         self.entries: list[Entry] = []
         self.warnings: list[Message] = []
@@ -46,6 +47,11 @@ class Experiment:
 
         So that only one set is in memory, each goes to its temporary file at once.
         """
+        self.splitter = self.splitter.recalling(file.data)
+        self.splitter.text = self._typed_text or text_to_learn(
+            [file.data], self.methods, self.splitter.ignore
+        )
+        self.methods = methods_of(self.splitter)
         folds, part_of = list(self.splitter.folds_of(repeats)), _training_parts(self.methods)
 
         def subfolder(fold: Fold) -> str:
@@ -56,7 +62,8 @@ class Experiment:
             for number, fold in enumerate(folds)
             for part in dict.fromkeys([*part_of.values(), *fold.rows])
         }
-        folder.refuse_old_parts({*paths.values(), folder.path / INDEX}, RESAMPLERS)
+        new = {*paths.values(), folder.path / INDEX}
+        self.run.outputs.require(lambda: folder.refuse_old_parts(new, RESAMPLERS))
         for fold in folds:
             self.run.outputs.make_folder(folder.path / subfolder(fold))
         index = self.run.output(str(folder.path / INDEX))

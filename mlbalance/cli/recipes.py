@@ -18,7 +18,7 @@ from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.verdict import TOO_FEW_ROWS
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.writing import output_suffix
-from mlbalance.resamplers.base import UsesFeatures
+from mlbalance.resamplers.base import ComparesText, UsesFeatures
 from mlbalance.resamplers.registry import RESAMPLERS
 
 NAMES = {kind: name for name, kind in RESAMPLERS.items()}
@@ -66,14 +66,20 @@ class Recipes:
         if any(type(step) not in NAMES for step in method):
             return None
         commands, source = [], self.source
+        record = self.file.record
+        text, group = (record.text, record.group) if record else ([], None)
         for number, step in enumerate(map(copy.copy, method), 1):
             if isinstance(step, UsesFeatures):
                 unused = [name for name in self.unused if self.file.data.has_feature(name)]
-                step.ignore = tuple(dict.fromkeys([*step.ignore, *unused]))
+                ignored = dict.fromkeys([*step.ignore, *unused])
+                step.ignore = tuple(name for name in ignored if name != group)
+            if isinstance(step, ComparesText) and step.setting("text") == tuple(text):
+                step.text = ()
             name, path = NAMES[type(step)], Path("data" if source == STREAM else source)
             made = str(path.parent / f"{stem(path)}-{name}{output_suffix(self.file)}")
             paths = [source, *(target if target and number == len(method) else [made])]
-            commands.append(self._line([name, *command_words(step, with_defaults=False)], paths))
+            words = [name, *command_words(step, with_defaults=False)]
+            commands.append(self._line(words, paths, is_our_output=number > 1))
             source = made
         return " && ".join(commands)
 
@@ -90,8 +96,10 @@ class Recipes:
         title = "Or give a network's loss each label's pos_weight (not the rows' weights)"
         yield Recipe(WEIGHTS, title, "sh", [self._line(["weights"], [self.source])])
 
-    def _line(self, words: list[str], paths: list[str]) -> str:
-        return " ".join(["mlbalance", *words, *self.run.input_words(), *map(shlex.quote, paths)])
+    def _line(self, words: list[str], paths: list[str], is_our_output: bool = False) -> str:
+        """What a file's record says need not be typed."""
+        reading = [] if is_our_output else self.run.input_words(self.file)
+        return " ".join(["mlbalance", *words, *reading, *map(shlex.quote, paths)])
 
 
 def recipe_lines(recipes: Sequence[Recipe]) -> Iterator[str]:

@@ -24,18 +24,31 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.terminal import console_for, progress_bar, say, show, show_json
 from mlbalance.core.files import STREAM
-from mlbalance.core.messages import Message, MLBalanceWarning, ParameterError, counted, printable
+from mlbalance.core.messages import (
+    Message,
+    MLBalanceError,
+    MLBalanceWarning,
+    ParameterError,
+    counted,
+    printable,
+    resting_on,
+)
 from mlbalance.core.output_file import Output, same_file
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import JOBS
+from mlbalance.core.roles import Roles
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
+from mlbalance.formats.record import Record
 from mlbalance.formats.writing import Outputs
 
 Tables = Callable[[Console], Iterable[RenderableType]]
 Files = dict[Output, Iterable[bytes]]  # a large file's content is made only as it is written
 
+ROLE_FLAGS = "text", "group", "no_group", "ignore"  # in whichever command has them
+MOST_FLAGS = 6  # of a record, in the report
+ADDING_UP = {"--label-value", "--column-type"}  # a record's and the user's are both used
 STREAMS = {1: "standard output", 2: "standard error"}
 
 
@@ -54,9 +67,13 @@ class Report:
 class CommandOutputs(Outputs):
     """Unlike a Python caller's outputs, they share the run with signals and a report."""
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def _put_in_place(self, files: list[Output]) -> None:
         with uninterrupted():
-            super().__exit__(kind, error, traceback)
+            super()._put_in_place(files)
+
+    def _clean_up(self) -> None:
+        with uninterrupted():
+            super()._clean_up()
 
     def _declare(self, name: str) -> Output:
         """Replacing a file that the shell has opened for us would lose all that is in it."""
@@ -76,6 +93,7 @@ class Run:
     as_json: bool
     quiet: bool
     strict: bool
+    records: dict[str, Record] = field(default_factory=dict)  # of the inputs, where they were used
 
     @overload
     def output(self, path: str) -> Output: ...
@@ -89,20 +107,21 @@ class Run:
         """`needs` are those of `ReadOptions` that have no flag, such as `only_features`."""
         file = read_file(path, replace(self.reading, **needs))
         self.outputs.protect_labels(file)
+        # An ARFF file's says nothing new if its XML is at hand and no flag was given.
+        if file.record and (file.format != "arff" or not file.label_xml or file.record.flags()):
+            self.records[file.data.origin] = file.record
         return file
 
-    def input_words(self) -> list[str]:
+    def input_words(self, file: DataFile) -> list[str]:
         """The options that another command needs to read the same input."""
-        return flag_words(
-            (flag, "" if value is True else str(value))
-            for flag, values in self.reading.given().items()
-            for value in (values if isinstance(values, tuple) else [values])
-        )
+        recorded = file.record.flags() if file.record else []
+        return flag_words(flag for flag in self.reading.flags() if flag not in recorded)
 
     def carry_out(self, command: Callable[["Run"], Report]) -> None:
         # Leaving the block puts the files in place or, after an error, discards them.
         with self.outputs, progress_bar(not self.quiet), self._showing_notes():
-            report = command(self)
+            with self._naming_records():
+                report = command(self)
             told = list(dict.fromkeys([*report.warnings, *self.outputs.warnings]))
             if self.strict and told and report.files:
                 self._show(report.document, lambda console: [], told)
@@ -118,11 +137,43 @@ class Run:
             raise CheckFailed("; ".join(failures))
 
     def _tables(self, report: Report, console: Console) -> Iterator[RenderableType]:
+        yield from map(printable, self._records_used())
         yield from report.tables(console)
         yield from map(printable, filter(None, [*self.outputs.notes, report.last_line]))
         if report.checks and all(check.holds for check in report.checks):
             rules = ", ".join(dict.fromkeys(check.rule for check in report.checks))
             yield from ["", printable(f"Every requirement holds: {rules}.")]
+
+    def _records_used(self) -> Iterator[str]:
+        """Files whose records say the same, as the parts of a split do, share a line."""
+        inputs: dict[str, list[str]] = {}
+        for origin, record in self.records.items():
+            words = flag_words(self._in_force(record))
+            shown = " ".join(words[:MOST_FLAGS]) + (" ..." if words[MOST_FLAGS:] else "")
+            inputs.setdefault(shown, []).append(origin)
+        for shown, (first, *others) in inputs.items():
+            more = f", and likewise for {counted(len(others), 'more file')}" if others else ""
+            yield f"Used {self.records[first].place}{more}{': ' + shown if shown else '.'}"
+
+    def _in_force(self, record: Record) -> list[tuple[str, str]]:
+        """Its flags, but for those that this run's own replace."""
+        roles, replaced = self.reading.roles, set(self.reading.given()) - ADDING_UP
+        replaced |= {"--tags"} if self.reading.label_sources else set()
+        replaced |= {"--text"} if roles.text else set()
+        replaced |= {"--group", "--no-group"} if roles.group or roles.no_group else set()
+        return [(flag, value) for flag, value in record.flags() if flag not in replaced]
+
+    @contextmanager
+    def _naming_records(self) -> Iterator[None]:
+        """A stop may come of a --text or --group that the user has not typed."""
+        try:
+            yield
+        except MLBalanceError as error:
+            for record in self.records.values():
+                if {"--text", "--group"} & dict(self._in_force(record)).keys():
+                    error.args = (resting_on(error.args[0], record.place),)
+                    break
+            raise
 
     def _show(self, document: dict[str, Any], tables: Tables, told: Sequence[Message]) -> None:
         stream = sys.stderr if self.outputs.use_stdout else sys.stdout
@@ -161,6 +212,7 @@ def with_run(command: Callable[..., Report], has_labels: bool = True) -> Callabl
     def start(jobs: int | None, as_json: bool, quiet: bool, strict: bool, **values: Any) -> None:
         reading = ReadOptions(**{option.name: values.pop(option.name) for option in for_reading})
         reading.check_params()
+        reading.roles = Roles(**{name: values[name] for name in ROLE_FLAGS if name in values})
         run = Run(reading, CommandOutputs(*_input_paths()), as_json, quiet, strict)
         with limit_cores(jobs):
             run.carry_out(functools.partial(command, **values))

@@ -147,29 +147,14 @@ def _lists_labels(
     return True
 
 
-def weight_columns(
-    X: Matrix,
-    schema: Schema,
-    labels: LabelMatrix,
-    follows_labels: bool = False,
-    has_xml: bool = False,
-) -> Iterator[int]:
-    """A table's column `weight` is ours if the labels decide it, or it stands where we put it.
-
-    We put it last, right after the labels, which `follows_labels` says of the last column. There
-    it must also have a value of 1 or less, unless the table has a label XML, as our conversions
-    do. Any other `weight`, such as a patient's, is a feature.
-    """
+def weight_columns(X: Matrix, schema: Schema, labels: LabelMatrix) -> Iterator[int]:
+    """A column `weight` that the labels decide is ours. Any other, as a patient's, is a feature."""
     for feature in np.flatnonzero(np.isin(schema.kinds, (Kind.NUMERIC, Kind.INTEGER))).tolist():
-        if not WEIGHT_NAME.fullmatch(schema.feature_names[feature]):
-            continue
-        values = column_at(X, feature)
-        if not (np.isfinite(values) & (values >= 0)).all():
-            continue
-        is_last = feature == len(schema.kinds) - 1
-        is_in_place = is_last and follows_labels and (has_xml or values.min() <= 1)
-        if is_in_place or _decided_by(Labelsets.of(labels).of_row, values):
-            yield feature
+        if WEIGHT_NAME.fullmatch(schema.feature_names[feature]):
+            values = column_at(X, feature)
+            could_be = (np.isfinite(values) & (values >= 0)).all()
+            if could_be and _decided_by(Labelsets.of(labels).of_row, values):
+                yield feature
 
 
 def _decided_by(labelset_of_row: Ints, values: Floats) -> bool:

@@ -84,6 +84,13 @@ def located(origin: object, message: str, line: int | None = None) -> Message:
     return Message(code, "{place}: {text}" if place else "{text}", place=place, text=message)
 
 
+def resting_on(message: str, record: str) -> Message:
+    """An error that a file's record may have caused names it, so that it can be deleted."""
+    code = message.code if isinstance(message, Message) else "error"
+    template = "{text}" if record in message else "{text} (read with {record})"
+    return Message(code, template, text=message, record=record)
+
+
 def missing_extra(user: str, package: str, extra: str) -> MLBalanceError:
     return MLBalanceError(
         f"{user} needs {package}; install it with `pip install {package}`, "

@@ -5,7 +5,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +13,7 @@ from mlbalance.core.files import STREAM, compressed
 from mlbalance.core.messages import MLBalanceError
 
 STDOUT = 1
+LOCK = ".mlbalance-lock"
 MOST_LINKS = 40  # as in Linux
 
 
@@ -127,6 +128,39 @@ def _descriptor_behind(name: str) -> int | None:
         except OSError:
             break
     return None
+
+
+@contextmanager
+def locked(folders: Iterable[Path]) -> Iterator[None]:
+    """Wait for any other run that is putting its files into these folders."""
+    # Every run takes its locks in one order, so that no two wait for each other.
+    by_identity = {(status.st_dev, status.st_ino): f for f in folders if (status := f.stat())}
+    with ExitStack() as stack:
+        for _, folder in sorted(by_identity.items()):
+            with suppress(OSError, ImportError):  # not every system or file system has locks
+                stack.enter_context(_lock(folder / LOCK))
+        yield
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """The system frees it if the process dies. A user's script may hold the folder's own lock."""
+    import fcntl
+
+    while True:
+        with path.open("ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX)
+            except OSError:
+                path.unlink()
+                raise
+            if same_file(path, file.fileno()):  # if not, the run before has just removed it
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        path.unlink()
+                return
 
 
 def replace_together(outputs: Sequence[Output]) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Ints
 from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.roles import NO_ROLES, Roles
 
 NO_PARENT = -1
 # How a label column may say that a row lacks the label, and that it has it.
@@ -73,14 +74,16 @@ class Schema:
     class_count: int | None = None
     # As in LIBSVM, where a file has features only up to the last that is not zero.
     numbered_features: bool = False
+    feature_numbering: str = ""  # if we numbered them: equal where the numbers mean the same
     titles: tuple[str, ...] = ()  # where labels are class ids, the names that the file gives them
     has_tags: bool = False  # if so, the labels are only those that some row has
     unknown_text: str = "?"  # how the file most often writes an unknown label
-    has_weight_column: bool = False  # whether the last feature is the rows' weights
+    weight_column: str | None = None  # the feature that is the rows' weights
     # By name, the columns that may be features but cannot be compared, each with its error.
     unclear: tuple[tuple[str, str], ...] = ()
     unmerged: str = ""  # the error for a table that has a line for each tag
-    oversampled: bool = False  # whether the file says that we added rows to it
+    oversampled: bool = False  # whether we added rows, here or to what it was made from
+    roles: Roles = NO_ROLES
     corpus: Any = None  # a `data.text.Corpus`, where rows are compared by their text
 
     def treating(self, features: Iterable[int], kind: Kind) -> "Schema":

@@ -17,7 +17,7 @@ from mlbalance.data.dataset import Dataset
 def features_like(train: Dataset, test: Dataset) -> Matrix:
     """The test set's features in the training set's columns, with its codes of nominal values."""
     place = {name: feature for feature, name in enumerate(test.feature_names)}
-    if train.schema.numbered_features and test.schema.numbered_features:
+    if are_numbered_alike(train, test):
         order = [place.get(name, len(place)) for name in train.feature_names]
         return _rearranged(test.X, [np.zeros(len(test))], order)
     used = np.flatnonzero(train.kinds != Kind.PASSTHROUGH).tolist()
@@ -43,6 +43,17 @@ def features_like(train: Dataset, test: Dataset) -> Matrix:
             recoded.append(_recoded(train, test, name))
             order[feature] = len(test.kinds) + len(recoded) - 1
     return _rearranged(test.X, recoded, order)
+
+
+def are_numbered_alike(first: Dataset, second: Dataset) -> bool:
+    """Whether both are LIBSVM. It stops if we gave the same number to different features."""
+    if len({data.schema.feature_numbering for data in (first, second)} - {""}) > 1:
+        raise second.error(
+            f"it was converted apart from {first.origin}, from other columns or categories, so "
+            f"their features are numbered differently, as {second.schema.roles.record} shows; "
+            "give the files that they were made from, or convert the whole set and then split it"
+        )
+    return first.schema.numbered_features and second.schema.numbered_features
 
 
 def _rearranged(X: Matrix, more: list[Floats], order: list[int]) -> Matrix:

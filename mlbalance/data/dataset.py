@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from types import MappingProxyType
 from typing import Any
 
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from mlbalance import containers, migrations
 from mlbalance.columns.table import Table
-from mlbalance.core.arrays import Floats, Ints, Matrix, Texts, column_at
+from mlbalance.containers import oversampled
+from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, Texts, column_at
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
-from mlbalance.core.messages import DataError, ParameterError, listed, quoted, row_error
+from mlbalance.core.messages import DataError, Message, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 
 
@@ -70,6 +72,8 @@ class Dataset:
     ) -> None:
         features, labels = containers.read(X, Y, feature_names, label_names)
         self.X, self.schema, self.texts = features.X, features.schema, features.texts
+        if oversampled.is_output(X) or oversampled.is_output(Y):
+            self.schema = replace(self.schema, oversampled=True)
         self.labels, self.unknown = labels.known, labels.unknown
         self.origin, self.lines = "", None
         self.index = containers.tables.index_of(Y) or containers.tables.index_of(X)
@@ -185,6 +189,21 @@ class Dataset:
         schema = replace(self.schema, label_names=names, parents=parents, titles=())
         return self.with_parts(labels=labels, unknown=unknown, schema=schema)
 
+    def with_only_labels(self, keep: Bools) -> "Dataset":
+        """In a hierarchy, a label whose parent goes takes its nearest ancestor."""
+        parents = self.parents.copy()
+        while (orphans := (parents != NO_PARENT) & ~keep[parents]).any():
+            parents[orphans] = self.parents[parents[orphans]]
+        number = np.cumsum(keep) - 1
+        schema = replace(
+            self.schema,
+            label_names=list(compress(self.label_names, keep)),
+            titles=tuple(compress(self.schema.titles, keep)),
+            parents=np.where(parents == NO_PARENT, NO_PARENT, number[parents])[keep],
+        )
+        labels, unknown = self.labels.columns(keep), self.unknown.columns(keep)
+        return self.with_parts(labels=labels, unknown=unknown, schema=schema)
+
     def check_features(self) -> None:
         """For whatever compares rows or learns from them, and must not lack a feature."""
         if self.schema.unclear:
@@ -195,6 +214,16 @@ class Dataset:
         """For whatever takes each row for one example."""
         if self.schema.unmerged:
             raise DataError(self.schema.unmerged)
+
+    def check_original(self, consequence: str) -> None:
+        """For whatever takes a row to be new to a model that has seen the others."""
+        if not self.schema.oversampled:
+            return
+        cause = "an oversampler made some of these rows from the others"
+        if self.origin:
+            place = self.schema.roles.record or "a comment in its first lines"
+            cause = f"mlbalance added rows to this file or to its source, as {place} says"
+        raise self.error(Message("oversampled", "{cause}, " + consequence, cause=cause))
 
     def has_feature(self, name: str) -> bool:
         return name in self.feature_names or name in dict(self.schema.embeddings)

@@ -94,6 +94,18 @@ def text_names(text: str | Sequence[str] | None) -> list[str]:
     return [] if text is None else [text] if isinstance(text, str) else list(dict.fromkeys(text))
 
 
+def recorded_text(data: Dataset, ignore: Sequence[str | int] = ()) -> list[str]:
+    """The --text that the file was written with, where the user gives none."""
+    return [name for name in data.schema.roles.text if name not in list(ignore)]
+
+
+def columns_with_a_role(data: Dataset) -> list[str]:
+    """A text or a group is never compared as a feature, nor blended in a new row."""
+    roles = data.schema.roles
+    names = [*columns_holding(data, list(roles.text)), *filter(None, [roles.group])]
+    return list(filter(data.has_feature, names))
+
+
 def columns_holding(data: Dataset, names: list[str]) -> list[str]:
     """Each name's column, as a name may be a path into one: data.text."""
     return [(split_path(name, data.feature_names) or [name])[0] for name in names]

@@ -11,9 +11,9 @@ from mlbalance.core.frames import frame
 from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parameters import FEATURES, number
 from mlbalance.core.schema import Kind
-from mlbalance.data.alignment import compared_names
+from mlbalance.data.alignment import are_numbered_alike, compared_names
 from mlbalance.data.dataset import Dataset
-from mlbalance.data.text import TEXT_COLUMNS, text_names
+from mlbalance.data.text import TEXT_COLUMNS, recorded_text, text_names
 from mlbalance.duplicates.groups import (
     connected,
     first_rows,
@@ -92,8 +92,9 @@ def audit(
     FEATURES.check("ignore", ignore)
     if similarity is not None:
         SIMILARITY.check("similarity", similarity)
-    rule = DuplicateRule.of(datasets[0], text_names(text), ignore)
-    groups = find_duplicates(datasets, lambda: datasets, rule, text_names(text), similarity).groups
+    text = text_names(text) or recorded_text(datasets[0], ignore)
+    rule = DuplicateRule.of(datasets[0], text, ignore)
+    groups = find_duplicates(datasets, lambda: datasets, rule, text, similarity).groups
     return audited(datasets, groups)
 
 
@@ -166,7 +167,7 @@ def _conflicts(data: Dataset, groups: Ints) -> Bools:
 def _check_columns(sets: Sequence[Dataset], rule: DuplicateRule) -> None:
     first, *others = sets
     for other in others:
-        if first.schema.numbered_features and other.schema.numbered_features:
+        if are_numbered_alike(first, other):
             continue  # a feature that a file does not reach is 0
         lacking = set(rule.features) - set(other.feature_names)
         extra = set(compared_names(other)) - {*first.feature_names, *rule.ignore}

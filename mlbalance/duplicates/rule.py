@@ -12,7 +12,14 @@ from mlbalance.core.messages import Message, listed
 from mlbalance.core.schema import Kind
 from mlbalance.data.alignment import compared_names
 from mlbalance.data.dataset import Dataset
-from mlbalance.data.text import columns_holding, likely_texts, mostly, text_samples, texts_of
+from mlbalance.data.text import (
+    columns_holding,
+    likely_texts,
+    mostly,
+    recorded_text,
+    text_samples,
+    texts_of,
+)
 from mlbalance.duplicates.chance import exceeds_chance, shuffled
 from mlbalance.duplicates.groups import numbered, repeated_rows
 from mlbalance.duplicates.hashes import comparing, row_hashes, text_hashes
@@ -44,6 +51,7 @@ class DuplicateRule:
     def of(
         cls, data: Dataset, text: Sequence[str] = (), ignore: Sequence[str | int] = ()
     ) -> "DuplicateRule":
+        text = text or recorded_text(data, ignore)
         ignored = [data.feature_names[index] for name in ignore for index in data.columns_of(name)]
         data = data.treating([*ignore, *columns_holding(data, list(text))], Kind.PASSTHROUGH)
         features = [*compared_names(data), *(name for name, _ in data.schema.unclear)]

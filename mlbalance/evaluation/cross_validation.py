@@ -24,7 +24,7 @@ from mlbalance.evaluation.fold import Outcomes, Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
-from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named
+from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named, text_to_learn
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
@@ -128,7 +128,10 @@ def evaluate(
         n_jobs=n_jobs,
         scheduler=scheduler,
     )._checked()
-    if text_names(text):
+    if not text_names(text):
+        named_methods = {} if methods is DEFAULT_METHODS else plan.steps(methods)
+        plan.text = text_to_learn(given.values(), named_methods, ignore)
+    if plan.text:
         methods = TEXT_METHODS if methods is DEFAULT_METHODS else methods
         classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
     steps, setup = plan.steps(methods), plan.setup(classifiers, baselines, test is not None)
@@ -176,15 +179,20 @@ def _prepared(datasets: Mapping[str, Dataset], test: Any, plan: Plan) -> dict[st
     sets = datasets.values()
     if unknown := [str(name) for name in plan.ignore if not any(d.has_feature(name) for d in sets)]:
         raise ParameterError(f"no data set has a feature {listed(unknown)} to ignore")
-    columns = Columns(plan.ignore, text_names(plan.text), plan)
+    columns = {
+        name: Columns(plan.ignore, text_names(plan.text), plan.recalling(data))
+        for name, data in datasets.items()
+    }
     if test is None:
         folding = plan.folds, plan.repeats, plan.random_state
-        return {name: in_folds(data, columns, *folding) for name, data in datasets.items()}
+        return {name: in_folds(data, columns[name], *folding) for name, data in datasets.items()}
     is_alone = isinstance(test, Dataset) and len(datasets) == 1
     tests = dict.fromkeys(datasets, test) if is_alone else _by_name(test, "test")
     if tests.keys() != datasets.keys():
         raise ParameterError("test must be a dict with the same names as datasets")
-    return {name: with_test_set(data, tests[name], columns) for name, data in datasets.items()}
+    return {
+        name: with_test_set(data, tests[name], columns[name]) for name, data in datasets.items()
+    }
 
 
 def _run_folds(
@@ -218,7 +226,7 @@ def _conclusions(
     evaluation, metric = Evaluation(), plan.metrics[0]
     baselines = BASELINES if setup.baselines else ()
     folds = None if setup.bootstrap else plan.folds
-    no_features = [*text_names(plan.text), *plan.ignore, str(plan.group)]
+    no_features = [*text_names(plan.text), *plan.ignore]
     for (name, classifier), of_method in series.items():
         case = Comparison(name, classifier, of_method, folds, had_leaks=sets[name].leaked > 0)
         if math.isnan(case.results[NONE].value(metric)):
@@ -230,7 +238,9 @@ def _conclusions(
             of_method[NONE].p_signal(sets[name]),
             case.p_between,
             _sharper_test(setup.bootstrap, plan.folds, plan.repeats),
-            list(unread_text(given[name], but=no_features)),
+            list(
+                unread_text(given[name], but=[*no_features, str(plan.recalling(given[name]).group)])
+            ),
         )
         evaluation.verdicts.append(verdict(case.results, metric, evidence))
         for method in (*methods, *baselines):

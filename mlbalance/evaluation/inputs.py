@@ -10,6 +10,7 @@ from mlbalance.columns.paths import split_path
 from mlbalance.core.arrays import Bools, Ints, stack_rows
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, listed, quoted
+from mlbalance.core.roles import NO_ROLES
 from mlbalance.core.schema import Kind
 from mlbalance.data.alignment import features_like
 from mlbalance.data.dataset import Dataset
@@ -116,7 +117,8 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
 
 def settled(data: Dataset) -> Dataset:
     """The folds need no texts, and their resamplers need not ask again what the rows are."""
-    return data.with_parts(texts={}, weights=None, schema=replace(data.schema, unmerged=""))
+    schema = replace(data.schema, unmerged="", roles=NO_ROLES)
+    return data.with_parts(texts={}, weights=None, schema=schema)
 
 
 def _with_same_labels(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:

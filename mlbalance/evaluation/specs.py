@@ -3,11 +3,13 @@
 import ast
 import pkgutil
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mlbalance.core.messages import Message, ParameterError, listed, quoted
 from mlbalance.core.parameters import Configurable
+from mlbalance.data.dataset import Dataset
+from mlbalance.data.text import recorded_text
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.classifiers import CLASSIFIERS, Classifier
 from mlbalance.evaluation.classifiers.mlknn import MLkNN
@@ -62,6 +64,17 @@ def methods_for_folds(
     return as_methods(
         given, random_state=seed, text=text, scale=scale, search=search, no_group=True
     )
+
+
+def text_to_learn(
+    sets: Iterable[Dataset], methods: Mapping[str, Method], ignore: Sequence[str | int]
+) -> list[str]:
+    """Where none is given: the one that all sets record, unless a method could not make it."""
+    first, *others = (recorded_text(data, ignore) for data in sets)
+    steps = (step for method in methods.values() for step in method)
+    if any(text != first for text in others) or any(makes_features(type(s)) for s in steps):
+        return []
+    return first
 
 
 def _check_text(step: Any, text: list[str]) -> None:

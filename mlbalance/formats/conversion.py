@@ -33,7 +33,7 @@ from mlbalance.columns.inference import infer_type
 from mlbalance.columns.new_cells import number_cells
 from mlbalance.columns.table import NO_FEATURE, Column
 from mlbalance.core.arrays import column_at, map_cells, to_dense
-from mlbalance.core.messages import Message, listed, quoted, with_flags
+from mlbalance.core.messages import DataError, Message, quoted, with_flags
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 
@@ -61,15 +61,12 @@ class Conversion:
     def __init__(self, data: Dataset, format: str) -> None:
         self.data, self.format = data, format
         self.notes: list[str] = []
-        weights = len(data.kinds) - 1 if data.schema.has_weight_column else None
-        sources = [source for source in _sources(data) if source.column.first_feature != weights]
+        _refuse_open_questions(data, format)
+        sources = [s for s in _sources(data) if s.column.name != data.schema.weight_column]
         self.columns = [
             OutputColumn(column) if cells is None else self._cast(column, decoded(cells))
             for column, cells in sources
         ]
-        # A format with types declares such a column as text.
-        unclear = [column.unclear[1] for column, _ in sources if column.unclear]
-        self.warnings = [] if format in UNTYPED else unclear
         if format in AS_JSON:
             self._refuse_infinity()
 
@@ -141,19 +138,22 @@ class Conversion:
         names = {"column": quoted(column.name), "spec": quoted(f"{column.name}=number")}
         if pair := number_text.merged_pair(numbers):
             reason = f"both {pair[0]} and {pair[1]}, which may be codes"
-        elif long and self.format != "libsvm":
+        elif long and self.format not in WITHOUT_LISTS:  # there, text would be no feature
             reason = f"{long}, which a float cannot hold"
         else:
             return False
-        outcome = "they must not become one" if self.format == "libsvm" else "it is written as text"
-        template = (
-            "column {column} has {reason}, so {outcome}; for numbers, add {--column-type} {spec}"
-        )
-        message = Message("as_text", template, reason=reason, outcome=outcome, **names)
-        if self.format == "libsvm":
-            raise self.data.error(message)
-        self.notes.append(with_flags(message))
+        template = "column {column} has {reason}"
+        if self.format in WITHOUT_LISTS and self._kind_of(column) != Kind.PASSTHROUGH:
+            template += ", and as text it would be no feature; add {--column-type} {spec}, "
+            template += "=category or =passthrough"
+            raise self.data.error(Message("as_text", template, reason=reason, **names))
+        template += ", so it is written as text; for numbers, add {--column-type} {spec}"
+        self.notes.append(with_flags(Message("as_text", template, reason=reason, **names)))
         return True
+
+    def _kind_of(self, column: Column) -> Kind:
+        is_feature = column.first_feature != NO_FEATURE
+        return Kind(self.data.kinds[column.first_feature]) if is_feature else Kind.PASSTHROUGH
 
     def _note_rounding(self, column: Column) -> None:
         self.notes.append(
@@ -185,13 +185,14 @@ class Conversion:
                     int(rows[0]) if len(rows) else None,
                 )
 
-    def notes_on_kinds(self) -> Iterator[str]:
-        """A table declares few types, so a column may be read back from it as something else."""
-        if names := [column.name for column, cells in self.columns if self._changes(column, cells)]:
-            yield (
-                f"In {self.format}, {listed(names)} will be read back as another kind, "
-                "unless --column-type says what it is."
-            )
+    def unshown_kinds(self) -> dict[str, Kind]:
+        """A table declares few types, so these columns would be read back as something else."""
+        unclear = dict(self.data.schema.unclear)  # which must stay so
+        return {
+            column.name: self._kind_of(column)
+            for column, cells in self.columns
+            if column.name not in unclear and self._changes(column, cells)
+        }
 
     def _changes(self, column: Column, cells: Cells | None) -> bool:
         if column.kind == Kind.NOMINAL:
@@ -201,15 +202,29 @@ class Conversion:
             if cells is None and column.categories:
                 cells = from_texts(column.categories).take(codes.cast(pa.int64()))
             cells = codes if cells is None else cells
-        if (
-            column.holds_numbers
-            or cells is None
-            or not (is_text(cells.type) or is_number(cells.type))
-        ):
+        if cells is None or not (is_text(cells.type) or is_number(cells.type)):
             return False
         untyped = self.format in UNTYPED
-        as_read = Column(column.name, untyped=untyped)
-        return infer_type(as_read, as_text(cells) if untyped else cells).column.kind != column.kind
+        if column.holds_numbers:
+            return is_text(cells.type) and not untyped
+        as_read = infer_type(
+            Column(column.name, untyped=untyped), as_text(cells) if untyped else cells
+        )
+        return as_read.column.kind != self._kind_of(column) or as_read.column.unclear is not None
+
+
+def _refuse_open_questions(data: Dataset, format: str) -> None:
+    """A format with types would make an unclear column text, and any would make each line a row.
+
+    Nothing would then stop the commands that the input stops.
+    """
+    roles = data.schema.roles
+    settled = {*roles.text, *roles.ignore, roles.group}
+    for error in (error for name, error in data.schema.unclear if name not in settled):
+        if format not in UNTYPED:
+            raise DataError(error)
+    if roles.group is None and not roles.no_group:
+        data.check_rows()
 
 
 def _sources(data: Dataset) -> Iterator[OutputColumn]:

@@ -11,6 +11,9 @@ from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.record import Record
+
+WEIGHT = "weight"  # the column that a table gets for its rows' weights
 
 
 class DroppedLabels(NamedTuple):
@@ -28,6 +31,7 @@ class DataFile:
     label_source: str = ""  # for the report: what said which columns are labels
     label_xml: Path | None = None  # the one that was read
     label_order: tuple[str, ...] = ()  # as that file lists them
+    record: Record | None = None  # its own, if it has one that fits
     has_header: bool = True  # if not, its columns are only numbered
     # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.
     tag_types: Mapping[str, Kind] = field(default_factory=dict)
@@ -66,14 +70,34 @@ class Rows(NamedTuple):
     resampling: Resampling
     description: str  # of how they were made, for a format that has a place for it
     weights: Floats | None = None  # new ones, for each input row
+    record: Record | None = None  # for a format that holds its own
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How an output is laid out, for its record."""
+
+    columns: Sequence[str]
+    optional_columns: Sequence[str] = ()
+    # By its name in the source, each column that the output has. None if all keep their names.
+    new_names: Mapping[str, str] | None = None
+    written_as: Sequence[str] = ()  # each label, where the file may have another name for it
+    options: Mapping[str, Any] = field(default_factory=dict)  # of `ReadOptions`
+    tag_type: Kind | None = None
+    column_types: Mapping[str, Kind] = field(default_factory=dict)  # that reading would miss
+    feature_numbering: str = ""
+    has_weight_column: bool = True  # if the rows have weights
+    weights: str | None = None  # that column, unless the rows get new weights
 
 
 class Writer(NamedTuple):
     """Writes a file's rows in some format, and says what that loses."""
 
     encode: Callable[[Rows], Iterator[bytes]]  # in pieces of bounded size
+    shape: Shape
     warnings: Sequence[Message] = ()
     notes: Sequence[str] = ()
+    only_recorded: Sequence[Message] = ()  # what is lost to other tools, or without a record
     has_label_xml: bool = False
 
 

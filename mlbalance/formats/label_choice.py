@@ -11,6 +11,7 @@ from mlbalance.core.schema import LABEL_SPELLINGS, MISSING
 
 UNKNOWN = -1
 ANY_OTHER = "*"  # as a text of --label-value
+RECORDED = "its record"  # for the report: what said where the labels are
 MEANINGS = {"0": 0, "1": 1, "?": UNKNOWN}
 
 _USUAL = dict.fromkeys(MISSING, UNKNOWN) | {

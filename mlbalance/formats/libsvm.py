@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import DataFile, Rows, Shape, Writer
 from mlbalance.formats.label_choice import meaning_of
 from mlbalance.formats.losses import (
     hierarchy_lost,
@@ -44,6 +45,7 @@ from mlbalance.formats.losses import (
     refuse_weights,
 )
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.record import OtherColumns, checksum
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
 
 MOST_NAMES = 1 << 22  # of features, and of labels
@@ -97,6 +99,12 @@ def read(path: str, options: ReadOptions) -> DataFile:
     fractional = np.bincount(X.indices[np.abs(X.data - np.rint(X.data)) > 0], minlength=X.shape[1])
     kinds = np.where(fractional > 0, Kind.NUMERIC, Kind.INTEGER)
     features = [str(feature + first_index) for feature in range(X.shape[1])]
+    numbers, record = names, options.record
+    if record and record.labels:
+        names, numbers, places = record.arranged(numbers)
+        if not record.fits(features) or len(names) > len(record.labels):
+            raise OtherColumns
+        labels = labels.renumbered(places, len(names))
     counts_from_one = names == [str(number + 1) for number in range(len(names))]  # as many files do
     classes = None if counts_from_one else class_count(names)
     schema = Schema(
@@ -110,9 +118,10 @@ def read(path: str, options: ReadOptions) -> DataFile:
     )
     data = Dataset.of(X, labels, schema, origin=origin, lines=rows.numbers)
     records = LibsvmRecords(
-        rows.lines, names, first_index, (counts[0], counts[1]) if header else None
+        rows.lines, numbers, first_index, (counts[0], counts[1]) if header else None
     )
-    return DataFile(data, "libsvm", records, label_source="the numbers that start each line")
+    source = "the numbers that start each line"
+    return DataFile(data, "libsvm", records, label_source=source, record=record)
 
 
 def _parse_lines(lines: list[str], start: int, promised: int | None, origin: str) -> _ParsedLines:
@@ -200,14 +209,19 @@ def writer(file: DataFile, format: str) -> Writer:
     """Where labels are dropped, the others keep their numbers, unless a first line counts them."""
     if file.format != "libsvm":
         return _converted(file.data)
-    records, warnings = file.records, []
+    records, losses = file.records, []
     if file.dropped:
-        records = replace(records, numbers=file.data.label_names, relabel_all=True)
+        numbers = list(compress(records.numbers, file.dropped.keep))
+        records = replace(records, numbers=numbers, relabel_all=True)
     if file.dropped and records.counts:
         numbers = list(map(str, range(file.data.labels.width)))
         records = replace(records, numbers=numbers, counts=(records.counts[0], len(numbers)))
-        warnings = list(labels_renumbered(file.dropped.keep))
-    return Writer(partial(_encode, records), warnings)
+        losses = list(labels_renumbered(file.dropped.keep))
+    schema = file.data.schema
+    shape = Shape(
+        schema.feature_names, written_as=records.numbers, feature_numbering=schema.feature_numbering
+    )
+    return Writer(partial(_encode, records), shape, only_recorded=losses)
 
 
 def _encode(records: LibsvmRecords, rows: Rows) -> Iterator[bytes]:
@@ -288,18 +302,19 @@ def _converted(data: Dataset) -> Writer:
 
     _refuse_gaps(data)
     refuse_weights(data, "LIBSVM")
-    data.check_features()
     texts = np.flatnonzero(data.kinds == Kind.PASSTHROUGH).tolist()
     has_numbers = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in data.label_names)
     numbers = data.label_names if has_numbers else list(map(str, range(data.labels.width)))
-    warnings = list(hierarchy_lost(data, "libsvm"))
-    conversion = Conversion(data, "libsvm")
-    warnings += [*labels_without_rows(data, "LIBSVM"), *conversion.warnings]
+    conversion, warnings = Conversion(data, "libsvm"), []
+    losses = [*hierarchy_lost(data, "LIBSVM"), *labels_without_rows(data, "LIBSVM")]
     lost = [data.feature_names[feature] for feature in texts]
     lost += [column.name for column, _ in conversion.columns if column.first_feature == NO_FEATURE]
     if not has_numbers:
-        template = "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}"
-        warnings.append(Message("names_lost", template, names=listed(data.label_names)))
+        template = (
+            "LIBSVM has no names, so the labels are numbered from 0 in this order: {names}; "
+            "to number all parts alike, split with {--to:libsvm}"
+        )
+        losses.append(Message("names_lost", template, names=listed(data.label_names)))
     if lost:
         template = (
             "LIBSVM holds only features, so the output lacks {names}; another format keeps it"
@@ -323,7 +338,26 @@ def _converted(data: Dataset) -> Writer:
             "one 0/1 feature for each value, or a single one if there are two."
         )
     records = LibsvmRecords([], numbers, as_numbers=partial(_as_numbers, tables, set(texts)))
-    return Writer(partial(_encode, records), warnings, notes)
+    meanings = list(_meanings(data, tables))
+    shape = Shape(
+        [str(index + records.first_index) for index in range(len(meanings))],
+        new_names={},
+        written_as=numbers,
+        feature_numbering=checksum(meanings),
+    )
+    return Writer(partial(_encode, records), shape, warnings, notes, losses)
+
+
+def _meanings(data: Dataset, tables: dict[int, Floats]) -> Iterator[str]:
+    """What each index of the output stands for."""
+    for feature in np.flatnonzero(data.kinds != Kind.PASSTHROUGH).tolist():
+        name = data.feature_names[feature]
+        if feature not in tables:
+            yield name
+            continue
+        for column in tables[feature].T:
+            values = sorted(zip(data.categories[name], column.tolist(), strict=False))
+            yield f"{name} {values if len(values) <= 2 else max(values, key=itemgetter(1))}"
 
 
 def _are_words(data: Dataset, feature: int) -> bool:

@@ -1,4 +1,4 @@
-"""What an output's format cannot hold: refused, warned of or noted."""
+"""What an output's format cannot hold: refused, warned of, or left to its record."""
 
 import re
 from collections import Counter
@@ -18,16 +18,14 @@ def refuse_weights(data: Dataset, format: str) -> None:
         "{format} has no place for the rows' weights; write another format. To leave them out, "
         "convert from a table, with {--column-type} {spec}"
     )
-    spec = quoted(
-        f"{data.feature_names[-1] if data.schema.has_weight_column else 'weight'}=passthrough"
-    )
+    spec = quoted(f"{data.schema.weight_column or 'weight'}=passthrough")
     raise data.error(Message("weights_lost", template, format=format, spec=spec))
 
 
 def hierarchy_lost(data: Dataset, format: str) -> Iterator[Message]:
     """For an output that gets no label XML."""
     if data.schema.is_hierarchical:
-        template = "{format} cannot hold the label hierarchy; write ARFF to keep it"
+        template = "{format} has no label XML, and so no hierarchy; write ARFF to keep it"
         yield Message("hierarchy_lost", template, format=format)
 
 
@@ -35,7 +33,7 @@ def labels_without_rows(data: Dataset, holder: str) -> Iterator[Message]:
     if len(empty := np.flatnonzero(data.labels.counts == 0)):
         yield Message(
             "empty_labels_lost",
-            "{holder} cannot name a label that no row has, so {names} will not be read back",
+            "{holder} cannot name a label that no row has, so the file lacks {names}",
             holder=holder,
             names=listed([data.label_names[label] for label in empty]),
         )

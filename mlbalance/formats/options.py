@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlbalance.core.messages import Message, ParameterError
 from mlbalance.core.parameters import (
@@ -17,9 +17,13 @@ from mlbalance.core.parameters import (
     parameter,
     whole,
 )
+from mlbalance.core.roles import NO_ROLES, Roles
 from mlbalance.core.schema import Kind
 from mlbalance.formats.label_choice import MEANINGS, plain_value
 from mlbalance.formats.registry import FORMAT, Format
+
+if TYPE_CHECKING:
+    from mlbalance.formats.record import Record
 
 COLUMN_TYPES = {"number": Kind.NUMERIC, "category": Kind.NOMINAL, "passthrough": Kind.PASSTHROUGH}
 
@@ -145,6 +149,8 @@ class ReadOptions(Configurable):
     needs_labels: bool = True  # if not, a file that has none, or only unknown ones, is read too
     # Set for a file of scores, which has no labels: those that its columns may be named after.
     scored_labels: Collection[str] | None = None
+    roles: Roles = NO_ROLES  # what the command's own flags, such as --group, say of the columns
+    record: "Record | None" = None  # the file's own, which has completed these options
 
     @classmethod
     def for_users(cls) -> list[Parameter]:
@@ -170,6 +176,14 @@ class ReadOptions(Configurable):
             if (value := getattr(self, option.name)) not in (None, (), [], option.default)
         }
 
+    def flags(self) -> list[tuple[str, str]]:
+        """The same as they would be typed: a flag for each value of a repeatable one."""
+        return [
+            (flag, "" if value is True else str(value))
+            for flag, values in self.given().items()
+            for value in (values if isinstance(values, tuple | list) else [values])
+        ]
+
     def unsupported_by(self, format: Format) -> list[str]:
         given = self.given()
         needs = {option.name: option.metadata.get("needs") for option in fields(self)}
@@ -187,10 +201,15 @@ class ReadOptions(Configurable):
                     template = f"{{{option.flag}}} must be {{expected}}, not {{item!r}}"
                     values = {"expected": option.rule.expected, "item": item}
                     raise ParameterError(Message("bad_value", template, **values))
-        sources = "--label-xml", "--label-count", "--label-columns", "--tags"
-        if len(given := [flag for flag in sources if flag in self.given()]) > 1:
+        if len(given := self.label_sources) > 1:
             template = f"give {{{given[0]}}} or {{{given[1]}}}, not both"
             raise ParameterError(Message("two_sources", template))
+
+    @property
+    def label_sources(self) -> list[str]:
+        """The given flags that say where the labels are."""
+        sources = "--label-xml", "--label-count", "--label-columns", "--tags"
+        return [flag for flag in sources if flag in self.given()]
 
     @property
     def column_types(self) -> list[tuple[str, Kind]]:

@@ -4,24 +4,33 @@ import codecs
 import inspect
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mlbalance.containers import oversampled
 from mlbalance.core.files import STREAM, display_name, open_bytes
 from mlbalance.core.messages import (
     DataError,
     Message,
+    MLBalanceError,
     ParameterError,
     data_error,
     located,
+    resting_on,
     warn,
 )
 from mlbalance.core.parameters import document_parameters
+from mlbalance.core.roles import Roles
+from mlbalance.core.schema import NO_PARENT, Schema
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.options import PATH, ReadOptions
+from mlbalance.formats.record import OtherColumns, Record, record_beside
 from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -40,6 +49,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
 
     The keywords are the command's options. One that is repeatable takes a text, a list of texts,
     or a dict in place of NAME=VALUE, such as `label_value={-1: 0, "maybe": "?"}`.
+    A file that mlbalance wrote needs none, as it has a record. A keyword wins over that.
 
     Parameters
     ----------
@@ -57,6 +67,8 @@ def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
         ReadOptions.from_keywords(options | {"labels": options.get("labels") or None}),
     )
     warn([*file.warnings, *(error for _, error in file.data.schema.unclear)])
+    if file.data.schema.oversampled:
+        oversampled.remember(file.data.X)
     return file.data
 
 
@@ -75,8 +87,29 @@ _show_keywords(read)
 
 
 def read_file(path: str, options: ReadOptions) -> DataFile:
+    """With what its record says, unless the file is no longer the one that was recorded."""
     options.check_params()
+    record = record_beside(path) if options.scored_labels is None else None
+    if record is None:
+        return _read(path, options)
+    try:
+        return _read(path, options, record)
+    except OtherColumns:
+        return _read(path, options)
+    except DataError as error:
+        if "format" in record.options:  # another kind of file may have taken its name
+            with suppress(MLBalanceError):
+                if (file := _read(path, options)).format != record.options["format"]:
+                    return file
+        error.args = (resting_on(error.args[0], record.place),)
+        raise
+
+
+def _read(path: str, given: ReadOptions, beside: Record | None = None) -> DataFile:
+    options = beside.completing(given) if beside else given
     format = FORMATS[options.format] if options.format else _input_format(path, options)
+    if format.holds_record:
+        options = given
     try:
         file = format.codec.read(path, replace(options, format=format.name))
     except DataError:
@@ -91,11 +124,30 @@ def read_file(path: str, options: ReadOptions) -> DataFile:
         and (data.unknown.sizes == data.labels.width).all()
     ):
         raise data.error("every label is missing (? or blank); there is nothing to balance")
-    unused = [option_unused(flag, file.data.origin) for flag in options.unsupported_by(format)]
-    notes = file.notes
-    if options.label_value and "--label-value" not in options.unsupported_by(format):
-        notes += (f"Rows kept in {format.name} stay as typed, and need the same --label-value.",)
-    return replace(file, notes=notes, warnings=(*file.warnings, *unused))
+    unused = [option_unused(flag, file.data.origin) for flag in given.unsupported_by(format)]
+    data = data.with_parts(schema=_with_all_that_is_known(file, given.roles))
+    roles = data.schema.roles
+    answered = "one_row_for_each_tag" if roles.group is not None or roles.no_group else None
+    warnings = [warning for warning in file.warnings if warning.code != answered]
+    return replace(file, data=data, warnings=(*warnings, *unused))
+
+
+def _with_all_that_is_known(file: DataFile, given: Roles) -> Schema:
+    """What a record says that is the same in every format, and what the command's flags say."""
+    schema, record = file.data.schema, file.record
+    given = replace(given, types=schema.roles.types)
+    if record is None:
+        return replace(schema, roles=given)
+    if record.parents and not file.label_xml:
+        place: dict[str | None, int] = {name: n for n, name in enumerate(schema.label_names)}
+        parents = [place.get(record.parents.get(name), NO_PARENT) for name in schema.label_names]
+        schema = replace(schema, parents=np.array(parents, int))
+    return replace(
+        schema,
+        roles=record.roles.overridden_by(given),
+        oversampled=schema.oversampled or record.rows_added,
+        feature_numbering=record.feature_numbering,
+    )
 
 
 def option_unused(flag: str, origin: str) -> Message:

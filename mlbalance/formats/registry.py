@@ -17,6 +17,7 @@ class Format(NamedTuple):
     module: str  # imported on first use, so that a format costs only those who use it
     traits: tuple[str, ...]  # an option for reading names the trait that it needs
     must_be_named: bool = False  # its suffix is another format's too, or says nothing
+    holds_record: bool = False  # if not, a file gets its record beside it
 
     @property
     def codec(self) -> "Codec":
@@ -25,12 +26,12 @@ class Format(NamedTuple):
 
 _TABLE = ("named columns", "table")
 _FORMATS = [
-    Format("arff", (".arff",), "arff", ("named columns",)),
+    Format("arff", (".arff",), "arff", ("named columns",), holds_record=True),
     Format("csv", (".csv",), "tables.delimited", (*_TABLE, "delimited")),
     Format("tsv", (".tsv", ".tab"), "tables.delimited", (*_TABLE, "delimited")),
     Format("json", (".json",), "tables.json", _TABLE),
     Format("jsonl", (".jsonl", ".ndjson"), "tables.json", _TABLE),
-    Format("parquet", (".parquet", ".pq"), "tables.parquet", _TABLE),
+    Format("parquet", (".parquet", ".pq"), "tables.parquet", _TABLE, holds_record=True),
     Format("libsvm", (".svm", ".libsvm"), "libsvm", ()),
     Format("fasttext", (".txt",), "tables.fasttext", (), must_be_named=True),
     Format("coco", (".json",), "tables.coco", (), must_be_named=True),

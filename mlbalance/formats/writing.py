@@ -2,25 +2,28 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from mlbalance.core.files import STREAM
-from mlbalance.core.messages import Message, MLBalanceError, ParameterError, warn
-from mlbalance.core.output_file import Output, replace_together, same_file
+from mlbalance.core.messages import Message, MLBalanceError, ParameterError, warn, with_flags
+from mlbalance.core.output_file import Output, locked, replace_together, same_file
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.header import ROWS_ADDED
 from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.losses import hierarchy_lost, refuse_stray_bytes
 from mlbalance.formats.options import PATH
+from mlbalance.formats.record import record_path
+from mlbalance.formats.recording import record_of
 from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of, suffix_of
 from mlbalance.formats.xml_conflicts import XmlGuard
 
 STDIN = 0
+MOST_LOCKS = 8  # each is an open file, and an experiment's folder stands for those within it
 
 
 class RowWriter(NamedTuple):
@@ -30,11 +33,17 @@ class RowWriter(NamedTuple):
     format: str
     writer: Writer
     data: Dataset  # with any features that were loaded for a conversion
+    record: Output | None  # the file beside it, if it gets one
 
     def chunks(self, rows: Rows) -> Iterator[bytes]:
         if rows.resampling.data.X is not self.data.X:
             rows = rows._replace(resampling=replace(rows.resampling, data=self.data))
-        yield from self.writer.encode(rows)
+        format = FORMATS[self.format]
+        is_evident = format.holds_record or format_of(self.output.name) == format
+        record = record_of(self.data, self.writer, rows, None if is_evident else self.format)
+        yield from self.writer.encode(rows._replace(record=record))
+        if self.record:
+            self.record.write([f"{record.as_json()}\n".encode()])
 
 
 class Outputs:
@@ -45,6 +54,8 @@ class Outputs:
 
     def __init__(self, *input_names: str) -> None:
         self.outputs: list[Output] = []
+        self._records: set[Output] = set()
+        self._checks: list[Callable[[], object]] = []
         self.warnings: list[Message] = []
         self.notes: list[str] = []
         self._writers: dict[tuple[DataFile, Format], Writer] = {}
@@ -58,13 +69,29 @@ class Outputs:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             if error is None:
-                replace_together([output for output in reversed(self.outputs) if output.temporary])
+                files = [output for output in reversed(self.outputs) if output.temporary]
+                folders = sorted({file.target.parent for file in files}, key=lambda f: len(f.parts))
+                with locked(folders[:MOST_LOCKS]):
+                    for check in self._checks:
+                        check()
+                    self._put_in_place(files)
         finally:
-            for output in self.outputs:
-                output.discard()
-            for folder in self._new_folders:
-                with suppress(OSError):  # it has the outputs, unless the run failed
-                    folder.rmdir()
+            self._clean_up()
+
+    def _put_in_place(self, files: list[Output]) -> None:
+        replace_together(files)
+
+    def _clean_up(self) -> None:
+        for output in self.outputs:
+            output.discard()
+        for folder in self._new_folders:
+            with suppress(OSError):  # it has the outputs, unless the run failed
+                folder.rmdir()
+
+    def require(self, check: Callable[[], object]) -> None:
+        """Check the folder now, and again at the end, as another run may write there meanwhile."""
+        check()
+        self._checks.append(check)
 
     @property
     def use_stdout(self) -> bool:
@@ -72,7 +99,7 @@ class Outputs:
 
     @property
     def titles(self) -> str:
-        return ", ".join(output.title for output in self.outputs)
+        return ", ".join(output.title for output in self.outputs if output not in self._records)
 
     def make_folder(self, path: Path) -> None:
         self._new_folders[:0] = [folder for folder in (path, *path.parents) if not folder.exists()]
@@ -91,7 +118,7 @@ class Outputs:
             self._refuse_inputs(output)
 
     def row_writer(self, output: Output, file: DataFile, to: str | None = None) -> RowWriter:
-        """Settle the output's format, note what it loses, and write its label XML."""
+        """Settle the output's format, note what it loses, and declare what goes beside it."""
         format = _output_format(file, output.name, to)
         if format.name != file.format and file.reread:
             file = file.reread()
@@ -99,17 +126,25 @@ class Outputs:
             if format.name != file.format and file.format in ("arff", ""):
                 refuse_stray_bytes(file.data)
             writer = self._writers[file, format] = format.codec.writer(file, format.name)
-        warnings = list(writer.warnings)
+        warnings, notes, only_recorded = list(writer.warnings), writer.notes, writer.only_recorded
         if writer.has_label_xml and output.temporary:
             contents, lacks = self._xml_guard.beside(Path(output.name), file)
             warnings += lacks
+            self._checks.append(self._xml_guard.check_for_later(Path(output.name), file))
             for path, content in contents.items():
                 self._declare(str(path)).write([content])
         elif writer.has_label_xml and format.name != "arff":
-            warnings += hierarchy_lost(file.data, "a stream, which has no label XML,")
+            only_recorded = [*only_recorded, *hierarchy_lost(file.data, "a stream")]
+        record = None
+        if output.temporary and not format.holds_record:
+            self._records.add(record := self._declare(str(record_path(output.name))))
+        if record or format.holds_record:
+            notes = [*notes, *(f"For other tools: {with_flags(loss)}." for loss in only_recorded)]
+        else:
+            warnings += only_recorded
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
-        self.notes += [note for note in writer.notes if note not in self.notes]
-        return RowWriter(output, format.name, writer, file.data)
+        self.notes += [note for note in notes if note not in self.notes]
+        return RowWriter(output, format.name, writer, file.data, record)
 
     def _declare(self, name: str) -> Output:
         output = Output(name)
@@ -167,8 +202,8 @@ def output_suffix(file: DataFile, to: str | None = None) -> str:
 def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None) -> None:
     """Write a Dataset in the format that the path's suffix names.
 
-    Where the labels are columns, as they are in all but LIBSVM, the label XML is written beside
-    the file, so that `read` needs no keyword. Both files are written whole, or neither is.
+    The file gets a record, so that `read` needs no keyword. Where the labels are columns, the label
+    XML is written beside it too. All are written whole, or none is.
 
     Parameters
     ----------

@@ -3,7 +3,7 @@
 Nothing links a data file to its XML, so each file nearby is asked where its labels would come from.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -65,6 +65,16 @@ class XmlGuard:
                     + ELSEWHERE
                 )
         return {xml: content}, []
+
+    def check_for_later(self, output: Path, file: DataFile) -> Callable[[], object]:
+        """It decides again if another run has written the output's XML in the meantime."""
+        xml = xml_beside(output)
+
+        def content() -> bytes | None:
+            return xml.read_bytes() if xml.is_file() else None
+
+        before = content()
+        return lambda: content() == before or self.beside(output, file)
 
     def refuse_other_content(self, path: Path) -> None:
         """An output that is no label XML must not go where another file looks for one."""
@@ -128,7 +138,9 @@ def present_labels(arff: Path) -> FoundAttributes | None:
     """Those that it has when read with no option."""
     if header := _header(arff):
         with suppress(DataError):
-            return find_labels(header, str(arff), None, None)
+            record = header.record(str(arff))
+            fitting = record if record and record.fits(header.names) else None
+            return find_labels(header, str(arff), None, None, fitting)
     return None
 
 

@@ -14,7 +14,15 @@ from mlbalance.core.parameters import FEATURES, FLAG, parameter, whole
 from mlbalance.core.schema import Kind
 from mlbalance.core.scores import ScoreTable
 from mlbalance.data.dataset import Dataset, as_dataset
-from mlbalance.data.text import TEXT_COLUMNS, columns_holding, likely_texts, text_names, with_corpus
+from mlbalance.data.text import (
+    TEXT_COLUMNS,
+    columns_holding,
+    columns_with_a_role,
+    likely_texts,
+    recorded_text,
+    text_names,
+    with_corpus,
+)
 from mlbalance.duplicates.listing import ids_of
 from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.label_errors import evidence
@@ -102,13 +110,10 @@ class Finder(Pairing):
     def _usable(self, data: Dataset, has_scores: bool) -> Dataset | None:
         """The data as the teacher gets it, or None if it has nothing to learn from."""
         data.check_rows()
-        if data.schema.oversampled:
-            raise data.error(
-                "mlbalance added rows to this file, as its first lines say, and they would vouch "
-                "for the rows that they were made from; give the original"
-            )
-        text = text_names(self.text)
-        data = data.treating([*self.ignore, *columns_holding(data, text)], Kind.PASSTHROUGH)
+        data.check_original("and they would vouch for the rows they came from; give the original")
+        text = text_names(self.text) or recorded_text(data, self.ignore)
+        unused = [*self.ignore, *columns_holding(data, text), *columns_with_a_role(data)]
+        data = data.treating(unused, Kind.PASSTHROUGH)
         data.check_features()
         if text or (data.kinds != Kind.PASSTHROUGH).any():
             return with_corpus(data, text)

@@ -1,5 +1,6 @@
 """What all resamplers share: their common parameters and their two ways in."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
@@ -29,7 +30,14 @@ from mlbalance.core.parameters import (
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Provenance, Resampling
-from mlbalance.data.text import TEXT_COLUMNS, columns_holding, text_names, with_corpus
+from mlbalance.data.text import (
+    TEXT_COLUMNS,
+    columns_holding,
+    columns_with_a_role,
+    recorded_text,
+    text_names,
+    with_corpus,
+)
 from mlbalance.neighbors import SEARCH, SEARCHES, Search
 from mlbalance.neighbors.coordinates import metric_and_rows
 from mlbalance.resamplers.shared.one_hot import OneHot
@@ -65,7 +73,7 @@ class Resampler(Configurable):
 
         The command line, `evaluate` and `fit_resample` all come through here.
         """
-        checked = self._checked()
+        checked = self._checked().recalling(data)
         if not data.labels.counts.any():
             raise data.error("no row has any label, so there is nothing to balance")
         checked._check_rows(data)
@@ -79,6 +87,10 @@ class Resampler(Configurable):
             facts=(*resampling.facts, *result_notes(resampling, flags)),
         )
 
+    def recalling(self, data: Dataset) -> Self:
+        """With what the file's record says, for the parameters that were not given."""
+        return self
+
     def fit_resample(self, X: Any, Y: Any = None, *, y: Any = None) -> tuple[Any, Any]:
         """Return the resampled X and Y: kept rows in their order, then new rows.
 
@@ -91,8 +103,9 @@ class Resampler(Configurable):
         warn(resampling.warnings)
         self.provenance_: Provenance = resampling.provenance()
         self.sample_indices_: Ints = self.provenance_.source
+        has_made_rows = resampling.added or data.schema.oversampled or oversampled.is_output(X)
         X, Y = resampling.features_like(X), resampling.labels_like(Y)
-        for container in (X, Y) if resampling.added else ():
+        for container in (X, Y) if has_made_rows else ():
             oversampled.remember(container)
         return X, Y
 
@@ -192,7 +205,7 @@ class UsesFeatures(Resampler):
         declared = [] if self.categorical_features is None else list(self.categorical_features)
         groups = [entry for entry in declared if np.ndim(entry)]
         data = data.treating([entry for entry in declared if not np.ndim(entry)], Kind.NOMINAL)
-        data = data.treating(self.ignore, Kind.PASSTHROUGH)
+        data = data.treating([*self.ignore, *columns_with_a_role(data)], Kind.PASSTHROUGH)
         data.check_features()
         one_hot = OneHot(data, groups)
         with limit_cores(self.n_jobs):
@@ -239,6 +252,11 @@ class ComparesText(UsesNeighbors):
 
     def setting(self, name: str) -> Any:
         return tuple(text_names(self.text)) if name == "text" else super().setting(name)
+
+    def recalling(self, data: Dataset) -> Self:
+        if text_names(self.text) or not (text := recorded_text(data, self.ignore)):
+            return self
+        return copy.copy(self).set_params(text=text)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
         self.ignore = [*self.ignore, *columns_holding(data, text_names(self.text))]

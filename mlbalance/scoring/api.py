@@ -45,7 +45,8 @@ class Scoring(Deciding, Pairing):
         return Model(name, scored, Decision(values, self, scored.tie_order))
 
     def groups(self, truth: Dataset, given: Ints | None = None) -> Ints | None:
-        groups = given if self.group is None else group_codes(truth, self.group)
+        column = self.group or (truth.schema.roles.group if given is None else None)
+        groups = given if column is None else group_codes(truth, column)
         if groups is not None and not groups.any():
             template = "all rows are in one group, which gives no interval; give another {--group}"
             raise truth.error(Message("one_group", template))

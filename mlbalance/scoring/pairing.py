@@ -79,7 +79,7 @@ class Pairing(Configurable):
         """
         self.check_params()
         is_plain = _is_plain(truth)
-        truth = _named_as_by_model(truth, table, list(model_labels))
+        truth = _named_as_by_model(_without_idle_tags(truth, table), table, list(model_labels))
         matches = _matches(truth.label_names, table, are_class_ids=truth.schema.has_tags)
         rows, *rivals = self._row_orders(truth, table, matches)
         match = _best(_without_truth(matches, truth, table, rows), table)
@@ -150,6 +150,21 @@ def _with_unknown_labels(truth: Dataset, names: list[str]) -> Dataset:
     truth = truth.with_label_names(names)
     new_cells = LabelMatrix.from_dense(is_new[None])[np.zeros(len(truth), int)]
     return truth.with_parts(unknown=truth.unknown | new_cells)
+
+
+def _without_idle_tags(truth: Dataset, table: ScoreTable) -> Dataset:
+    """A part's record names tags that none of its rows has, and that the model may never have seen.
+
+    Such a tag stays if the scores name it, or if they have no names and need every place.
+    """
+    has_rows, names = truth.labels.counts > 0, truth.label_names
+    if not truth.schema.has_tags or has_rows.all() or not has_rows.any():
+        return truth
+    if any(list(_by_position(names, scores, are_class_ids=False)) for scores in table.candidates):
+        return truth
+    matches = (match for scores in table.candidates for match in _by_name(names, scores, table))
+    unscored = min((match.unscored for match in matches), key=len, default=names)
+    return truth.with_only_labels(has_rows | ~np.isin(names, unscored))
 
 
 def _named_as_by_model(truth: Dataset, table: ScoreTable, model_labels: list[str]) -> Dataset:

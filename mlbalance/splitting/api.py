@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance import containers
-from mlbalance.containers import matrices, tables
+from mlbalance.containers import matrices, oversampled, tables
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
@@ -152,14 +152,17 @@ def _groups(
     data: Dataset, X: Any, groups: Any, no_group: bool, group_duplicates: bool
 ) -> Ints | None:
     """By the features in X or, without it, in `data`."""
-    if isinstance(X, Dataset):
-        data = X
-    elif X is not None:
-        data = _with_features(data, X)
+    if X is not None:
+        has_made_rows = data.schema.oversampled or oversampled.is_output(X)
+        data = X if isinstance(X, Dataset) else _with_features(data, X)
+        if has_made_rows:
+            data = data.with_parts(schema=replace(data.schema, oversampled=True))
     name = groups if isinstance(groups, str) and data.feature_names else None
     grouping = _SplitterGrouping(group=name, no_group=no_group, group_duplicates=group_duplicates)
     grouping.check_params()
-    duplicates = duplicates_in(data, ignore=[] if name is None else [name])
+    if groups is None:
+        grouping = grouping.recalling(data)
+    duplicates = duplicates_in(data, ignore=[] if grouping.group is None else [grouping.group])
     given = None if name else given_codes(groups, len(data))
     return grouping.groups(data, duplicates, given)
 

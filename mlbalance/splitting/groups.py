@@ -1,10 +1,11 @@
 """Groups are the rows that must stay together, such as one patient's."""
 
+import copy
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +40,12 @@ class Grouping(Configurable):
         True, FLAG, "Keep duplicate rows in one part (the default), or part them as papers do."
     )
 
+    def recalling(self, data: Dataset) -> Self:
+        """With the group that the file's record names, if nothing is said of groups."""
+        if self.group is not None or self.no_group or data.schema.roles.group is None:
+            return self
+        return copy.copy(self).set_params(group=data.schema.roles.group)
+
     def groups(
         self, data: Dataset, duplicates: Ints | None, given: Ints | None = None
     ) -> Ints | None:
@@ -48,32 +55,40 @@ class Grouping(Configurable):
         """
         groups = given if self.group is None else group_codes(data, self.group)
         self.check_original(data, is_told=groups is not None)
-        if groups is None and not self.no_group:
+        if groups is None and not self._is_independent(data):
+            self._refuse_lost_group(data)
             for name, ids in repeating_ids([data], duplicates):
                 raise data.error(self._repeated_id(name, ids))
         if self.group_duplicates and duplicates is not None and repeated_rows(duplicates):
             return with_duplicates(groups, duplicates)
         return groups
 
-    def unsettled(self, warnings: Iterable[Message]) -> list[Message]:
-        """A file's warnings, less the one that these options answer."""
-        is_told = self.group is not None or self.no_group
-        return [w for w in warnings if not (is_told and w.code == "one_row_for_each_tag")]
-
     def check_original(self, data: Dataset, is_told: bool) -> None:
         """Rows to test on must be real ones, each a whole example."""
         if is_told and self.no_group:
             template = "give " + self._option + " or {--no-group}, not both"
             raise ParameterError(Message("two_groups", template))
-        if data.schema.oversampled and not self.no_group:
-            template = (
-                "mlbalance added rows to this file, as its first lines say, so a test on it would "
-                "be of rows made from training rows; split the original and resample only its "
-                "training part, or go on with {--no-group}"
+        if not self.no_group:
+            data.check_original(
+                "so a test would be of rows made from training rows; split the original and "
+                "resample only its training part, or go on with {--no-group}"
             )
-            raise data.error(Message("oversampled", template))
-        if not (is_told or self.no_group):
+        if not (is_told or self._is_independent(data)):
             data.check_rows()
+
+    def _is_independent(self, data: Dataset) -> bool:
+        """A recorded --no-group answers only this, and never lets added rows pass."""
+        return self.no_group or data.schema.roles.no_group
+
+    def _refuse_lost_group(self, data: Dataset) -> None:
+        if (roles := data.schema.roles).lost_group and not self.no_group:
+            template = (
+                "its rows belong together by {column}, which this format could not hold, as "
+                "{record} says; give the table that it was made from, or if the rows are "
+                "independent, add {--no-group}"
+            )
+            values = {"column": quoted(roles.lost_group), "record": roles.record}
+            raise data.error(Message("lost_group", template, **values))
 
     def leaked_rows(
         self, train: Dataset, test: Dataset, duplicates: Ints
@@ -85,7 +100,7 @@ class Grouping(Configurable):
             for data in train, test:
                 group_codes(data, self.group)  # which refuses a missing one, by its line
             groups = _numbered(_values([train, test], self.group), from_file=True)
-        elif not self.no_group:
+        elif not self._is_independent(train):
             is_new = ~np.isin(duplicates[len(train) :], duplicates[: len(train)])
             for name, ids in repeating_ids([train, test], duplicates):
                 known = ids[: len(train)][ids[: len(train)] != NO_GROUP]

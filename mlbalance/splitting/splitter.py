@@ -1,8 +1,9 @@
 """What `mlbalance split` is asked for, and the parts that come of it."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import ParameterError
 from mlbalance.core.parameters import ANYTHING, FEATURES, FLAG, SCALE, parameter, whole
 from mlbalance.data.dataset import Dataset
-from mlbalance.data.text import TEXT_COLUMNS
+from mlbalance.data.text import TEXT_COLUMNS, recorded_text
 from mlbalance.duplicates.groups import numbered
 from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates
 from mlbalance.neighbors import SEARCH
@@ -84,6 +85,10 @@ class Splitter(Grouping):
     @property
     def unused_columns(self) -> list[str]:
         return [*self.ignore, self.group] if self.group else list(self.ignore)
+
+    def recalling(self, data: Dataset) -> Self:
+        text = self.text or recorded_text(data, self.ignore)
+        return copy.copy(super().recalling(data)).set_params(text=text)
 
     def setting(self, name: str) -> Any:
         if name == "test_size" and not self.folds:

@@ -7,7 +7,7 @@ import pytest
 
 import mlbalance
 from tests.formats.tables.support import rewritten, saved
-from tests.support import CASES, SAMPLES, arff_file, cli, dataset
+from tests.support import CASES, SAMPLES, arff_file, cli, dataset, process
 
 
 def codes(*arguments):
@@ -63,7 +63,10 @@ def test_a_table_keeps_the_hierarchy_and_the_weights_of_arff(tmp_path, suffix):
 def test_libsvm_has_no_place_for_a_hierarchy_or_weights(tmp_path):
     out = tmp_path / "out.svm"
     cli("convert", CASES / "weights-dense/data.arff", out).refused("no place for the rows' weights")
-    assert "hierarchy_lost" in codes(CASES / "xml-hierarchy/data.arff", out)
+    ran = cli("convert", "--strict", CASES / "xml-hierarchy/data.arff", out)
+    assert "For other tools: LIBSVM has no label XML, and so no hierarchy" in ran.out
+    piped = process("convert", "--to=libsvm", "--json", CASES / "xml-hierarchy/data.arff", "-")
+    assert "hierarchy_lost" in [notice["code"] for notice in json.loads(piped.err)["notices"]]
 
 
 def test_what_a_table_would_read_back_differently_is_pointed_out(tmp_path):

@@ -134,7 +134,7 @@ def test_a_folds_validation_part_keeps_groups_whole_and_changes_no_fold(folder):
     for line in split(*options, "--validation-size=0.2"):
         test = Path("out", line["test"])
         assert test.read_bytes() == Path("plain", line["test"]).read_bytes()
-        parts = [pd.read_csv(path) for path in test.parent.iterdir()]
+        parts = [pd.read_csv(path) for path in test.parent.glob("*.csv")]
         assert (len(parts), sum(map(len, parts))) == (3, 400)
         assert sum(part.days.nunique() for part in parts) == pd.read_csv(REVIEWS[0]).days.nunique()
 

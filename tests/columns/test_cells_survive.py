@@ -171,6 +171,9 @@ def check(columns, path, source, origins, is_synthetic):
             cells = ["" if cell is None else cell for cell in cells]
         if target == "arff" and name == "exact":  # liac-arff rounds them
             originals = [Decimal(str(float(cell))) for cell in originals]
+        if target == "arff" and name == "precise" and source in ("csv", "tsv"):
+            assert all(originals[row] in path.read_text() for row in origins[:1])
+            originals = list(map(float, originals))
         for cell, origin, is_new in zip(cells, origins, is_synthetic, strict=True):
             if not is_new:
                 assert cell == originals[origin], name
@@ -190,6 +193,10 @@ def is_valid(cell, theme, originals, source):
     )
 
 
+def settled(columns):
+    return [f"--column-type={name}=passthrough" for name in UNCLEAR if name in columns]
+
+
 def run(command, source, target, *options):
     ran = cli(command, source, target, "--tags", "tags", *options)
     assert ran.status == 0, ran.err
@@ -202,8 +209,8 @@ def test_through_every_resampler(source, target, tmp_path):
     for method in RESAMPLERS:
         columns = make_table(random.Random(f"{SEED} {source} {target} {method}"), source)
         save(columns, given)
-        settled = [f"--column-type={name}=passthrough" for name in UNCLEAR if name in columns]
-        run(method, given, out, "--provenance", provenance, *OPTIONS.get(method, []), *settled)
+        options = *OPTIONS.get(method, []), *settled(columns)
+        run(method, given, out, "--provenance", provenance, *options)
         with provenance.open() as file:
             rows = list(csv.DictReader(file))
         is_synthetic = [row["kind"] == "synthetic" for row in rows]
@@ -229,11 +236,11 @@ def test_through_every_other_writer(source, target, tmp_path):
     for command, *options in [["convert"], ["convert", "--drop-label", "b"], ["weights"]]:
         if (command, target) != ("weights", "arff"):  # liac-arff refuses weights
             columns = fresh(f"{command} {options}")
-            run(command, given, out, *options)
+            run(command, given, out, *options, *settled(columns))
             assert check_kept(columns, out) == list(range(ROWS))
 
     columns = fresh("split")
-    run("split", given, tmp_path / "parts", "--to", target)
+    run("split", given, tmp_path / "parts", "--to", target, *settled(columns))
     parts = [
         check_kept(columns, tmp_path / f"parts/in-{name}.{target}") for name in ("train", "test")
     ]
@@ -243,7 +250,8 @@ def test_through_every_other_writer(source, target, tmp_path):
     columns.pop("vector", None)  # a Dataset has a feature for each of its numbers
     save(columns, given)
     out.with_suffix(".xml").unlink(missing_ok=True)
-    mlbalance.write(mlbalance.read(given, tags="tags"), out)
+    types = {name: "passthrough" for name in UNCLEAR if name in columns}
+    mlbalance.write(mlbalance.read(given, tags="tags", column_type=types), out)
     assert check_kept(columns, out) == list(range(ROWS))
 
 

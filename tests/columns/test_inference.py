@@ -70,7 +70,10 @@ def test_text_becomes_numbers_where_nothing_is_lost(tmp_path, cells, numbers):
 def test_text_that_only_looks_like_numbers_stays_text(tmp_path, cells, kind, codes):
     path = csv_of(tmp_path, cells, repeats=4)
     assert kinds_of(path, tags="t")["c"] == kind
-    assert converted(path) == (cells * 4, codes)
+    if codes:
+        cli("convert", path, tmp_path / "out.parquet", "--tags=t").refused("'c=number'")
+    settled = ["--column-type=c=passthrough"] if codes else []
+    assert converted(path, *settled) == (cells * 4, [])
 
 
 def test_a_version_is_text_even_if_no_two_would_merge(tmp_path):
@@ -175,7 +178,8 @@ def test_strings_that_a_csv_would_give_back_as_other_numbers_are_named(tmp_path)
     records = [{"c": f"{row}.10", "plain": f"{row}.5", "t": ["a"]} for row in range(3)]
     ran = cli("convert", saved(tmp_path, json.dumps(records), "in.json"), tmp_path / "out.csv")
     note = ran.out.split("\n\n")[-1]
-    assert "'c', 'plain' will be read back" in note and "--column-type" in note
+    assert "does not show the type of 'c', 'plain'" in note
+    assert set(kinds_of(tmp_path / "out.csv").values()) == {"passthrough"}
 
 
 def test_a_declared_category_is_one_whatever_its_name_or_length(tmp_path):

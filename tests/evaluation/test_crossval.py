@@ -86,7 +86,7 @@ def test_oversampling_cannot_learn_labels_that_are_noise():
         return mlbalance.evaluate(data, methods=[method])[-1].metrics["macro_f"].mean
 
     assert macro_f(data, "smote:strategy=OG") < 0.3
-    assert macro_f(Dataset(X, Y), "none") > 0.5  # the mistake of resampling first
+    assert macro_f(Dataset(X.copy(), Y.copy()), "none") > 0.5  # the mistake of resampling first
 
 
 def test_every_method_gets_the_same_folds_and_each_repeat_has_its_own(photos):

@@ -4,6 +4,7 @@ import gzip
 import lzma
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -114,7 +115,10 @@ def test_a_pipe_gives_the_same_bytes_as_files(tmp_path, format):
     with source.open("rb") as stdin, (tmp_path / "piped").open("wb") as stdout:
         ran = process("mlros", "--format", format, *labels, "-", "-", stdin=stdin, stdout=stdout)
     assert ran.status == 0, ran.err
-    assert (tmp_path / "piped").read_bytes() == out.read_bytes()
+    if format == "parquet":  # only the file's record says that it has an XML
+        assert pq.read_table(tmp_path / "piped").equals(pq.read_table(out), check_metadata=True)
+    else:
+        assert (tmp_path / "piped").read_bytes() == out.read_bytes()
 
 
 @each_format
@@ -189,9 +193,10 @@ def test_a_meaning_is_written_only_in_another_format(tmp_path, format):
     meaning = "--label-value", "?=1" if format == "arff" else "=1"
     same = named(tmp_path, "same", format)
     other = named(tmp_path, "other", "csv" if format == "arff" else "arff")
-    assert "need the same --label-value" in cli("convert", path, same, *meaning).out
+    cli("convert", path, same, *meaning)
     cli("convert", path, other, *meaning)
-    np.testing.assert_array_equal(mlbalance.read(same).Y, Y)
+    np.testing.assert_array_equal(mlbalance.read(same, label_value=f"{meaning[1][:-1]}?").Y, Y)
+    np.testing.assert_array_equal(mlbalance.read(same).Y, np.nan_to_num(Y, nan=1))
     np.testing.assert_array_equal(mlbalance.read(other).Y, np.nan_to_num(Y, nan=1))
 
 

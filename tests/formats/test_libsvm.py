@@ -31,7 +31,7 @@ def test_the_first_line_of_counts_is_heeded_and_kept_true(tmp_path):
 
 def test_dropping_a_label_lowers_the_count_and_says_if_others_move(tmp_path):
     path, out = saved(tmp_path, "2 5 3\n0,2 0:1.50\n1,2 3:1\n", "in.svm"), tmp_path / "out.svm"
-    assert "after 1 move down" in cli("convert", path, out, "--drop-label", "1").err
+    assert "after 1 move down" in cli("convert", path, out, "--drop-label", "1").out
     assert out.read_text() == "2 5 2\n0,1 0:1.50\n1 3:1\n"
     assert cli("convert", path, out, "--drop-label", "2").err == ""
     assert out.read_text() == "2 5 2\n0 0:1.50\n1 3:1\n"
@@ -40,7 +40,7 @@ def test_dropping_a_label_lowers_the_count_and_says_if_others_move(tmp_path):
 def test_scikit_learn_reads_ours_and_we_read_its(tmp_path):
     data = mlbalance.read(SAMPLES / "tickets.arff")
     ran = cli("convert", SAMPLES / "tickets.arff", tmp_path / "ours.svm")
-    assert "numbered from 0 in this order: 'login', 'billing'" in ran.err
+    assert "numbered from 0 in this order: 'login', 'billing'" in ran.out
     X, labels = load_svmlight_file(tmp_path / "ours.svm", multilabel=True)
     np.testing.assert_array_equal(X.toarray(), data.X.toarray())
     assert [list(each) for each in labels] == [np.flatnonzero(row).tolist() for row in data.Y]

@@ -162,3 +162,18 @@ def test_pickles_of_the_fourth_release_load_and_work(tmp_path):
     again = mlbalance.read(tmp_path / "weighted.arff")
     assert "weight" not in again.feature_names
     assert again.weights.max() == pytest.approx(2.3047018)
+
+
+@pytest.mark.parametrize("name", ["more.csv", "more.arff", "more.parquet"])
+def test_a_record_of_the_first_version_is_read_whole(name):
+    data = mlbalance.read(STORED / "record-1" / name)
+    assert data.label_names == list(EXPECTED["0.4.0/weighted.csv"]["labels"])
+    assert (data.schema.roles.group, data.schema.roles.text) == ("days", ("text",))
+    assert data.schema.oversampled and "stars" in data.categories
+    assert data.weights.max() == pytest.approx(2.3047018, abs=1e-3)
+
+
+def test_a_record_of_the_first_version_names_the_labels_of_libsvm():
+    data = mlbalance.read(STORED / "record-1/few.svm")
+    labels = dict(zip(data.label_names, data.Y.sum(0), strict=True))
+    assert labels == EXPECTED["0.4.0/weighted.csv"]["labels"]

@@ -13,6 +13,7 @@ from mlbalance.cli.options import INPUT, Command, csv_export_option, ruled_optio
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.parameters import FEATURES
+from mlbalance.data.text import recorded_text
 from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, audited, find_duplicates
 from mlbalance.duplicates.listing import examples_of, listing
 from mlbalance.duplicates.rule import DuplicateRule
@@ -66,11 +67,12 @@ def audit(
     inputs = [first, *(run.read(path, needs_labels=False, **alike) for path in datasets[1:])]
     sets = [file.data for file in inputs]
     rule = DuplicateRule.of(next(iter(first.in_batches())), text, ignore)
+    named_text = list(text) or recorded_text(first.data, ignore)
     duplicates = find_duplicates(
         sets,
         lambda: (data for file in inputs for data in file.in_batches()),
         rule,
-        list(text),
+        named_text,
         similarity,
     )
     found = audited(sets, duplicates.groups)

@@ -26,7 +26,7 @@ def _choose_and_resample(
     find_own_classes([auto.classifier, *auto.methods])
     auto.set_params(scheduler=scheduler, n_jobs=cores())
 
-    def grounds(file: DataFile, choice: Resampling) -> Addition:
+    def grounds(file: DataFile, auto: Auto, choice: Resampling) -> Addition:
         assert isinstance(choice, Choice)
         to = ["--to", values["to"]] if values["to"] else []
         target = [values["out"], *to] if values["out"] not in (None, os.devnull) else []

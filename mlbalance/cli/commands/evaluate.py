@@ -38,10 +38,9 @@ from mlbalance.evaluation.cross_validation import (
     TEXT_CLASSIFIER,
     TEXT_METHODS,
 )
-from mlbalance.evaluation.specs import as_classifier, as_methods
+from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
 from mlbalance.neighbors import SEARCH
 from mlbalance.scoring.metrics import METRICS
-from mlbalance.splitting.groups import Grouping
 
 EXAMPLES = """\b
 Examples:
@@ -140,11 +139,10 @@ def evaluate(
     """
     # A slip in typing should show before any file is read.
     find_own_classes([*methods, *classifiers])
-    methods = methods or (TEXT_METHODS if options["text"] else DEFAULT_METHODS)
-    classifiers = classifiers or ((TEXT_CLASSIFIER,) if options["text"] else DEFAULT_CLASSIFIERS)
     shared = {name: options[name] for name in ("scale", "search", "text")}
-    steps = as_methods(methods, random_state=seed, **shared)
-    models = {spec: as_classifier(spec) for spec in classifiers}
+    named = as_methods(methods, random_state=seed, **shared) if methods else {}
+    for spec in classifiers:
+        as_classifier(spec)
     asked = list(dict.fromkeys(METRIC.parse("--metric", metric) for metric in metrics))
     metrics = asked or evaluation_report.COLUMNS
     export_formats = list(map(exports.export_format, export))
@@ -154,9 +152,18 @@ def evaluate(
     picture = run.output(plot)
     tables_out = list(map(run.output, export))
     sets = {path: run.read(path) for path in dict.fromkeys(datasets)}
-    unused = [*options["ignore"], options["group"]]
+    datasets_read = (file.data for file in sets.values())
+    text = options["text"] or tuple(text_to_learn(datasets_read, named, options["ignore"]))
+    options["text"] = shared["text"] = text
+    methods = methods or (TEXT_METHODS if text else DEFAULT_METHODS)
+    classifiers = classifiers or ((TEXT_CLASSIFIER,) if text else DEFAULT_CLASSIFIERS)
+    steps = as_methods(methods, random_state=seed, **shared)
+    group_of = {path: file.data.schema.roles.group for path, file in sets.items()}
+    unused = {
+        path: [*options["ignore"], *filter(None, [group])] for path, group in group_of.items()
+    }
     held_out = {
-        path: run.read(test, first_file_types=sets[path].column_types(but=unused))
+        path: run.read(test, first_file_types=sets[path].column_types(but=unused[path]))
         for path, test in zip(datasets, tests, strict=False)
     }
     evaluation = cross_validation.evaluate(
@@ -171,15 +178,15 @@ def evaluate(
         scheduler=scheduler,
         **options,
     )
-    grouping = Grouping(group=options["group"], no_group=options["no_group"])
     inputs = [*sets.values(), *held_out.values()]
-    warnings = grouping.unsettled(warning for file in inputs for warning in file.warnings)
+    warnings = [warning for file in inputs for warning in file.warnings]
+    options["group"] = ", ".join(dict.fromkeys(filter(None, group_of.values()))) or None
     parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
     if tests:
         parameters |= {"folds": None, "repeats": None}
     recipes = [
-        Recipes(run, sets[verdict.dataset], verdict.dataset, unused).of(
-            verdict, models[verdict.classifier], steps
+        Recipes(run, sets[verdict.dataset], verdict.dataset, unused[verdict.dataset]).of(
+            verdict, as_classifier(verdict.classifier), steps
         )
         for verdict in evaluation.verdicts
     ]

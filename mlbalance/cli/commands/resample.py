@@ -100,7 +100,7 @@ def resample(
     to: str | None,
     plot: str | None,
     show_all: bool,
-    addition: Callable[[DataFile, Resampling], Addition] | None = None,
+    addition: Callable[[DataFile, Any, Resampling], Addition] | None = None,
 ) -> Report:
     if out is None and not dry_run:
         raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
@@ -111,9 +111,10 @@ def resample(
     )
     file = run.read(source, only_features=None if resampler._needs_features else ())
     writer = run.outputs.row_writer(output, file, to) if output else None
+    resampler = resampler.recalling(file.data)
     resampling = resampler.resample(file.data)
     states = [file.data.measures, resampling.measures]
-    more = addition(file, resampling) if addition else Addition({}, lambda console: [])
+    more = addition(file, resampler, resampling) if addition else Addition({}, lambda console: [])
 
     files: Files = {}
     if provenance_output:

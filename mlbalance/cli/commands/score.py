@@ -166,7 +166,7 @@ def _compared(
     notes, warnings = account_of(truth, files, pairs)
     del files  # whose columns may be a second copy of the scores
     assessments = scoring.assessments(list(map(scoring.model, path_of, pairs, tuned)), groups)
-    notes += score_report.on_groups(truth.data, scoring.group, groups)
+    notes += score_report.on_groups(truth.data, truth.data.schema.roles.group, groups)
     warnings += [warning for each in assessments.values() for warning in each.warnings]
     return Comparison.of(assessments, metric), notes, warnings
 

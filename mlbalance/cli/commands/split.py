@@ -92,6 +92,7 @@ def split(
         if experiment and experiment.needs_features
         else _read(run, source, splitter)
     )
+    splitter = splitter.recalling(file.data)
     duplicates = splitter.duplicates_in(file.in_batches, is_on_disk=file.batches is not None)
     parts, *later = repeats = splitter.parts_of(file.data, duplicates)
     parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
@@ -102,7 +103,7 @@ def split(
         files, paths = experiment.write(file, repeats, folder)
     else:
         paths = list(map(folder.file, parts.rows))
-        folder.refuse_old_parts(paths)
+        run.outputs.require(lambda: folder.refuse_old_parts(paths))
         files = _part_files(run, file, parts, paths, splitter, to)
     if listing:
         files[listing] = assignments_csv(repeats)
@@ -131,7 +132,7 @@ def split(
     }
     # Each repeat would say much the same.
     of_parts = {warning.code: warning for repeat in repeats[::-1] for warning in repeat.warnings()}
-    warnings = [*splitter.unsettled(file.warnings), *of_parts.values()]
+    warnings = [*file.warnings, *of_parts.values()]
     written = names if len(names) <= 3 else [f"{names[0]} to {names[-1]}"]
     if experiment:
         document |= experiment.document()
@@ -183,6 +184,7 @@ def _read(run: Run, source: str, splitter: Splitter) -> DataFile:
     """Of a file that stays on disk, only the columns that may be groups are loaded."""
     file = run.read(source, only_features=[] if splitter.group is None else [splitter.group])
     ids = list(filter(may_be_group, file.data.feature_names)) if file.batches else []
-    if ids and not (splitter.group or splitter.no_group):
+    roles = file.data.schema.roles
+    if ids and not (roles.group or roles.no_group):
         return run.read(source, only_features=ids)
     return file

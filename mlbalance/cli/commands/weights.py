@@ -27,7 +27,7 @@ from mlbalance.data.weighting import (
     weight_warnings,
     with_declared_classes,
 )
-from mlbalance.formats.data_file import Rows
+from mlbalance.formats.data_file import WEIGHT, Rows
 
 EXAMPLES = """\b
 Examples:
@@ -82,7 +82,7 @@ def weights(
     last_line = "To write the rows with them, give OUT."
     if output:
         writer = run.outputs.row_writer(output, file, to)
-        is_taken = "weight" in data.feature_names and not data.schema.has_weight_column
+        is_taken = WEIGHT in data.feature_names and data.schema.weight_column != WEIGHT
         if is_taken and writer.format != "arff":
             run.outputs.notes.append(NAME_TAKEN)
         cap = f" --max-weight {as_text(max_weight)}" if max_weight else ""

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from mlbalance.core.messages import Message, listed
+from mlbalance.core.messages import listed
 from mlbalance.formats.arff import meka
 from mlbalance.formats.arff.encoder import encode
 from mlbalance.formats.arff.header import HAS_HIERARCHY
 from mlbalance.formats.arff.reader import read
 from mlbalance.formats.arff.records import without_dropped_labels
-from mlbalance.formats.data_file import DataFile, Writer
+from mlbalance.formats.data_file import DataFile, Shape, Writer
 
 __all__ = ["read", "writer"]
 
@@ -22,12 +22,12 @@ SCATTERED = (
 
 def writer(file: DataFile, format: str) -> Writer:
     if file.format == "arff":
-        records, warnings, notes = without_dropped_labels(file), list[Message](), list[str]()
+        records, new_names, notes = without_dropped_labels(file), None, list[str]()
     else:
         # Imported here, so that a run on ARFF alone never waits for Arrow.
         from mlbalance.formats.arff.conversion import converted
 
-        records, warnings, notes = converted(file.data)
+        records, new_names, notes = converted(file.data)
     header, layout = records.header, records.layout
     count = meka.count_for(layout.labels, len(header.attributes))
     # With -C the file opens without its XML, which must not cost it the hierarchy unnoticed.
@@ -37,7 +37,10 @@ def writer(file: DataFile, format: str) -> Writer:
     relation = meka.with_label_count(header.relation, count)
     records = replace(records, header=replace(header, comments=comments, relation=relation))
     notes += _notes_for_meka(count, [file.data.label_names[label] for label in layout.inverted])
-    return Writer(partial(encode, records), warnings, notes, has_label_xml=True)
+    encoding = None if records.encoding == "utf-8" else records.encoding
+    options = {"encoding": encoding, "label_value": list(records.label_value)}
+    shape = Shape(header.names, new_names=new_names, options=options, has_weight_column=False)
+    return Writer(partial(encode, records), shape, notes=notes, has_label_xml=True)
 
 
 def _notes_for_meka(count: int | None, inverted: list[str]) -> Iterator[str]:

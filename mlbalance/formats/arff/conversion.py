@@ -13,7 +13,6 @@ from mlbalance.columns.cells import JSON, Cells, as_text, from_texts, joined, to
 from mlbalance.columns.table import Column
 from mlbalance.core.arrays import Ints, cells_per_row, column_at, consecutive_runs
 from mlbalance.core.files import stem
-from mlbalance.core.messages import Message
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.arff.formatter import ZERO, Formatter, Values, number_tokens, weight_tokens
@@ -36,10 +35,10 @@ class Declared(NamedTuple):
     tokens: Callable[[Ints], Cells] | None = None  # some input rows' own, if X lacks them
 
 
-def converted(data: Dataset) -> tuple[ArffRecords, list[Message], list[str]]:
+def converted(data: Dataset) -> tuple[ArffRecords, dict[str, str], list[str]]:
     """The features come first and the labels last, where Mulan's own sets have them.
 
-    With the records come the warnings and the notes about them.
+    With the records come the features' new names, and the notes.
     """
     conversion = Conversion(data, "arff")
     features = [declared for column in conversion.columns for declared in _declare(data, *column)]
@@ -69,7 +68,7 @@ def converted(data: Dataset) -> tuple[ArffRecords, list[Message], list[str]]:
     length = _text_length(data, conversion.columns, sparse)
     weights = [] if data.weights is None else weight_tokens(data.weights)
     records = ArffRecords(header, layout, kinds, sparse, texts, length, weights)
-    return records, conversion.warnings, [*renamed, *conversion.notes]
+    return records, dict(zip(wanted, names, strict=True)), [*renamed, *conversion.notes]
 
 
 def _prefixed(name: str) -> Iterator[str]:

@@ -26,7 +26,8 @@ LABEL_CHARACTERS = 8
 def encode(records: ArffRecords, rows: Rows) -> Iterator[bytes]:
     encoder = codecs.getincrementalencoder(records.encoding)("surrogateescape")
     try:
-        yield from map(encoder.encode, _texts(records, *rows))
+        yield encoder.encode(records.header.text(rows.description, rows.record))
+        yield from map(encoder.encode, _texts(records, rows.resampling, rows.weights))
     except UnicodeEncodeError as error:
         raise DataError(
             f"the input's encoding, {records.encoding}, has no {error.object[error.start]!r}; "
@@ -34,10 +35,7 @@ def encode(records: ArffRecords, rows: Rows) -> Iterator[bytes]:
         ) from None
 
 
-def _texts(
-    records: ArffRecords, resampling: Resampling, description: str, weights: Floats | None
-) -> Iterator[str]:
-    yield records.header.text(description)
+def _texts(records: ArffRecords, resampling: Resampling, weights: Floats | None) -> Iterator[str]:
     maker = LineMaker(records, resampling, weights)
     length = records.text_length + len(maker.formatter.never_omitted)
     jobs = [(maker.kept, part) for part in blocks(len(resampling.kept), length, KEPT_CHARACTERS)]

@@ -9,11 +9,13 @@ from mlbalance import migrations
 from mlbalance.core.messages import Message, data_error, printable, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.tokens import QUOTED, LineError, quote, tokenize, unquote
+from mlbalance.formats.record import Record
 from mlbalance.formats.registry import FORMAT
 from mlbalance.version import __version__
 
 SIGNATURE = "% Written by mlbalance"
 ROWS_ADDED, NONE_ADDED = ", with rows added", ", with no row added"  # how a signature may end
+RECORD = "% mlbalance record: "
 HAS_HIERARCHY = "% The labels form a hierarchy, which only the label XML has."
 KINDS = {
     "numeric": Kind.NUMERIC,
@@ -65,6 +67,10 @@ class Header:
     attributes: list[Attribute]
 
     @property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    @property
     def is_ours(self) -> bool:
         return any(comment.startswith(SIGNATURE) for comment in self.comments)
 
@@ -78,9 +84,18 @@ class Header:
             for text in signatures
         )
 
-    def text(self, description: str) -> str:
-        signature = printable(f"{SIGNATURE} {__version__}: {description}")
-        lines = [*self.comments, signature, f"@relation {quote(self.relation)}", ""]
+    def record(self, origin: str) -> Record | None:
+        for comment in (comment for comment in self.comments if comment.startswith(RECORD)):
+            place = f"the record in the first lines of {origin}"
+            return Record.from_json(comment.removeprefix(RECORD), place)
+        return None
+
+    def text(self, description: str, record: Record | None) -> str:
+        lines = [comment for comment in self.comments if not comment.startswith(RECORD)]
+        lines.append(printable(f"{SIGNATURE} {__version__}: {description}"))
+        if record:
+            lines.append(RECORD + record.as_json())
+        lines += [f"@relation {quote(self.relation)}", ""]
         lines += [attribute.declaration() for attribute in self.attributes]
         return "\n".join([*lines, "", "@data", ""])
 

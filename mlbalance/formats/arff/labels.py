@@ -9,14 +9,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mlbalance.core.arrays import Ints
-from mlbalance.core.files import COMPRESSORS, STREAM, display_name, stem
+from mlbalance.core.files import COMPRESSORS, STREAM, display_name, stem, xml_beside
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted, with_flags
 from mlbalance.core.schema import LABEL_SPELLINGS, Kind
 from mlbalance.formats.arff.header import HAS_HIERARCHY, Attribute, Header
 from mlbalance.formats.arff.meka import label_count, rearranging_filters
-from mlbalance.formats.label_choice import columns_named, no_such_name
+from mlbalance.formats.label_choice import RECORDED, columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name, xml_names
+from mlbalance.formats.record import Record
 
 OPTIONS = Message(
     "label_options", "name the label file with {--label-xml}, or give {--label-count}"
@@ -29,11 +30,15 @@ class FoundAttributes(NamedTuple):
     xml: Path | None = None
 
 
-def find_labels(header: Header, path: str, xml: Path | None, count: int | None) -> FoundAttributes:
+def find_labels(
+    header: Header, path: str, xml: Path | None, count: int | None, record: Record | None
+) -> FoundAttributes:
     origin = display_name(path)
     if count is not None:
         option = Message("label_count", "{--label-count} {count}", count=count)
         return _by_count(header, count, option, origin)
+    if record and not xml and _is_in_force(record, header, path):
+        return FoundAttributes({name: record.parents.get(name) for name in record.labels}, RECORDED)
     if xml := xml or (None if path == STREAM else xml_by_name(Path(path))):
         return _by_xml(header, read_label_xml(xml), origin)
     fitting = [] if path == STREAM else _fitting_xml(header, Path(path).parent)
@@ -58,8 +63,18 @@ def find_labels(header: Header, path: str, xml: Path | None, count: int | None) 
     raise data_error(origin, Message("no_labels", template, tried=tried, remedy=OPTIONS))
 
 
+def _is_in_force(record: Record, header: Header, path: str) -> bool:
+    """Mulan follows the file's own XML, and MEKA its -C, so those are what a user would edit."""
+    if path != STREAM and xml_beside(Path(path)).is_file():
+        return False
+    names, count = header.names, label_count(header.relation)
+    if not count:
+        return set(record.labels) <= set(names)
+    return record.labels == (names[:count] if count > 0 else names[count:])
+
+
 def labels_by_name(header: Header, specs: Sequence[str], origin: str) -> FoundAttributes:
-    names = [attribute.name for attribute in header.attributes]
+    names = header.names
     chosen = {spec: columns_named(spec, names) for spec in specs}
     if absent := [spec for spec, columns in chosen.items() if not columns]:
         raise data_error(origin, no_such_name("attribute", absent[0], names))
@@ -114,7 +129,7 @@ def _has_own_data(xml: Path) -> bool:
 
 
 def _by_count(header: Header, count: int, source: str, origin: str) -> FoundAttributes:
-    names = [attribute.name for attribute in header.attributes]
+    names = header.names
     if abs(count) > len(names):
         template = "{source} asks for more labels than the {width} attributes; {remedy}"
         values = {"source": source, "width": len(names), "remedy": OPTIONS}

@@ -13,6 +13,7 @@ _COUNTS = [
     for flag in ("-C", "-c")
 ]
 _ANY_COUNT = re.compile(r"(^|\s+)-[Cc](?!\S)(\s+[+-]?[0-9]+(?=\s|\Z|-[mw]eka\.))?")
+_END_OF_OPTIONS = re.compile(r"(?<![^ ])-(?![^ -])")
 _ATTRIBUTE_FILTER = re.compile(r"[mw]eka\.filters\.\w+\.attribute\.(\w+)")
 _KEEP_POSITIONS = {
     *("Center", "Discretize", "MathExpression", "Normalize", "NumericCleaner", "NumericToBinary"),
@@ -45,13 +46,20 @@ def count_for(labels: Ints, attributes: int) -> int | None:
 
 
 def with_label_count(relation: str, count: int | None) -> str:
-    """MEKA takes the first -C, so every other goes. The new one follows any filters."""
+    """MEKA takes the first -C, so every other goes. The new one is the last that it can see."""
     name, colon, options = relation.partition(":")
-    words = options.split(" ")
+    words = _as_weka_searches(options)[0].split(" ")
     is_right = "-C" in words[:-1] and words[words.index("-C") + 1] == str(count)
     if name and is_right and not rearranging_filters(relation):
         return relation
     options = _ANY_COUNT.sub("", options)
     if count is None:
         return f"{name}{colon}{options}"
-    return f"{name or 'data'}:{options.rstrip()} -C {count}"
+    searched, rest = _as_weka_searches(options)
+    return f"{name or 'data'}:{searched.rstrip()} -C {count} {rest}".rstrip(" ")
+
+
+def _as_weka_searches(options: str) -> tuple[str, str]:
+    """Its search for an option fails at a lone -, and ends at a word that starts with --."""
+    end = _END_OF_OPTIONS.search(options)
+    return (options[: end.start()], options[end.start() :]) if end else (options, "")

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -23,11 +24,20 @@ from mlbalance.core.arrays import (
     take_columns,
     to_dense,
 )
-from mlbalance.core.files import display_name, open_lines
+from mlbalance.core.files import STREAM, display_name, open_lines
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, ParameterError, counted, data_error, listed, quoted
+from mlbalance.core.messages import (
+    DataError,
+    Message,
+    ParameterError,
+    counted,
+    data_error,
+    listed,
+    quoted,
+)
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.progress import track
+from mlbalance.core.roles import Roles
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.arff.bulk import BulkParser, Parsed
@@ -39,6 +49,7 @@ from mlbalance.formats.arff.tokens import LineError, parse_number
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.label_choice import UNKNOWN, columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.record import Record
 
 PARSING_THREADS = 3  # more would cost memory, and mostly queue for the interpreter's lock
 
@@ -67,12 +78,17 @@ def read(path: str, options: ReadOptions) -> DataFile:
     xml = None if options.labels is None else Path(options.labels)
     with open_lines(path, options.encoding) as lines:
         header, (data_line, first_row) = read_header(lines, origin)
+        record = header.record(origin) if options.scored_labels is None else None
+        if record and not options.encoding and (encoding := _recorded_encoding(path, record)):
+            return read(path, replace(options, encoding=encoding))
+        if record and record.fits(header.names):
+            options = replace(record.completing(options), encoding=options.encoding)
         if options.scored_labels is not None:
             labels = FoundAttributes({}, "")
         elif options.label_columns:
             labels = labels_by_name(header, options.label_columns, origin)
         else:
-            labels = find_labels(header, path, xml, options.label_count)
+            labels = find_labels(header, path, xml, options.label_count, options.record)
         layout = Layout.of(header, labels.parents, origin)
         parser = BodyParser(header.attributes, layout, origin)
         body = batches(chain([(data_line, first_row)], lines))
@@ -80,7 +96,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if not any(block.texts for block in blocks):
         raise data_error(origin, "there are no rows below @data; add some", data_line)
 
-    records = _records(header, layout, blocks)
+    records = replace(_records(header, layout, blocks), label_value=options.label_value)
     if options.encoding and not codecs.lookup(options.encoding).name.startswith("utf-8"):
         records = replace(records, encoding=options.encoding)
     data = _dataset(records, labels, blocks, origin)
@@ -94,9 +110,19 @@ def read(path: str, options: ReadOptions) -> DataFile:
         label_source=labels.source,
         label_xml=labels.xml,
         label_order=tuple(labels.parents),
+        record=options.record,
         notes=tuple(_notes(data, records)),
         warnings=tuple(_orphan_warnings(data)),
     )
+
+
+def _recorded_encoding(path: str, record: Record) -> str | None:
+    """Unless the names show that the file has been saved in another. A pipe is read only once."""
+    encoding: str | None = record.options.get("encoding")
+    if encoding and path != STREAM and Path(path).is_file():
+        with suppress(DataError), open_lines(path, encoding) as lines:
+            return encoding if record.fits(read_header(lines, path)[0].names) else None
+    return None
 
 
 def _numbers(weights: list[str]) -> Floats:
@@ -121,18 +147,29 @@ def _with_types(data: Dataset, options: ReadOptions) -> Dataset:
     declared, names = data.kinds, data.feature_names
     copies = label_copies(data.X, data.schema, data.labels)
     data = data.treating([*identifiers(data.X, data.schema), *copies], Kind.PASSTHROUGH)
+    is_number = np.isin(declared, (Kind.NUMERIC, Kind.INTEGER))
+
+    def can_be(feature: int, kind: int) -> bool:
+        return is_number[feature] or kind in (declared[feature], Kind.PASSTHROUGH)
+
+    recorded = options.record.roles.types if options.record else {}
+    kinds = {
+        feature: recorded[name]
+        for feature, name in enumerate(names)
+        if name in recorded and can_be(feature, recorded[name])
+    }
     for spec, kind in options.column_types:
         if not (features := columns_named(spec, names)):
             raise data.error(no_such_name("feature", spec, names))
-        for feature in features:
-            is_number = declared[feature] in (Kind.NUMERIC, Kind.INTEGER)
-            if not is_number and kind not in (declared[feature], Kind.PASSTHROUGH):
-                template = "{--column-type} cannot give {name} that type; change its declaration"
-                raise data.error(Message("declared_type", template, name=quoted(names[feature])))
-        data = data.treating(features, kind)
-        if kind == Kind.NUMERIC:
-            data = data.treating([f for f in features if declared[f] == Kind.INTEGER], Kind.INTEGER)
-    return data
+        for feature in (feature for feature in features if not can_be(feature, kind)):
+            template = "{--column-type} cannot give {name} that type; change its declaration"
+            raise data.error(Message("column_type", template, name=quoted(names[feature])))
+        kinds |= dict.fromkeys(features, kind)
+    treated = data.kinds.copy()
+    for feature, given in kinds.items():  # an integer stays whole
+        treated[feature] = declared[feature] if given == Kind.NUMERIC else given
+    roles = Roles(types={names[feature]: kind for feature, kind in kinds.items()})
+    return data.with_parts(schema=replace(data.schema, kinds=treated, roles=roles))
 
 
 def _notes(data: Dataset, records: ArffRecords) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What the writer needs of its input: the header, and each row as ARFF text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -28,6 +28,7 @@ class ArffRecords:
     weights: list[str]  # as they follow each row, such as ",{2}"; empty if no row has one
     # The input's, as Weka reads a training set and its test set in one, and compares their headers.
     encoding: str = "utf-8"
+    label_value: Sequence[str] = ()  # a ? stays as it is typed, and so needs the same again
 
 
 def string_features(records: ArffRecords, rows: int) -> LazyTexts:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from mlbalance.core.files import display_name, read_text
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, data_error, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import WEIGHT, DataFile, Rows, Shape, Writer
 from mlbalance.formats.losses import refuse_unknown
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import fresh_ids
@@ -98,11 +98,30 @@ def _looked_up(annotations: list[Record], noun: str, items: list[Record], origin
 
 def writer(file: DataFile, format: str) -> Writer:
     if file.format == "coco":
-        return Writer(lambda rows: _encode(_resampled(file, rows)))
+        return output.in_own_format(
+            file,
+            lambda rows: _encode(_resampled(file, rows)),
+            options={},
+            optional_columns=output.with_gaps(file),
+        )
     refuse_unknown(file.data, "COCO")
     document = partial(_from_table, file.data.label_names)
-    as_table = output.in_another_format(file, format, lambda b: _encode(document(b)), TAGS_OF_IMAGE)
-    return as_table._replace(notes=["The annotations have no boxes, and the images have new ids."])
+    as_table = output.in_another_format(
+        file, format, lambda blocks, _: _encode(document(blocks)), TAGS_OF_IMAGE
+    )
+    names = as_table.shape.columns
+    renamed = {name: _name_in_image(name, names) for name in names if name != TAGS_OF_IMAGE}
+    shape = Shape(
+        ["id", *renamed.values()],
+        new_names={old: renamed[new] for old, new in (as_table.shape.new_names or {}).items()},
+        weights=as_table.shape.weights,
+    )
+    notes = ["The annotations have no boxes, and the images have new ids."]
+    return as_table._replace(shape=shape, notes=notes)
+
+
+def _name_in_image(column: str, columns: Container[str]) -> str:
+    return free_name("source_id", columns) if column == "id" else column
 
 
 def _resampled(file: DataFile, rows: Rows) -> Record:
@@ -130,12 +149,11 @@ def _resampled(file: DataFile, rows: Rows) -> Record:
         annotation["image_id"] = _like(annotation["image_id"], str(new_images[row]["id"]))
     images = [images[row] for row in resampling.kept] + new_images
     if rows.weights is not None:
-        key, weights = (
-            free_name(output.WEIGHT, file.data.feature_names),
-            rows.weights[resampling.origins],
-        )
+        old = file.data.schema.weight_column  # which the new weights include
+        key = free_name(WEIGHT, set(file.data.feature_names) - {old})
         images = [
-            image | {key: weight} for image, weight in zip(images, weights.tolist(), strict=True)
+            {name: value for name, value in image.items() if name != old} | {key: weight}
+            for image, weight in zip(images, rows.weights[resampling.origins].tolist(), strict=True)
         ]
     kept = [annotations[number] for number in np.sort(of_image[resampling.kept].label)]
     return {
@@ -164,13 +182,13 @@ def _from_table(label_names: Sequence[str], blocks: Iterator[output.Block]) -> R
     category_of = {name: id for id, name in enumerate(label_names, 1)}
     images, annotations = list[Record](), list[Record]()
     for record in (json.loads(text) for block in blocks for text in new_records(block.cells)):
-        id, renamed = len(images) + 1, {"id": free_name("source_id", record)}
+        id = len(images) + 1
         for tag in record.pop(TAGS_OF_IMAGE):
             category = category_of[str(tag)]
             annotations.append(
                 {"id": len(annotations) + 1, "image_id": id, "category_id": category}
             )
-        images.append({"id": id} | {renamed.get(key, key): value for key, value in record.items()})
+        images.append({"id": id} | {_name_in_image(key, record): record[key] for key in record})
     categories = [{"id": id, "name": name} for name, id in category_of.items()]
     return dict(zip(LISTS, [images, annotations, categories], strict=True))
 

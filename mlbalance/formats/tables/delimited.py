@@ -228,12 +228,16 @@ def _ragged(
 def writer(file: DataFile, format: str) -> Writer:
     usual = Dialect(USUAL[format])
     if file.format not in USUAL or (file.format != format and file.records.table.overflow):
-        return output.in_another_format(file, format, partial(_encode, usual, None))
-    dialect = file.records.style
+        return output.in_another_format(
+            file, format, lambda blocks, _: _encode(usual, None, blocks)
+        )
+    dialect, options = file.records.style, file.records.options
     if file.format != format and dialect.delimiter != usual.delimiter:
-        dialect = replace(usual, line_end=dialect.line_end)
+        dialect, options = replace(usual, line_end=dialect.line_end), options | {"delimiter": None}
     encode = partial(_encode, dialect, file.records.table)
-    return output.in_own_format(file, lambda rows: encode(output.applied(file, rows)))
+    return output.in_own_format(
+        file, lambda rows: encode(output.applied(file, rows)), options=options
+    )
 
 
 def _encode(

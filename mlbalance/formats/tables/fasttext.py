@@ -14,7 +14,7 @@ from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.text import likely_texts, texts_of
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import DataFile, Rows, Shape, Writer
 from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_without_rows,
@@ -26,6 +26,7 @@ from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables.to_dataset import to_data_file
 
 PREFIX = "__label__"
+COLUMNS = "text", "labels"
 ROWS_AT_ONCE = 1 << 13
 
 # fastText parts words at these characters alone, and takes a label from any place in a line.
@@ -43,21 +44,26 @@ def read(path: str, options: ReadOptions) -> DataFile:
         raise data_error(origin, f"no word starts with {PREFIX}; check the file, and its format")
     starts = np.cumsum([0, *map(len, tags)])
     lists = pa.LargeListArray.from_arrays(starts, from_texts([tag for row in tags for tag in row]))
-    cells = pa.table({"text": from_texts(list(map(_text_of, lines))), "labels": lists})
+    cells = pa.table([from_texts(list(map(_text_of, lines))), lists], list(COLUMNS))
     # Declared, so that the tags 0 and 1 are not taken for a 0 or 1 for each label.
     columns = [
         Column("text", 0, declared=Kind.PASSTHROUGH),
         Column("labels", 1, declared=Kind.NOMINAL),
     ]
     table = Table(cells, columns, origin, np.array(numbers))
-    file = to_data_file(table, lines, path, ReadOptions(format="fasttext", tags=["labels"]))
+    as_table = ReadOptions(format="fasttext", tags=["labels"], record=options.record)
+    file = to_data_file(table, lines, path, as_table)
     return replace(file, label_source=f"the words that start with {PREFIX}")
 
 
 def writer(file: DataFile, format: str) -> Writer:
     data = file.data
     if file.format == "fasttext":
-        return Writer(partial(_encode, file, data.label_names, list(data.texts[0])))
+        tags = (
+            file.records.labels.keeping(file.dropped.keep) if file.dropped else file.records.labels
+        )
+        shape = Shape(COLUMNS, written_as=tags.names)
+        return Writer(partial(_encode, file, tags.names, list(data.texts[0])), shape)
     refuse_unknown(data, "fastText")
     refuse_weights(data, "fastText")
     last_text = [data.feature_names[feature] for feature in data.texts][-1:]
@@ -71,15 +77,15 @@ def writer(file: DataFile, format: str) -> Writer:
     if (name := repeated_name(names)) is not None:
         raise data.error(f"without spaces, two labels would be named {quoted(name)}; rename one")
 
-    warnings = list(hierarchy_lost(data, format))
-    warnings += labels_without_rows(data, "fastText")
+    warnings, losses = [], [*hierarchy_lost(data, format), *labels_without_rows(data, "fastText")]
     if lost := [name for name in data.feature_names if name not in columns]:
         template = "fastText holds only a text, here {text}, so the output lacks {names}"
         warnings.append(Message("columns_lost", template, text=listed(columns), names=listed(lost)))
     if renamed := [new for new, old in zip(names, data.label_names, strict=True) if new != old]:
         template = "fastText's labels cannot hold spaces, so the output has {names}"
-        warnings.append(Message("names_lost", template, names=listed(renamed)))
-    return Writer(partial(_encode, file, names, texts), warnings)
+        losses.append(Message("names_lost", template, names=listed(renamed)))
+    shape = Shape(COLUMNS, new_names=dict.fromkeys(columns, "text"), written_as=names)
+    return Writer(partial(_encode, file, names, texts), shape, warnings, only_recorded=losses)
 
 
 def _encode(file: DataFile, names: list[str], texts: list[str], rows: Rows) -> Iterator[bytes]:

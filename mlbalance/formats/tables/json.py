@@ -261,10 +261,15 @@ def _with_digits_as_typed(table: Table, records: Cells) -> Table:
 
 def writer(file: DataFile, format: str) -> Writer:
     if file.format not in ("json", "jsonl"):
-        return output.in_another_format(file, format, partial(_encode, format == "json", None))
+        encode = partial(_encode, format == "json", None)
+        return output.in_another_format(file, format, lambda blocks, _: encode(blocks))
     is_array = format == "json" and (file.records.style.is_array or file.format != format)
     encode = partial(_encode, is_array, file.records)
-    return output.in_own_format(file, lambda rows: encode(output.applied(file, rows)))
+    return output.in_own_format(
+        file,
+        lambda rows: encode(output.applied(file, rows)),
+        optional_columns=output.with_gaps(file),
+    )
 
 
 def _encode(

@@ -51,6 +51,8 @@ class FoundLabels(NamedTuple):
     titles: tuple[str, ...] = ()
     source: str = ""  # for the report: what said which columns they are
     xml: LabelXml | None = None
+    # What the whole file shows and some of its rows might not, as --label-value would say it.
+    label_value: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,14 @@ class LabelColumns:
 
 
 def read_label_columns(
-    table: Table, columns: list[int], given: Mapping[str, int], has_xml: bool
+    table: Table, columns: list[int], given: Mapping[str, int], is_ours: bool
 ) -> FoundLabels:
-    """A table with a label XML is one that we converted, and there a blank is always unknown."""
+    """In a table that we wrote, a blank is unknown unless it is `given` a meaning."""
     positive, unknown, notations = [], [], []
     unknown_texts: Counter[str] = Counter()
-    note = ""
-    if "" not in given and not has_xml and _marks_only_yes(table, columns, given):
-        given, note = {**given, "": 0}, "where a blank is 0"
+    blank_is_no = "" not in given and not is_ours and _marks_only_yes(table, columns, given)
+    if blank_is_no:
+        given = {**given, "": 0}
     for column in columns:
         texts, of_row = distinct(table[column])
         meanings = [meaning_of(text, given) for text in texts]
@@ -104,7 +106,8 @@ def read_label_columns(
         _by_column(positive, len(table)),
         _by_column(unknown, len(table)),
         max(unknown_texts, key=unknown_texts.__getitem__, default=""),
-        note,
+        note="where a blank is 0" if blank_is_no else "",
+        label_value=("=0",) if blank_is_no else (),
     )
 
 

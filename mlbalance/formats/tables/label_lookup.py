@@ -1,6 +1,7 @@
 """Which columns are the labels. They are never guessed: an error shows the likely ones instead."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,42 +9,47 @@ import pyarrow as pa
 from mlbalance.columns.cells import decoded, is_list, is_text
 from mlbalance.columns.paths import split_path
 from mlbalance.columns.table import Table
-from mlbalance.core.files import STREAM
+from mlbalance.core.files import STREAM, xml_beside
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.formats.label_choice import columns_named, no_such_name
+from mlbalance.formats.label_choice import RECORDED, columns_named, no_such_name
 from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.record import Record
 from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.gathered_tags import GatheredTags, gather_tags
 from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
 from mlbalance.formats.tables.label_hints import labels_unnamed
 from mlbalance.formats.tables.merging import likely_keys, one_line_for_each_tag
+from mlbalance.formats.tables.recorded import as_recorded, recorded_types
 from mlbalance.formats.tables.tags import Tags, read_tags
 
 LABELS_ABSENT = "no_labels", "no_such_column", "no_tags"  # the codes of such errors
 
 
 def with_declared_types(table: Table, options: ReadOptions) -> Table:
-    """The user has the last word, and before that, the training file if this is its test file."""
-    declared = {
-        position: options.first_file_types[name]
-        for position, name in enumerate(table.names)
-        if name in options.first_file_types
-    }
+    """The user has the last word. Before that comes the training file, and first the record."""
+    by_name = {**recorded_types(table, options), **options.first_file_types}
+    declared = {place: by_name[name] for place, name in enumerate(table.names) if name in by_name}
+    declared |= given_types(table, options)
+    # A column that holds the tags among other things is kept, but never compared.
+    starts = (split_path(spec.strip(), table.names) for spec in options.tags or ())
+    roots = [table.names.index(start[0]) for start in starts if start and start[1][:1] not in "."]
+    return table.declaring(declared | dict.fromkeys(roots, Kind.PASSTHROUGH))
+
+
+def given_types(table: Table, options: ReadOptions) -> dict[int, Kind]:
+    given: dict[int, Kind] = {}
     for spec, kind in options.column_types:
         if not (positions := columns_named(spec, table.names)):
             raise _no_such_column(table, spec)
         # A pattern such as * is about features, and must not change how tags are read.
         is_pattern = spec.strip() not in table.names
-        declared |= {
+        given |= {
             p: kind for p in positions if not (is_pattern and _may_be_tags(table, p, options))
         }
-    # A column that holds the tags among other things is kept, but never compared.
-    starts = (split_path(spec.strip(), table.names) for spec in options.tags or ())
-    roots = [table.names.index(start[0]) for start in starts if start and start[1][:1] not in "."]
-    return table.declaring(declared | dict.fromkeys(roots, Kind.PASSTHROUGH))
+    return given
 
 
 def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:
@@ -66,9 +72,10 @@ def find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
 
 
 def _find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
-    xml = None
+    xml, record = None, options.record
     if options.tags:
-        return _named_tags(table, _tag_sources(table, options.tags), options)
+        tags = _named_tags(table, _tag_sources(table, options.tags), options)
+        return as_recorded(table, tags, options)
     if options.label_columns:
         chosen = {spec: columns_named(spec, table.names) for spec in options.label_columns}
         if absent := [spec for spec, columns in chosen.items() if not columns]:
@@ -76,6 +83,10 @@ def _find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
         columns, source = sorted(set().union(*chosen.values())), "--label-columns"
     elif count := options.label_count:
         columns, source = _by_count(table, count), f"--label-count {count}"
+    elif record and record.labels and not options.labels and not _xml_wins(table, path, record):
+        recorded = {name.strip() for name in record.labels}
+        columns = [column for column, name in enumerate(table.names) if name.strip() in recorded]
+        source = RECORDED
     elif xml := _label_xml(table, path, options):
         columns = [column for column, name in enumerate(table.names) if name in xml.parents]
         source = str(xml.path)
@@ -83,7 +94,8 @@ def _find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
         return _tags(table, lists[0], options)
     else:
         raise labels_unnamed(table, options.merge_by is not None)
-    labels = read_label_columns(table, columns, options.label_meanings, bool(xml))
+    are_recorded = record is not None and {table.names[c] for c in columns} <= set(record.labels)
+    labels = read_label_columns(table, columns, options.label_meanings, bool(xml) or are_recorded)
     return labels._replace(source=source, xml=xml)
 
 
@@ -131,7 +143,7 @@ def _named_tags(table: Table, sources: list[tuple[int, str]], options: ReadOptio
 def _tags(table: Table, column: int, options: ReadOptions) -> FoundLabels:
     labels = read_tags(table, column, options.tag_separator, options.label_meanings)
     if isinstance(labels.layout, Tags) and not options.tag_separator:
-        were_split = labels.layout.notation.splits
+        were_split = bool(labels.layout.notation.separator)
         slips.refuse_cut_tags(table, table.names[column], labels.names, were_split)
     return labels._replace(source=f"column {quoted(table.names[column])}")
 
@@ -178,6 +190,17 @@ def _label_xml(table: Table, path: str, options: ReadOptions) -> LabelXml | None
     )
     message = Message("label_not_found", template, file=table.origin, names=listed(absent))
     raise data_error(xml.path, message, xml.lines[absent[0]])
+
+
+def _xml_wins(table: Table, path: str, record: Record) -> bool:
+    """The XML that we wrote may have been edited. Any other counts if it names the same labels."""
+    if path == STREAM or not xml_beside(Path(path)).is_file():
+        return False
+    if record.has_label_xml:
+        return _label_xml(table, path, ReadOptions()) is not None
+    with suppress(DataError):
+        return read_label_xml(xml_beside(Path(path))).parents.keys() == set(record.labels)
+    return False
 
 
 def _no_such_column(table: Table, spec: str) -> Exception:

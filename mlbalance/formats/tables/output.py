@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,27 +27,29 @@ from mlbalance.columns.new_cells import Edit, feature_edits
 from mlbalance.columns.non_features import are_whole
 from mlbalance.columns.table import Column, free_name, numbered_names, one_array
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, stored_values, to_dense
-from mlbalance.core.messages import DataError
+from mlbalance.core.messages import DataError, Message, listed
 from mlbalance.core.schema import MISSING, Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.conversion import UNTYPED, Conversion, OutputColumn
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import WEIGHT, DataFile, Rows, Shape, Writer
 from mlbalance.formats.losses import (
     distinct_feature_names,
     hierarchy_lost,
     labels_renumbered,
     labels_without_rows,
 )
+from mlbalance.formats.record import Record
 from mlbalance.formats.row_blocks import RowBlock, fresh_ids, row_blocks
 from mlbalance.formats.tables.gathered_tags import NOT_EDITABLE
 from mlbalance.formats.tables.label_columns import LabelColumns, LabelLayout
+from mlbalance.formats.tables.recorded import separator_to_record
 from mlbalance.formats.tables.tags import Tags
 from mlbalance.formats.tables.to_dataset import TableRecords
 
 BLOCK_BYTES = 1 << 23
 MOST_LABEL_COLUMNS = 1_000  # with more, the labels become one column of tags
-TAGS, WEIGHT = "labels", "weight"
+TAGS = "labels"
 
 _FLAG_TYPES = {frozenset(["0", "1"]): pa.int64(), frozenset(["false", "true"]): pa.bool_()}
 _NOT_PLAIN = r"""[|;,]|^([\[{(<'"]|c\()"""  # in a tag, these suggest another notation
@@ -61,7 +63,7 @@ class Block(NamedTuple):
     edited: dict[str, Ints]  # by column, the rows whose cell is not their origin's
 
 
-Encode = Callable[[Iterator[Block]], Iterator[bytes]]
+Encode = Callable[[Iterator[Block], Record | None], Iterator[bytes]]
 
 
 def _apply(cells: pa.Table, origins: Ints, edits: Iterable[Edit]) -> Block:
@@ -91,20 +93,49 @@ def _with_weights(blocks: Iterator[Block], weights: Floats | None) -> Iterator[B
 # In the input's own format
 
 
-def in_own_format(file: DataFile, encode: Callable[[Rows], Iterator[bytes]]) -> Writer:
-    layout = file.records.labels
-    is_vector = isinstance(layout, Tags) and layout.is_vector
-    warnings = list(labels_renumbered(file.dropped.keep)) if file.dropped and is_vector else []
-    return Writer(encode, warnings, has_label_xml=file.label_xml is not None)
+def in_own_format(
+    file: DataFile, encode: Callable[[Rows], Iterator[bytes]], **shape: Any
+) -> Writer:
+    """`shape` is what only the format knows of the output's `Shape`."""
+    records, (layout, gone) = file.records, _remaining_labels(file)
+    written_as, tag_type, losses = list[str](), None, list[Message]()
+    if isinstance(layout, Tags):
+        written_as, tag_type = layout.names, Kind.NUMERIC if layout.is_vector else Kind.NOMINAL
+        if layout.is_vector and file.dropped:
+            written_as = list(map(str, range(len(layout.names))))
+            losses += labels_renumbered(file.dropped.keep)
+    of_any_table = Shape(
+        [column.name for column in records.table.columns if column.position not in gone],
+        written_as=written_as,
+        options=records.options,
+        tag_type=tag_type,
+        weights=file.data.schema.weight_column,
+    )
+    has_xml = file.label_xml is not None
+    return Writer(
+        encode, replace(of_any_table, **shape), only_recorded=losses, has_label_xml=has_xml
+    )
+
+
+def with_gaps(file: DataFile) -> list[str]:
+    """The columns that some records of a JSON file lack, and so all of an output's may."""
+    table = file.records.table
+    return [column.name for column in table.columns if table[column.position].null_count]
+
+
+def _remaining_labels(file: DataFile) -> tuple[LabelLayout, set[int]]:
+    """Also the columns that go with the dropped labels."""
+    before = file.records.labels
+    after = before.keeping(file.dropped.keep) if file.dropped else before
+    return after, set(before.columns) - set(after.columns)
 
 
 def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
     """The output's rows, with the input's own columns and types."""
     records: TableRecords = file.records
-    layout = records.labels.keeping(file.dropped.keep) if file.dropped else records.labels
-    gone, weights = set(records.labels.columns) - set(layout.columns), rows.weights
-    if weights is not None and file.data.schema.has_weight_column:
-        gone.add(records.features[-1].position)  # as the new weights include the old
+    (layout, gone), weights = _remaining_labels(file), rows.weights
+    if weights is not None and (old := file.data.schema.weight_column):
+        gone.add(records.table.names.index(old))  # as the new weights include the old
     if records.merge:
         blocks = _merged_lines(file, rows.resampling)
         weights = None if weights is None else weights[records.merge.row_of_line]
@@ -178,10 +209,13 @@ def in_another_format(
         layout = records.labels if records and isinstance(records.labels, Tags) else None
         old_name = records.table.names[layout.column] if records and layout else None
         label_names = [tags_name or old_name or free_name(TAGS, feature_names)]
-        are_numbers = layout.are_numbers if layout else file.format == "libsvm"
+        are_numbers = (layout.are_numbers if layout else file.format == "libsvm") and all(
+            name.lstrip("-").isdecimal() for name in data.label_names
+        )
         label_cells = _tag_cells(data, format not in UNTYPED, are_numbers)
     else:
         label_names, label_cells = data.label_names, _label_cells
+    old_names = feature_names
     feature_names, renamed = distinct_feature_names(
         data, feature_names, label_names, lambda name: numbered_names(f"feature_{name}")
     )
@@ -211,14 +245,29 @@ def in_another_format(
         text_bytes = sum(cells.nbytes for _, cells in held) // len(data)
         size = BLOCK_BYTES // (text_bytes + 16 * (len(data.kinds) + len(label_names))) + 1
         blocks = map(converted, row_blocks(rows.resampling, size))
-        return encode(_with_weights(blocks, data.weights if rows.weights is None else rows.weights))
+        weights = data.weights if rows.weights is None else rows.weights
+        return encode(_with_weights(blocks, weights), rows.record)
 
-    warnings = [*conversion.warnings, *(hierarchy_lost(data, format) if are_tags else ())]
-    if are_tags and format != "coco":  # which lists its categories
-        warnings += labels_without_rows(data, "a column of tags")
+    new_names = dict(zip(old_names, feature_names, strict=True))
+    kinds = {new_names[name]: kind for name, kind in conversion.unshown_kinds().items()}
+    weights = None if data.weights is None else free_name(WEIGHT, names)
+    shape = Shape(
+        [*names, *filter(None, [weights])], new_names=new_names, column_types=kinds, weights=weights
+    )
+    notes, losses = [*renamed, *conversion.notes], list[Message]()
+    if kinds:
+        notes.append(f"For other tools: {format} does not show the type of {listed(list(kinds))}.")
+    if are_tags:
+        is_joined = format in UNTYPED and _are_plain(data)
+        separator = separator_to_record("|", data.label_names) if is_joined else None
+        options = {"tags": label_names, "tag_separator": separator}
+        shape = replace(shape, options=options, tag_type=Kind.NOMINAL)
+        losses += hierarchy_lost(data, format)
+        if format != "coco":  # which lists its categories
+            losses += labels_without_rows(data, "a column of tags")
     were_named_columns = records and isinstance(records.labels, LabelColumns) and not file.label_xml
-    notes = [*renamed, *conversion.notes, *conversion.notes_on_kinds()]
-    return Writer(encode_rows, warnings, notes, has_label_xml=not (are_tags or were_named_columns))
+    has_xml = not (are_tags or were_named_columns)
+    return Writer(encode_rows, shape, notes=notes, only_recorded=losses, has_label_xml=has_xml)
 
 
 def _column_order(records: TableRecords | None, features: list[OutputColumn], labels: int) -> Ints:
@@ -253,14 +302,19 @@ def _label_cells(rows: RowBlock) -> list[Cells]:
     ]
 
 
+def _are_plain(data: Dataset) -> bool:
+    """Whether the tags have one reading with | between them."""
+    names = from_texts(data.label_names)
+    spaces_mislead = data.labels.sizes.max() < 2 and matches(names, " ").any()
+    looks_missing = any(name.lower() in MISSING for name in data.label_names)
+    return not (spaces_mislead or looks_missing or matches(names, _NOT_PLAIN).any())
+
+
 def _tag_cells(
     data: Dataset, has_lists: bool, are_numbers: bool
 ) -> Callable[[RowBlock], list[Cells]]:
     """A list; or in a delimited file, text with | between the tags if that has one reading."""
-    names = from_texts(data.label_names)
-    spaces_mislead = data.labels.sizes.max() < 2 and matches(names, " ").any()
-    looks_missing = any(name.lower() in MISSING for name in data.label_names)
-    is_plain = not (spaces_mislead or looks_missing or matches(names, _NOT_PLAIN).any())
+    names, is_plain = from_texts(data.label_names), _are_plain(data)
     if has_lists:
         names = names.cast(pa.int64() if are_numbers else pa.string())
     elif not is_plain:

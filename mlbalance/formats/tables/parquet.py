@@ -21,6 +21,8 @@ from mlbalance.core.messages import data_error, quoted
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.reading import read_file
+from mlbalance.formats.record import Record
 from mlbalance.formats.tables import output, parquet_metadata
 from mlbalance.formats.tables.parquet_stream import (
     Parts,
@@ -34,6 +36,7 @@ from mlbalance.formats.tables.parquet_stream import (
 from mlbalance.formats.tables.to_dataset import TableRecords, to_data_file
 
 MAGIC = b"PAR1"
+RECORD = b"mlbalance"  # its key in the file's metadata
 LARGEST_LOADED = 1 << 25  # bytes in memory, where no feature is needed
 LARGEST_BATCH = 1 << 26
 SAMPLE_ROWS = 64
@@ -49,6 +52,8 @@ def read(path: str, options: ReadOptions) -> DataFile:
     origin, parts = display_name(path), _parts(path)
     with explained(origin):
         schema, groups = _schema_and_groups(parts, origin)
+        record = _record(parts, origin) if options.scored_labels is None else None
+        given, options = options, record.completing(options) if record else options
         if (name := repeated_name(schema.names)) is not None:
             raise data_error(origin, f"the column name {quoted(name)} is repeated; rename one")
         if not (rows := sum(group.num_rows for group in groups)):
@@ -73,7 +78,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     if table.is_loaded:
         return file
     pa.default_memory_pool().release_unused()
-    reread = cache(lambda: read(path, replace(options, only_features=None)))
+    reread = cache(lambda: read_file(path, replace(given, only_features=None)))
     return replace(file, reread=reread, batches=partial(_feature_batches, parts, file.records))
 
 
@@ -111,12 +116,30 @@ def _schema_and_groups(parts: Parts, origin: str) -> tuple[pa.Schema, list[Any]]
     schema, groups = None, list[Any]()
     for part in parts:
         with opened(part) as file:
-            schema = schema or file.schema_arrow
+            schema = schema or _without_record(file.schema_arrow)
             if not file.schema_arrow.equals(schema):
                 fault = f"has other columns or types than {parts[0]}"
                 raise data_error(part, f"{fault}; keep only the parts of one table in {origin}")
             groups += map(file.metadata.row_group, range(file.num_row_groups))
     return schema, groups
+
+
+def _without_record(schema: pa.Schema) -> pa.Schema:
+    """Arrow shows it there if another tool has dropped Arrow's own schema."""
+    others = {key: value for key, value in (schema.metadata or {}).items() if key != RECORD}
+    return schema.with_metadata(others) if RECORD in (schema.metadata or {}) else schema
+
+
+def _record(parts: Parts, origin: str) -> Record | None:
+    """The first that fits. A folder has added rows if any of its parts has."""
+    records = []
+    for part in parts:
+        with opened(part) as file:
+            if text := (file.metadata.metadata or {}).get(RECORD):
+                place = f"the record in the metadata of {part if isinstance(part, str) else origin}"
+                if (record := Record.from_json(text, place)).fits(file.schema_arrow.names):
+                    records.append(record)
+    return max(records, key=lambda record: record.rows_added, default=None)
 
 
 def _source(path: str) -> str | pa.Buffer:
@@ -139,9 +162,10 @@ def writer(file: DataFile, format: str) -> Writer:
         rows_move = not np.array_equal(rows.resampling.origins, np.arange(len(file.data)))
         blocks = output.applied(file, rows)
         stored = _as_stored(file.records, blocks, rows_move, rows.weights is not None)
-        return _encode(file.records.style.compression, stored)
+        return _encode(file.records.style.compression, stored, rows.record)
 
-    return output.in_own_format(file, encode)
+    # A range index becomes a column only if rows move.
+    return output.in_own_format(file, encode, optional_columns=list(file.records.table.extras))
 
 
 def _as_stored(
@@ -198,7 +222,9 @@ class _Sink(io.RawIOBase):
         return pieces
 
 
-def _encode(compression: str, blocks: Iterator[output.Block]) -> Iterator[bytes]:
+def _encode(
+    compression: str, blocks: Iterator[output.Block], record: Record | None
+) -> Iterator[bytes]:
     sink, rest = _Sink(), (block.cells for block in blocks)
     first = next(rest)
     schema = first.schema
@@ -212,6 +238,8 @@ def _encode(compression: str, blocks: Iterator[output.Block]) -> Iterator[bytes]
         if has_views:
             declared = {b"ARROW:schema": base64.b64encode(schema.serialize())}
             writer.add_key_value_metadata({**(schema.metadata or {}), **declared})
+        if record:  # outside Arrow's schema, which stays the input's
+            writer.add_key_value_metadata({RECORD: record.as_json()})
         for table in chain([first], rest):
             writer.write_table(table.cast(writable) if has_views else table)
             yield from sink.drain()

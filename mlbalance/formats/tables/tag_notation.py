@@ -42,7 +42,8 @@ class Notation(NamedTuple):
     parse: Callable[[Any], Any]
     format: Callable[[Any], Any]
     note: str = ""  # for the report
-    splits: bool = False  # at every separator, even one within brackets or quotes
+    separator: str = ""  # if cells are cut at each, even at one within brackets or quotes
+    blanks: tuple[str, ...] = ()  # cells that have no tag
 
 
 class Ambiguous(Exception):
@@ -62,13 +63,13 @@ def notation_of(texts: Sequence[str], separator: str | None) -> Notation:
         if len(present) > 1 or (not present and any(" " in text for text in filled)):
             raise Ambiguous(*present or [" ", "|"])
         if not present:
-            return Notation(partial(_split, "|"), "|".join, "one in each cell", splits=True)
+            return Notation(partial(_split, "|"), "|".join, "one in each cell", "|")
         separator = present[0]
     padded = sum(f"{separator} " in text for text in filled)
     spaced = separator != " " and 2 * padded > sum(separator in text for text in filled)
     before = " " if spaced and any(f" {separator}" in text for text in filled) else ""
     join = (f"{before}{separator} " if spaced else separator).join
-    return Notation(partial(_split, separator), join, f"separated by {separator!r}", splits=True)
+    return Notation(partial(_split, separator), join, f"separated by {separator!r}", separator)
 
 
 def label_studio(texts: Sequence[str], is_json: bool) -> Notation | None:
@@ -102,7 +103,8 @@ def with_blanks(notation: Notation, blanks: list[str]) -> Notation:
         lambda text: notation.parse("" if text in blanks else text),
         lambda tags: notation.format(tags) if tags else blanks[0],
         f"{notation.note}, with {listed(blanks)} for none",
-        notation.splits,
+        notation.separator,
+        tuple(blanks),
     )
 
 
@@ -110,7 +112,11 @@ def missing_word(texts: Sequence[str], notation: Notation) -> list[str]:
     """The NA that R writes for an empty cell, or the like, unless it may be a tag."""
     words = [text for text in texts if text.strip().lower() in MISSING]
     # A program has one way to write a gap, and "None" is as often a class.
-    if len(words) != 1 or (word := words[0].strip()).lower() in ("", "none") or not notation.splits:
+    if (
+        len(words) != 1
+        or (word := words[0].strip()).lower() in ("", "none")
+        or not notation.separator
+    ):
         return []
     several = [tags for tags in map(notation.parse, texts) if len(tags) > 1]
     return words if several and all(word not in tags for tags in several) else []

@@ -135,6 +135,16 @@ class Tags:
             dropped=tuple(compress(self.items, ~keep)),
         )
 
+    def rearranged(self, tags: list[str], places: Ints) -> "Tags":
+        """With its labels at these places among more."""
+        items: list[Any] = [
+            int(tag) if self.are_numbers and tag.lstrip("-").isdecimal() else tag for tag in tags
+        ]
+        names = list(tags)
+        for place, name, item in zip(places.tolist(), self.names, self.items, strict=True):
+            names[place], items[place] = name, item
+        return replace(self, names=names, items=items)
+
     def _nested(self, values: list[Any], type_: pa.DataType) -> Cells:
         """A type that has a place for each label loses those of the dropped ones."""
         if pa.types.is_struct(type_):
@@ -235,8 +245,12 @@ def _as_declared_classes(labels: FoundLabels, classes: Sequence[str]) -> FoundLa
         layout, known = labels.layout.keeping(is_class), labels.known.columns(is_class)
         unknown = Complement(known, labels.known.any_of(~is_class))
         labels = labels._replace(layout=layout, names=layout.names, known=known, unknown=unknown)
-    titles = (classes[id] if id < len(classes) else "" for id in map(int, labels.names))
-    return labels._replace(class_count=len(classes), titles=tuple(titles))
+    return labels._replace(class_count=len(classes), titles=class_titles(labels.names, classes))
+
+
+def class_titles(ids: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:
+    title_of = {str(id): title for id, title in enumerate(classes)}
+    return tuple(title_of.get(id, "") for id in ids)
 
 
 def check_lengths(table: Table, found: FoundLabels, name: str) -> None:

@@ -12,19 +12,27 @@ from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, weight_col
 from mlbalance.columns.table import Column, Features, Table
 from mlbalance.core.arrays import column_at
 from mlbalance.core.messages import Message, listed, quoted, with_flags
+from mlbalance.core.roles import Roles
 from mlbalance.core.schema import NO_PARENT, NUMBER, Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
+from mlbalance.formats.record import Record
 from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, LabelLayout
-from mlbalance.formats.tables.label_lookup import column_named, find_labels, with_declared_types
+from mlbalance.formats.tables.label_lookup import (
+    column_named,
+    find_labels,
+    given_types,
+    with_declared_types,
+)
 from mlbalance.formats.tables.merging import (
     Merge,
     are_lines_of_things,
     likely_keys,
     one_line_for_each_tag,
 )
+from mlbalance.formats.tables.recorded import settled_options
 from mlbalance.formats.tables.tags import Tags
 
 KIND_NAMES = {
@@ -42,6 +50,7 @@ class TableRecords:
     features: list[Column]
     labels: LabelLayout
     style: Any  # what only the format's writer needs, such as a CSV's delimiter
+    options: dict[str, Any]  # with which any of its rows are read as they are in the whole
     merge: Merge | None = None  # then the table's rows are the file's lines
 
 
@@ -62,9 +71,19 @@ def to_data_file(
     label_columns = set(labels.layout.columns)
     others = [column for column in rows.columns if column.position not in label_columns]
     needed = {*(options.only_features or ()), *filter(WEIGHT_NAME.fullmatch, rows.names)}
+    if options.record and options.record.group:
+        needed.add(options.record.group)
     features = describe(rows, others, needed)
     assert features.table is not None
-    columns, data = features.table.columns, to_dataset(features, labels)
+    given = {table.names[place]: kind for place, kind in given_types(table, options).items()}
+    record = options.record
+    if record and record.weights in given:  # the user has made it a column like any other
+        record = replace(record, weights=None)
+    columns, data = features.table.columns, to_dataset(features, labels, record)
+    roles = Roles(
+        types={column.name: given[column.name] for column in others if column.name in given}
+    )
+    data = data.with_parts(schema=replace(data.schema, roles=roles))
 
     keys = likely_keys(rows, labels) if isinstance(labels.layout, Tags) else []
     unmerged = list(one_line_for_each_tag(rows, keys))
@@ -75,10 +94,13 @@ def to_data_file(
     return DataFile(
         data,
         options.format,
-        TableRecords(table, columns, labels.layout, style, merge),
+        TableRecords(
+            table, columns, labels.layout, style, settled_options(table, labels, options), merge
+        ),
         label_source=", ".join(filter(None, [labels.source, labels.note])),
         label_xml=labels.xml and labels.xml.path,
         label_order=tuple(labels.xml.parents) if labels.xml else (),
+        record=options.record,
         has_header=not options.no_header,
         tag_types=_tag_types(rows, labels.layout),
         notes=tuple(_notes(rows, columns, data)),
@@ -86,7 +108,7 @@ def to_data_file(
     )
 
 
-def to_dataset(features: Features, labels: FoundLabels) -> Dataset:
+def to_dataset(features: Features, labels: FoundLabels, record: Record | None) -> Dataset:
     """Columns that were made from the labels are passed through, unless they are declared."""
     table, X, layout = features.table, features.X, labels.layout
     assert table is not None
@@ -101,20 +123,21 @@ def to_dataset(features: Features, labels: FoundLabels) -> Dataset:
         has_tags=not has_values,
         unknown_text=labels.unknown_text,
     )
-    weights = None
+    weights, name = None, record.weights if record else None
     if labels.names:
         declared = {column.first_feature for column in table.columns if column.declared is not None}
-        last_label = max(layout.columns, default=-1)
-        after_labels = [column for column in table.columns if column.position > last_label]
-        follows_labels = len(after_labels) == 1 < len(table.columns)
         copies = set(label_copies(X, schema, labels.known)) - declared
         schema = schema.treating(copies, Kind.PASSTHROUGH)
-        ours = (
-            set(weight_columns(X, schema, labels.known, follows_labels, bool(parents))) - declared
-        )
+        ours = set(weight_columns(X, schema, labels.known)) - declared
         schema = schema.treating(ours, Kind.PASSTHROUGH)
-        if (last := len(schema.kinds) - 1) in ours:
-            schema, weights = replace(schema, has_weight_column=True), column_at(X, last)
+        if record is None and len(schema.kinds) - 1 in ours:
+            name = schema.feature_names[-1]
+        if name is not None and name in schema.feature_names:
+            feature = schema.feature_names.index(name)
+            schema = replace(schema.treating([feature], Kind.PASSTHROUGH), weight_column=name)
+            weights = column_at(X, feature)
+            for row in np.flatnonzero(np.isnan(weights))[:1].tolist():
+                raise table.error(f"the row's weight in {quoted(name)} is missing; fill it in", row)
     return Dataset.of(
         X,
         labels.known,
@@ -159,8 +182,8 @@ def _notes(table: Table, columns: list[Column], data: Dataset) -> Iterator[str]:
         ]
         if names:
             yield f"{title}: {listed(names)}"
-    if data.schema.has_weight_column:
-        yield f"The rows' weights: {quoted(data.feature_names[-1])}"
+    if data.schema.weight_column:
+        yield f"The rows' weights: {quoted(data.schema.weight_column)}"
     if names := [column.name for column in columns if _is_quoted_number(table, column)]:
         yield f"Stored as text, so not numbers unless --column-type says so: {listed(names)}"
     yield from (with_flags(text) for _, text in data.schema.unclear)

@@ -1,5 +1,6 @@
 """Our ARFF in MEKA, and MEKA's and Mulan's predictions here."""
 
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import mlbalance
-from tests.support import cli, data_lines
+from tests.support import cli, data_lines, forget
 
 ROWS = ["1,0,1", "0,1,0", "1,1,0"]
 
@@ -28,6 +29,7 @@ def count_in_meka(path):
     line = next(line for line in Path(path).read_text().splitlines() if line.startswith("@rel"))
     name, _, options = line.removeprefix("@relation ").strip("'").partition(":")
     words = options.split(" ") if name else []
+    words = list(takewhile(lambda word: word != "-" and not word.startswith("--"), words))
     flag = next((flag for flag in ("-C", "-c") if flag in words), None)
     return flag and int(words[words.index(flag) + 1])
 
@@ -42,6 +44,10 @@ def count_in_meka(path):
         ": -C 2",
         "set: -C 2",
         "set: -c 1",
+        "survey: wave 1 - cleaned",
+        "survey:- -C 2",
+        "survey: -- -C -2",
+        "survey: -C 2 --cleaned -",
         "set: -C  2",
         "set: -C 2-weka.filters.AllFilter",
         "set: -C 1 -I 0-weka.filters.unsupervised.attribute.Remove-R1_set: -C 1 -I 0",
@@ -57,6 +63,7 @@ def test_the_output_has_the_right_count_whatever_the_input_had(relation, labels,
     if count:
         expected = mlbalance.read("out.arff").label_names
         Path("out.xml").unlink()
+        forget(Path("out.arff"))
         assert mlbalance.read("out.arff").label_names == expected
 
 
@@ -93,6 +100,8 @@ def test_the_count_does_not_stand_in_for_a_hierarchy():
     assert count_in_meka("out.arff") == 2
     Path("alone").mkdir()
     Path("out.arff").rename("alone/out.arff")
+    assert mlbalance.read("alone/out.arff").parents.tolist() == [-1, 0]
+    forget(Path("alone/out.arff"))
     cli("stats", "alone/out.arff").refused("hierarchy", "--label-xml")
 
 

@@ -87,6 +87,7 @@ def test_line_ends_and_encodings_change_nothing(folder, encoding, newline, optio
     (folder / "in.arff").write_text((SAMPLES / "photos.arff").read_text(), encoding, None, newline)
     assert cli("smote", "in.arff", "out.arff", *options).status == 0
     written = (folder / "out.arff").read_bytes().decode(encoding.removesuffix("-sig"))
+    written = written.replace(f'"options": {{"encoding": "{encoding}"}}, ', "")
     assert written == (folder / "plain.arff").read_bytes().decode()
 
 

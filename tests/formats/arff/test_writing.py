@@ -26,6 +26,8 @@ def test_the_whole_output_of_a_small_untidy_file(tmp_path):
         f"% Written by mlbalance {mlbalance.__version__}: smote --strategy UG -k 5 --ratio 1 "
         "--gap feature --plan paper --seed 0 --max-rows 10000000 --scale range "
         "--search exact, with rows added\n"
+        '% mlbalance record: {"version": 1, "columns": "7d94af88", "labels": ["a", "b"], '
+        '"has_label_xml": true, "rows_added": true}\n'
         "@relation 'tiny: -C -2'\n\n"
         "@attribute x real\n"
         "@attribute \"it's\" {'a b','?'}\n"

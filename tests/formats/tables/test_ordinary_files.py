@@ -31,7 +31,10 @@ def test_a_csv_that_pandas_saved_again_and_again(tmp_path, times):
 @pytest.mark.parametrize("other", ["1.25", '"01,07"'])
 def test_thousands_are_no_decimals(tmp_path, other):
     path = saved(tmp_path, f'a,visitors,t\n{other},"1,100",p\n{other},"2,107",q\n')
-    text = rewritten(path, "convert", "--tags=t", name="out.json")
+    cli("convert", "--tags=t", "--column-type=a=category", path, tmp_path / "o.json").refused(
+        "1,100"
+    )
+    text = rewritten(path, "convert", "--tags=t", "--column-type=*=passthrough", name="out.json")
     assert [record["visitors"] for record in json.loads(text)] == ["1,100", "2,107"]
 
 

@@ -190,7 +190,7 @@ def test_a_dropped_label_leaves_its_columns_type(tmp_path, shape):
     pq.write_table(table, source)
     name = "b" if shape == "struct" else "1"
     ran = cli("convert", source, out, "--tags", "t", "--drop-label", name)
-    assert ("move down" in ran.err) == (shape != "struct")
+    assert ("move down" in ran.out) == (shape != "struct")
     np.testing.assert_array_equal(mlbalance.read(out, tags="t").Y, Y[:, [0, 2]])
 
 
