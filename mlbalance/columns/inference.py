@@ -3,6 +3,7 @@
 The type says whether the column is compared, and how a new row gets its value. It changes no cell.
 """
 
+import math
 import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -34,6 +35,7 @@ from mlbalance.columns.non_features import (
     are_whole,
     most_categories,
     numbers_are_ids,
+    texts_are_named_ids,
 )
 from mlbalance.columns.table import Column, Features, LazyTexts, Table
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Matrix, blocks
@@ -42,13 +44,25 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.core.schema import MOSTLY, NUMBER, Kind, Schema
 
 THREADS = 3
+MINUS_SIGN = "\N{MINUS SIGN}"
 VERSION_NAME = re.compile(r"(?i)(^|[^a-z])(version|ver|release)$")  # whose 1.10 follows 1.9
+_CHROMOSOME_NAME = re.compile(r"(?i)(^|[^a-z])(chr|chrom|chromosome)$")
 _DATE_OR_PATH = (
     r"^\d{4}[-/]\d\d?[-/]\d|^\d\d?[-/.]\d\d?[-/.]\d\d|^\w+://"
     r"|[/\\].*\.\w{2,4}$|\.(jpe?g|png|tiff?|gif|dcm|wav|mp[34]|txt|pdf)$"
 )
+_DIGITS = "|".join(
+    [
+        r"\d+([.,]\d*)?",
+        r"\d{1,3}(,\d\d\d?)*,\d{3}(\.\d*)?",  # 1,234.5, and India's 12,34,567
+        r"\d{1,3}((\.\d{3}){1,2}|(\.\d{3})+,\d+)",  # but not the address 192.168.100.200
+        r"\d{1,3}([ ']\d{3})+([.,]\d*)?",
+    ]
+)
 # With a currency, a thousands separator, a per cent sign or an accountant's minus.
-_FORMATTED_NUMBER = "^([-+(]|\N{MINUS SIGN})?" + r"(\$|€|£)? ?[-+]?\d[\d,. ']*(%|\$|€|£|\)|-)?$"
+_FORMATTED_NUMBER = rf"^([-+(]|{MINUS_SIGN})?(\$|€|£)? ?[-+]?({_DIGITS}) ?(%|\$|€|£|\)|-)?$"
+_LIMIT = r"^([<>]=?|≤|≥) ?[-+]?\d*[.,]?\d+$"  # as a laboratory reports <0.5
+_CLASS = re.compile(r"\d+(\.\d+){2,}|\d*[A-Z]{1,2}")  # 2.10.3 beside 2.1, or X beside 22
 
 
 class Inferred(NamedTuple):
@@ -136,8 +150,11 @@ def infer_type(column: Column, cells: Cells, compare_all: bool = False) -> Infer
         return Inferred(column)
     if column.untyped and (parsed := _untyped_numbers(column, cells.cast(TEXT))):
         return parsed
-    if compare_all or _look_like_categories(column.name, cells):
-        return _categories(column, cells, as_typed=compare_all)
+    if compare_all:
+        return _categories(column, cells, as_typed=True)
+    different = different_texts(cells, most_categories(len(cells)))
+    if different is not None and look_like_categories(column.name, different, len(cells)):
+        return _categories(column, cells, as_typed=False)
     return Inferred(column)
 
 
@@ -190,7 +207,7 @@ def _untyped_numbers(column: Column, cells: Cells) -> Inferred | None:
         return Inferred(column) if are_lists else None
     if VERSION_NAME.search(column.name) and matches(numbers, r"\.\d+0$").any():
         return None
-    if _different(numbers, max(FEW_VALUES, most_categories(len(numbers)))) and (
+    if different_texts(numbers, max(FEW_VALUES, math.isqrt(len(numbers)))) and (
         pair := number_text.merged_pair(numbers)
     ):
         row = int(np.argmax(matches(cells, pair[1].replace(".", "[.,]"))))
@@ -239,19 +256,26 @@ def _is_named_as_id(column: Column, values: Floats) -> bool:
 
 def _nearly_numbers(column: Column, texts: Cells) -> Inferred | None:
     """Text that was probably meant to be numbers is unclear."""
-    if ID_NAME.search(column.name):
+    name, present = column.name, np.asarray(texts.is_valid())
+    if VERSION_NAME.search(name) or _CHROMOSOME_NAME.search(name):
         return None
-    present = np.asarray(texts.is_valid())
-    is_plain = matches(texts, NUMBER)
-    looks_numeric = is_plain | matches(texts, _FORMATTED_NUMBER)
+    is_plain, are_few = matches(texts, NUMBER), different_texts(texts, FEW_VALUES) is not None
+    # Among few values, >3 is the last of some classes.
+    notations = _FORMATTED_NUMBER if are_few else f"{_FORMATTED_NUMBER}|{_LIMIT}"
+    looks_numeric = is_plain | matches(texts, notations)
     if looks_numeric.sum() < MOSTLY * present.sum() or matches(texts, _DATE_OR_PATH)[present].all():
+        return None
+    if ID_NAME.search(name) and texts_are_named_ids(name, to_texts(texts.unique().drop_null())):
+        return None
+    odd = texts.filter(present & ~is_plain)
+    if are_few and not looks_numeric[~is_plain].any() and all(map(_CLASS.fullmatch, to_texts(odd))):
         return None
     row = int(np.argmax(present & ~is_plain))
     cell = quoted(texts[row].as_py())
     if number_text.are_comma_numbers(texts) and number_text.shows_decimal_mark(texts, ","):
         return _ambiguous(column, row, f"has {cell}, which may be a number or a list")
     remedy = "correct it, or leave the cell empty"
-    if looks_numeric[row]:
+    if matches(texts[row : row + 1], _FORMATTED_NUMBER).any():
         remedy = "write it as in -1234.5, with no decimal comma, thousands separator or unit"
     template = (
         "{cell} in column {column} is not a number, so the column cannot be compared; "
@@ -275,21 +299,20 @@ def _ambiguous(column: Column, row: int, problem: str) -> Inferred:
     return Inferred(replace(column, unclear=(row, message)))
 
 
-def _look_like_categories(name: str, cells: Cells) -> bool:
-    """Few and short values, which are no identifiers, dates or paths."""
-    different = _different(cells, most_categories(len(cells)))
+def look_like_categories(name: str, different: Cells, rows: int) -> bool:
+    """Whether a column's different texts are short, and no identifiers, dates or paths."""
     return bool(
-        different
-        and not ID_NAME.search(name)
+        0 < len(different) <= most_categories(rows)
         and pc.mean(pc.binary_length(different)).as_py() <= LONGEST_CATEGORY
+        and not (ID_NAME.search(name) and texts_are_named_ids(name, to_texts(different)))
         and not matches(different, _DATE_OR_PATH).all()
     )
 
 
-def _different(cells: Cells, most: int) -> Cells | None:
+def different_texts(cells: Cells, most: int) -> Cells | None:
     """The texts that occur, whatever spaces are around them, or None if they are too many."""
     # The first rows rule out prose and measurements, which would be slow to go through.
-    for part in (cells[: 4 * most], cells):
+    for part in (cells[: most + most // 4 + 1], cells):
         texts = pc.ascii_trim_whitespace(part.unique().drop_null().cast(TEXT))
         texts = texts.filter(matches(texts, "(?s).")).unique()
         if len(texts) > most:

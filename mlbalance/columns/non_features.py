@@ -5,12 +5,13 @@ One rule serves tables, ARFF and DataFrames. docs/columns.md states it.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mlbalance.core.arrays import (
     EXACT_INTEGERS,
+    Bools,
     Floats,
     Ints,
     Matrix,
@@ -24,6 +25,9 @@ from mlbalance.core.schema import MISSING, Kind, Schema
 FEW_VALUES = 50
 LONGEST_CATEGORY = 40  # bytes, on average
 FEWEST_IDS = 8  # with fewer, categories that all differ are no surprise
+MOST_FOLDS = 20
+FEWEST_DIGITS = 5  # of codes that are all as long: fewer may be years
+FEWEST_TIES = 5  # that a measurement would have, for it to tell that there are none
 ROWS_PER_VALUE = 4  # at most, where values are "mostly different"
 
 # Of a row, or of a thing that several rows are about.
@@ -32,76 +36,116 @@ KEY_NAME = re.compile(
     r"|(?i:(user|customer|patient|subject|study|case|ticket|order|product|item|movie|image|video"
     r"|track|doc|post|tweet|question|review|record|sample|row)id$)"
 )
-ID_NAME = re.compile(
+_FIRM_ID_NAME = re.compile(
     KEY_NAME.pattern
-    + r"|(?i:(^|[^a-z])(k?fold|zip|zipcode|postcode|phone|date|timestamp)$)"
-    + r"|(?i:^(created|updated)$|_at$)"
+    + r"|(?i:(^|[^a-z])(kfold|zip|zipcode|postcode|timestamp)$|^(fold|phone|date)$)"
+)
+# The rest of these end the names of measurements too, such as skin_fold or sales_to_date.
+ID_NAME = re.compile(
+    _FIRM_ID_NAME.pattern + r"|(?i:[^a-z](fold|phone|date)$|^(created|updated)$|_at$)"
 )
 # As spreadsheets, pandas and R name the column that counts the rows.
 INDEX_NAME = re.compile(r"(?i)index|row|#|Unnamed: [\d.]+|__index_level_\d+__|level_0|\.\.\.1")
 # These name an identifier only if its values are mostly different.
-ROW_NUMBER_NAME = re.compile(
+_FIRM_ROW_NUMBER_NAME = re.compile(
     INDEX_NAME.pattern
-    + r"|(.*[ _])?(no\.?|number|code|key|idx)|f?name|file(_?name)?|image|isbn|sku|(pm|[cpqsu])id"
+    + r"|no\.?|number|key|(.*[ _])?idx|f?name|file(_?name)?|image|isbn|sku|(pm|[cpqsu])id"
 )
+# And again the rest may be measurements, such as lines_of_code.
+ROW_NUMBER_NAME = re.compile(_FIRM_ROW_NUMBER_NAME.pattern + r"|(.*[ _])?(no\.?|number|code|key)")
 WEIGHT_NAME = re.compile(r"weight(_\d+)?")  # as `mlbalance weights` names its column
 
 _WORD = re.compile(r"[^\W_]+")
+_NUMBERED = re.compile(r"(?is)fold[ _]?\d+|(.*?\d){4}.*")  # a fold, a date or a phone's number
 
 
 def most_categories(rows: int) -> int:
     """A column of text with more different values than this is no category."""
-    return min(max(FEW_VALUES, math.isqrt(rows)), rows // 2)
+    return max(min(FEW_VALUES, rows // 2), (rows - 1) // ROWS_PER_VALUE)
+
+
+def whole_cells(values: Floats) -> Bools:
+    """A missing one counts as whole."""
+    return np.asarray((values == np.rint(values)) & np.isfinite(values) | np.isnan(values))
 
 
 def are_whole(values: Floats) -> bool:
-    return all(
-        ((part == np.rint(part)) & np.isfinite(part) | np.isnan(part)).all()
-        for part in (values[:64], values)  # the first rows settle it for most columns
-    )
+    # The first rows settle it for most columns.
+    return all(whole_cells(part).all() for part in (values[:64], values))
+
+
+def may_name_ids(name: str) -> bool:
+    return bool(ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name))
+
+
+def is_doubtful_id_name(name: str) -> bool:
+    """Then the values must look like an id's too."""
+    is_firm = _FIRM_ID_NAME.search(name) or _FIRM_ROW_NUMBER_NAME.fullmatch(name)
+    return may_name_ids(name) and not is_firm
 
 
 def numbers_are_ids(name: str, values: Floats) -> bool:
     """The values must agree with the name: a count of the word "id" is mostly 0."""
-    is_id = bool(ID_NAME.search(name))
-    if not (is_id or ROW_NUMBER_NAME.fullmatch(name)) or not are_whole(values):
+    if not may_name_ids(name) or not are_whole(values):
         return False
     if 2 * np.count_nonzero(values) <= values.size or not (np.abs(values) > 1).any():
         return False
-    return is_id or ROWS_PER_VALUE * len(np.unique(values)) >= values.size
+    if _FIRM_ID_NAME.search(name):
+        return True
+    values = values[~np.isnan(values)]
+    different = np.unique(values)
+    if name.lower().endswith("fold"):
+        return bool(different[0] <= 1 and different[-1] <= MOST_FOLDS)
+    if not ID_NAME.search(name) and ROWS_PER_VALUE * len(different) < values.size:
+        return False
+    return not is_doubtful_id_name(name) or _look_like_ids(different, values.size)
 
 
-def categories_are_ids(name: str, different: int, rows: int) -> bool:
-    """A yes or no for the word "id" is none."""
-    if ID_NAME.search(name):
-        return different > 2
-    are_many = different > most_categories(rows) and different >= FEWEST_IDS
-    return are_many and ROWS_PER_VALUE * different >= rows
+def _look_like_ids(different: Floats, rows: int) -> bool:
+    """They are long and all as long, or count without a gap, or never tie as measurements would."""
+    low, high = int(different[0]), int(different[-1])
+    span = high - low + 1
+    if low > 0 and len(str(low)) == len(str(high)) >= FEWEST_DIGITS:
+        return True
+    counts = len(different) == span and ROWS_PER_VALUE * span >= rows
+    return counts or (len(different) == rows and rows * (rows - 1) / 2 >= FEWEST_TIES * span)
+
+
+def texts_are_named_ids(name: str, different: Sequence[str]) -> bool:
+    """A yes or no for the word "id" is none, and neither is the brand of a mobile_phone."""
+    if len(different) <= 2 or not ID_NAME.search(name):
+        return False
+    return bool(_FIRM_ID_NAME.search(name)) or all(map(_NUMBERED.fullmatch, different))
+
+
+def _categories_are_ids(name: str, different: Sequence[str], rows: int) -> bool:
+    are_many = len(different) > most_categories(rows) and len(different) >= FEWEST_IDS
+    return are_many or texts_are_named_ids(name, different)
 
 
 def identifiers(X: Matrix, schema: Schema) -> Iterator[int]:
     """Where every column has a type already, as in ARFF and DataFrames."""
     names, kinds, rows = schema.feature_names, schema.kinds, X.shape[0]
     for feature in np.flatnonzero(kinds == Kind.NOMINAL).tolist():
-        declared = len(schema.categories.get(names[feature], ()))
-        if declared > 2 and categories_are_ids(names[feature], _different(X, feature), rows):
-            yield feature
+        declared = schema.categories.get(names[feature], ())
+        if len(declared) > 2:
+            different = [declared[code] for code in _used_codes(X, feature)]
+            if _categories_are_ids(names[feature], different, rows):
+                yield feature
     is_number = np.isin(kinds, (Kind.NUMERIC, Kind.INTEGER))
     if not isinstance(X, np.ndarray):  # which rules out thousands of words at once
         is_number &= 2 * np.bincount(X.indices, minlength=len(kinds)) > rows
     for feature in np.flatnonzero(is_number).tolist():
-        name = names[feature]
-        is_named = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name)
-        if is_named and numbers_are_ids(name, column_at(X, feature)):
+        if may_name_ids(names[feature]) and numbers_are_ids(names[feature], column_at(X, feature)):
             yield feature
     if len(integers := np.flatnonzero(is_number & (kinds == Kind.INTEGER))):
         largest = np.abs(column_bounds(take_columns(X, integers))).max(axis=0)
         yield from integers[largest >= EXACT_INTEGERS].tolist()
 
 
-def _different(X: Matrix, feature: int) -> int:
+def _used_codes(X: Matrix, feature: int) -> Ints:
     codes = column_at(X, feature)
-    return int(np.count_nonzero(np.bincount(codes[~np.isnan(codes)].astype(int))))
+    return np.flatnonzero(np.bincount(codes[~np.isnan(codes)].astype(int)))
 
 
 def label_copies(X: Matrix, schema: Schema, labels: LabelMatrix) -> Iterator[int]:

@@ -81,6 +81,32 @@ def test_a_version_is_text_even_if_no_two_would_merge(tmp_path):
     assert kinds_of(path, tags="t") == {"app_version": "nominal"}
 
 
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([f"10.0.{n % 9}.{n}" for n in range(200)], "passthrough"),
+        ([f"192.168.100.{100 + n % 20}" for n in range(200)], "nominal"),
+        ([f"2.{n % 4}.{n % 3}" for n in range(200)], "nominal"),
+        (["2.1", "2.2", "3.1", "3.2", "3.3", "3.3.1"] * 30, "nominal"),
+        ([*map(str, range(1, 23)), "X", "Y", "MT"] * 8, "nominal"),
+        (["1", "2", "3", ">3"] * 50, "nominal"),
+    ],
+)
+def test_ordinary_text_with_digits_stops_nothing(tmp_path, cells, kind):
+    path = csv_of(tmp_path, cells)
+    assert kinds_of(path, tags="t")["c"] == kind
+    assert cli("smote", path, "--dry-run", "--tags=t").status == 0
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [["<0.5"] * 100, ["1.2.3"], ["X"], ["1.200.300"], ["12,34,567"], ["1 234,5"], ["$1,200.50"]],
+)
+def test_what_may_be_a_slip_among_measurements_stops_a_run(tmp_path, odd):
+    path = csv_of(tmp_path, [f"{n}.5" for n in range(100)] + odd)
+    cli("smote", path, "--dry-run", "--tags=t").refused("line 102", odd[0])
+
+
 def test_one_price_typed_by_hand_leaves_the_column_numbers(tmp_path):
     cells = [f"{cents / 100:.2f}" for cents in range(1000, 1400)] + ["12.5"]
     assert converted(csv_of(tmp_path, cells)) == (list(map(float, cells)), [])
