@@ -11,7 +11,6 @@ from .data.dataset import measure as measure
 from .data.resampling import Provenance as Provenance
 from .data.weighting import Weights as Weights
 from .data.weighting import weights as weights
-from .duplicates.auditing import audit as audit
 from .evaluation.classifiers.mlknn import MLkNN as MLkNN
 from .evaluation.cross_validation import evaluate as evaluate
 from .evaluation.findings import Evaluation as Evaluation
@@ -19,6 +18,7 @@ from .evaluation.findings import Result as Result
 from .evaluation.findings import Verdict as Verdict
 from .formats.reading import read as read
 from .formats.writing import write as write
+from .grouping.auditing import audit as audit
 from .label_errors.ranking import suspects as suspects
 from .resamplers.methods.lpros import LPROS as LPROS
 from .resamplers.methods.lprus import LPRUS as LPRUS

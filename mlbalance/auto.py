@@ -14,14 +14,13 @@ from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.text import text_names, with_corpus
-from mlbalance.duplicates.rule import duplicates_in
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_CLASSIFIER, evaluate
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
 from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
+from mlbalance.grouping.together import Grouping
 from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget
-from mlbalance.splitting.groups import Grouping, group_codes
 from mlbalance.splitting.stratify import stratify
 
 SHORT_LIST = ("mlmix", "smote")
@@ -124,14 +123,14 @@ class Auto(ComparesText, Randomized, Grouping):
         return recalled
 
     def _check_rows(self, data: Dataset) -> None:
-        self.check_original(data, is_told=self.group is not None)
+        self.check_original(data, has_groups=self.group is not None)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
-        self._groups = None if self.group is None else group_codes(data, self.group)
+        self._groups = None if self.group is None else self.codes([data])
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
         elif not self.no_group:  # stop at a repeated id, which a sample of the rows might hide
-            self.groups(data, duplicates_in(data, text_names(self.text), self.ignore))
+            self.together(data, self.duplicates([data], text_names(self.text), self.ignore))
         # All is settled, and the methods that are tried must not ask again.
         schema = replace(data.schema, unmerged="", oversampled=False, roles=NO_ROLES)
         data = data.with_parts(schema=schema)

@@ -35,6 +35,8 @@ _NOW_IN = {
     "columns.text": ["data.text"],
     "core.figures": ["migrations"],
     "evaluation.results": ["migrations", "evaluation.findings"],
+    # 0.4.0
+    "duplicates.auditing": ["grouping.auditing"],
 }
 
 

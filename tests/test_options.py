@@ -92,6 +92,7 @@ FLAG_VALUES = {
     "--metric": "micro_f",
     "--test": "held.csv",
     "--group": "site",
+    "--group-pattern": r"^\d",
     "--folds": "3",
     "--repeats": "2",
     "--scale": "none",
@@ -143,6 +144,12 @@ OWN_VALUES = {
 COMPANY = {
     ("evaluate", "--test"): "--jobs 1 --method mlenn",
     ("audit", "--ignore"): "held.csv",
+    ("audit", "--group"): "held.csv",
+    ("audit", "--group-pattern"): "held.csv --group x --ignore y --ignore z",
+    **{
+        (command, "--group-pattern"): f"{QUICK.get(command, '')} --group site"
+        for command in ["split", "evaluate", "auto", "score", "thresholds"]
+    },
     ("thresholds", "--confidence"): "--min-recall 0.8",
     ("thresholds", "--floor-on"): "--min-recall 0.8",
     ("score", "--metric"): "model.csv",
@@ -286,6 +293,7 @@ KEYWORD_VALUES = {
     "baselines": False,
     "test": held_out(),
     "group": "site",
+    "group_pattern": r"^\d",
     "groups": np.arange(ROWS) // 4,
     "folds": 3,
     "repeats": 2,
@@ -412,7 +420,13 @@ def usual_result(name, **company):
 
 @pytest.mark.parametrize(("name", "keyword"), KEYWORDS)
 def test_a_keyword_changes_the_result(name, keyword):
-    company = {"min_recall": 0.8} if keyword in ("confidence", "floor_on") else {}
+    needs_floor = keyword in ("confidence", "floor_on") or (
+        name == "tune_thresholds" and keyword.startswith("group")
+    )
+    company = {"min_recall": 0.8} if needs_floor else {}
+    if keyword == "group_pattern":
+        company |= {"groups": "z"} if name == "split" else {"group": "site"}
+        company |= {"group": "x", "ignore": ("y", "z")} if name == "audit" else {}
     without, option = usual_result(name, **company), company | {keyword: KEYWORD_VALUES[keyword]}
     if keyword in REFUSED:
         with pytest.raises(mlbalance.MLBalanceError):

@@ -179,8 +179,8 @@ def test_methods_without_features_take_anything_with_rows_or_nothing():
 
 
 def test_warnings_speak_of_arguments_not_flags():
-    with pytest.warns(MLBalanceWarning, match="limit it with percentage"):
-        SMOTE(ratio=10).fit_resample(X, Y)
+    with pytest.warns(MLBalanceWarning, match="raise percentage"):
+        SMOTE(percentage=10, target={"0": 1000}).fit_resample(X, Y)
 
 
 @pytest.mark.parametrize(

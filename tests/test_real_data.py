@@ -2,6 +2,10 @@
 
 import pytest
 
+import mlbalance
+from mlbalance.grouping.duplicates import find_duplicates
+from mlbalance.grouping.partitions import repeated_rows
+from mlbalance.grouping.together import Groups
 from tests.support import cli
 
 # Computed apart from this package. mldr and Mulan agree on the six sets that they were run on.
@@ -116,7 +120,6 @@ def test_the_even_plan_stops_once_emotions_is_even(report):
 @pytest.mark.parametrize(
     ("command", "name", "warning"),
     [
-        ("smote", COREL5K, "times the size of the input"),
         ("mlenn --min-rows 0", COREL5K, "lost the last positive row"),
         ("lprus", CAL500, "nothing changed"),
         ("smote --percentage 25", "medical/medical-train.arff", "no row to start from"),
@@ -124,6 +127,24 @@ def test_the_even_plan_stops_once_emotions_is_even(report):
 )
 def test_the_warnings(report, command, name, warning):
     assert sum(warning in each for each in report(command, name)["warnings"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "duplicates", "bound"),
+    [
+        ("enron/enron.arff", 141, 141),
+        ("genbase/genbase.arff", 447, 126),
+        ("medical/medical.arff", 11, 11),
+    ],
+)
+def test_the_duplicates(mulan, name, duplicates, bound):
+    found = find_duplicates([mlbalance.read(mulan / name)])
+    assert (repeated_rows(found.groups), repeated_rows(found.bound)) == (duplicates, bound)
+
+
+def test_no_real_set_seems_to_have_groups(mulan):
+    sets = [mlbalance.read(path) for path in mulan.glob("*/*.arff")]
+    assert sets and all(Groups().together(data, None) is None for data in sets)
 
 
 def test_macro_f_on_emotions_is_within_003_of_the_smote_paper(mulan):

@@ -46,7 +46,7 @@ from mlbalance.formats.writing import Outputs
 Tables = Callable[[Console], Iterable[RenderableType]]
 Files = dict[Output, Iterable[bytes]]  # a large file's content is made only as it is written
 
-ROLE_FLAGS = "text", "group", "no_group", "ignore"  # in whichever command has them
+ROLE_FLAGS = "text", "group", "group_pattern", "no_group", "ignore"  # in any command with them
 MOST_FLAGS = 6  # of a record, in the report
 ADDING_UP = {"--label-value", "--column-type"}  # a record's and the user's are both used
 STREAMS = {1: "standard output", 2: "standard error"}
@@ -160,7 +160,9 @@ class Run:
         roles, replaced = self.reading.roles, set(self.reading.given()) - ADDING_UP
         replaced |= {"--tags"} if self.reading.label_sources else set()
         replaced |= {"--text"} if roles.text else set()
-        replaced |= {"--group", "--no-group"} if roles.group or roles.no_group else set()
+        replaced |= (
+            {"--group", "--group-pattern", "--no-group"} if roles.group or roles.no_group else set()
+        )
         return [(flag, value) for flag, value in record.flags() if flag not in replaced]
 
     @contextmanager

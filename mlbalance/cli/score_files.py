@@ -38,16 +38,14 @@ def read_inputs(
     truth_path: str,
     paths: Sequence[str],
     model_labels: Sequence[str] = (),
-    group: str | None = None,
     needs_features: bool = False,
 ) -> tuple[DataFile, list[ScoreFile]]:
     """The options for labels and input describe the truth. Scores need none."""
     truth = _read_truth(run, truth_path, needs_features)
     files = [_read_scores(path, [*truth.data.label_names, *model_labels]) for path in paths]
     columns = {name for file in files for name in file.table.columns}
-    if truth.reread and (columns or group):  # its features were left on disk, and its ids with them
-        needed = [*(_may_be_ids(truth, columns) if columns else ()), *filter(None, [group])]
-        truth = run.read(truth_path, only_features=needed)
+    if truth.reread and columns:  # its features were left on disk, and its ids with them
+        truth = run.read(truth_path, only_features=_may_be_ids(truth, columns))
     return truth, files
 
 

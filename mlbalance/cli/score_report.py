@@ -8,27 +8,12 @@ from rich.text import Text
 
 from mlbalance.cli.label_report import figure, headline_metrics, interval, labels_table
 from mlbalance.cli.tables import AT_EACH_END, prose, table
-from mlbalance.core.arrays import Ints
-from mlbalance.core.messages import counted, printable, quoted
-from mlbalance.data.dataset import Dataset
+from mlbalance.core.messages import printable
 from mlbalance.scoring.comparison import Comparison
 from mlbalance.scoring.report import Report
-from mlbalance.splitting.groups import repeating_ids
 
 INTERVAL = "95% interval"
 MOST_CHANGED = 5  # labels, in each direction
-
-
-def on_groups(truth: Dataset, column: str | None, groups: Ints | None) -> Iterator[str]:
-    if column is not None and groups is not None:
-        count = counted(int(groups.max()) + 1, "group")
-        yield printable(f"The intervals are over the {count} of {quoted(column)}.")
-        return
-    for name, _ in repeating_ids([truth], None):
-        yield printable(
-            f"{quoted(name)} repeats. If its rows are not independent, give it as --group, "
-            "or the intervals are too narrow."
-        )
 
 
 def of_model(

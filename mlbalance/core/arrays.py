@@ -115,6 +115,14 @@ def uneven_blocks(costs: Ints, budget: int = BLOCK_CELLS) -> Iterator[slice]:
         start = stop
 
 
+def spread_rows(count: int, most: int) -> Ints:
+    """A rising sample of range(count), from all over it and with no period."""
+    if count <= most:
+        return np.arange(count)
+    golden_ratio = (5**0.5 - 1) / 2
+    return np.unique((np.arange(most) * golden_ratio % 1 * count).astype(int))
+
+
 def positions_within(sizes: Ints) -> Ints:
     """0, 1, 2... within each of consecutive runs of the given sizes."""
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

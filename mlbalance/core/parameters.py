@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
@@ -124,6 +125,16 @@ def generator(seed: Seed) -> "np.random.Generator":
 ANYTHING = Rule("anything", lambda value: True)
 FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 TEXT = Rule("a text", lambda value: isinstance(value, str))
+
+
+def _is_pattern(value: object) -> bool:
+    try:
+        return isinstance(value, str) and bool(value) and bool(re.compile(value))
+    except (re.error, OverflowError):
+        return False
+
+
+PATTERN = Rule("a regular expression", _is_pattern, metavar="REGEX")
 COLUMN = Rule("a column's name", lambda value: isinstance(value, str), metavar="COLUMN")
 POSITIVE = number("above 0", lambda value: value > 0)
 FRACTION = number("from 0 to 1", lambda value: 0 <= value <= 1)

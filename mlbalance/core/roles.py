@@ -9,6 +9,7 @@ class Roles:
     types: Mapping[str, int] = field(default_factory=dict)  # by name, a `Kind`
     text: tuple[str, ...] = ()
     group: str | None = None
+    group_pattern: str | None = None
     no_group: bool = False  # the rows are independent, though an id repeats
     # A column of groups that the file's format could not hold, and whether it was a --group.
     lost_group: str | None = None

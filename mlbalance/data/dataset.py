@@ -1,11 +1,11 @@
 """A multi-label data set in memory. It knows no file format."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,16 @@ from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, Message, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
+
+
+class OnDisk(Protocol):
+    """The features of a large file, which are read some rows at a time."""
+
+    @property
+    def schema(self) -> Schema:
+        """With the types that the whole file shows."""
+
+    def batches(self, names: Collection[str] | None, rows: Ints | None) -> Iterable["Dataset"]: ...
 
 
 class Dataset:
@@ -62,6 +72,7 @@ class Dataset:
     index: Mapping[str, NDArray[Any]] = MappingProxyType({})  # pandas', by name; it is no column
     # Gives the table that the features came from, for a writer: X may not hold its cells whole.
     source: Callable[[], Table] | None = None
+    on_disk: OnDisk | None = None  # if so, X and `texts` lack most features
 
     def __init__(
         self,
@@ -96,6 +107,7 @@ class Dataset:
         source: Callable[[], Table] | None = None,
         weights: Floats | None = None,
         index: Mapping[str, NDArray[Any]] | None = None,
+        on_disk: OnDisk | None = None,
     ) -> "Dataset":
         """The package's own way to make one, from parts that need no check or conversion."""
         data = cls.__new__(cls)
@@ -103,6 +115,7 @@ class Dataset:
         data.unknown = LabelMatrix.empty(labels.shape) if unknown is None else unknown
         data.texts, data.origin, data.lines = {} if texts is None else texts, origin, lines
         data.source, data.weights, data.index = source, weights, dict(index or {})
+        data.on_disk = on_disk
         return data
 
     def __getstate__(self) -> dict[str, Any]:
@@ -267,12 +280,28 @@ class Dataset:
             index={name: values[rows] for name, values in self.index.items()},
         )
 
+    def batches(
+        self, names: Collection[str] | None = None, rows: Ints | None = None
+    ) -> Iterable["Dataset"]:
+        """All rows, or these rising ones, with at least these features even if they are on disk."""
+        if self.on_disk:
+            return self.on_disk.batches(names, rows)
+        return [self if rows is None else self.take(rows)]
+
+    def with_whole_file_types(self) -> "Dataset":
+        """Features on disk have the types that their first rows suggest, until this is asked."""
+        if not self.on_disk:
+            return self
+        whole = self.on_disk.schema
+        schema = replace(self.schema, kinds=whole.kinds, categories=whole.categories)
+        return self.with_parts(schema=schema)
+
     def with_parts(self, **changes: Any) -> "Dataset":
         """A copy with some of the arguments of `of` changed."""
         names = "X", "labels", "schema", "unknown", "texts", "origin", "lines", "weights", "index"
         parts = {name: getattr(self, name) for name in names}
         if "X" not in changes:
-            parts["source"] = self.source
+            parts |= {"source": self.source, "on_disk": self.on_disk}
         return self.of(**parts | changes)
 
     def error(self, message: str, row: int | None = None) -> DataError:
@@ -287,6 +316,26 @@ def values_of(data: Dataset, feature: int) -> NDArray[Any]:
     if categories := data.categories.get(data.feature_names[feature]):
         return np.array([*categories, None], object).take(np.nan_to_num(values, nan=-1).astype(int))
     return values
+
+
+def some_columns(
+    data: Dataset, names: Sequence[str], rows: Ints | None = None
+) -> dict[str, NDArray[Any]]:
+    """As `values_of` gives them, for all rows or some, even if the features are on disk."""
+    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in names}
+    for batch in data.batches(names, rows) if names else ():
+        place = {name: feature for feature, name in reversed(list(enumerate(batch.feature_names)))}
+        for name in names:
+            parts[name].append(values_of(batch, place[name]))
+    return {name: np.concatenate(values) for name, values in parts.items()}
+
+
+def whole_column(data: Dataset, column: str | int) -> NDArray[Any]:
+    feature = data.column_of(column)
+    if not data.on_disk:
+        return values_of(data, feature)
+    name = data.feature_names[feature]
+    return some_columns(data, [name])[name]
 
 
 def columns_by_name(data: Dataset) -> dict[str, NDArray[Any]]:

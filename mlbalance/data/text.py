@@ -13,16 +13,26 @@ from typing import Any
 import numpy as np
 import scipy
 
+from mlbalance.columns.non_features import FEW_VALUES, LONGEST_CATEGORY
 from mlbalance.columns.paths import parsed, split_path, texts_by_path, values_at
-from mlbalance.core.arrays import Ints, Matrix, Sparse, Texts, blocks, column_at, with_columns
+from mlbalance.core.arrays import (
+    Ints,
+    Matrix,
+    Sparse,
+    Texts,
+    blocks,
+    column_at,
+    spread_rows,
+    with_columns,
+)
 from mlbalance.core.messages import ParameterError, listed, missing_extra, quoted
 from mlbalance.core.parameters import FEATURES, Rule
 from mlbalance.core.schema import Kind
-from mlbalance.data.dataset import Dataset, values_of
+from mlbalance.data.dataset import Dataset, some_columns, values_of
 
 FEWEST_ROWS = 2  # that an n-gram must be in
 ROWS_AT_ONCE = 4096
-SAMPLE = 200
+SAMPLE = 400
 TEXT_COLUMNS = Rule(
     "a column's name or a list of them",
     lambda value: (
@@ -34,7 +44,7 @@ TEXT_COLUMNS = Rule(
 )
 
 # Two words, of which the first may be a token such as w12, or a script with no spaces.
-_WORDS = re.compile(r"([^\W\d]{2}|\b[^\W\d]\d+)\W* \W*[^\W\d]|[^\W\d\0-\x7f]{4}")
+WORDS = re.compile(r"([^\W\d]{2}|\b[^\W\d]\d+)\W* \W*[^\W\d]|[^\W\d\0-\x7f]{4}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +131,10 @@ def texts_of(data: Dataset, names: list[str], may_be_empty: bool = False) -> Tex
         columns.append(
             [" ".join(map(str, values_at(parsed(cell), path))) for cell in cells] if path else cells
         )
-    texts = [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+    if len(columns) == 1:
+        texts = [cell or "" for cell in columns[0]]
+    else:
+        texts = [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
     if not (may_be_empty or any(map(str.strip, texts))):
         raise data.error(f"{listed(names)} is empty in every row; name a column with text")
     return np.array(texts, object)
@@ -143,15 +156,12 @@ def with_corpus(data: Dataset, names: list[str], texts: Texts | None = None) -> 
 
 
 def text_samples(data: Dataset) -> Iterator[tuple[str, list[str]]]:
-    """Some cells of each column of text. A column of objects gives each of its paths: data.text."""
-    many = [
-        feature
-        for feature, name in enumerate(data.feature_names)
-        if (values := data.categories.get(name))
-        and (2 * len(values) > len(data) or data.kinds[feature] == Kind.PASSTHROUGH)
-    ]
-    for feature in sorted({*data.texts, *many}):
-        name, cells = data.feature_names[feature], values_of(data, feature)[:SAMPLE]
+    """Some cells of each column of text, from all over it.
+
+    A column of objects gives each of its paths, such as data.text.
+    """
+    names = [name for feature, name in enumerate(data.feature_names) if _is_text(data, feature)]
+    for name, cells in some_columns(data, names, spread_rows(len(data), SAMPLE)).items():
         sample = [cell for cell in cells if isinstance(cell, str) and cell]
         objects = [value for value in map(parsed, sample) if value is not None]
         if 2 * len(objects) <= len(sample):
@@ -162,10 +172,20 @@ def text_samples(data: Dataset) -> Iterator[tuple[str, list[str]]]:
                     yield f"{name}.{path}", texts
 
 
+def _is_text(data: Dataset, feature: int) -> bool:
+    """Texts that repeat much are read as categories, but are many or long for those."""
+    values = data.categories.get(data.feature_names[feature])
+    is_passed_through = data.kinds[feature] == Kind.PASSTHROUGH
+    if not values:
+        return feature in data.texts or bool(data.on_disk and is_passed_through)
+    are_many = len(values) > min(FEW_VALUES, len(data) / 2)
+    return is_passed_through or are_many or sum(map(len, values)) > LONGEST_CATEGORY * len(values)
+
+
 def likely_texts(data: Dataset) -> list[str]:
     """The columns that seem to hold sentences, and not ids, dates or categories."""
-    return [name for name, sample in text_samples(data) if mostly(_WORDS, sample)]
-
-
-def mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
-    return 2 * sum(bool(pattern.search(text)) for text in texts) > len(texts)
+    return [
+        name
+        for name, sample in text_samples(data)
+        if 2 * sum(bool(WORDS.search(text)) for text in sample) > len(sample)
+    ]

@@ -26,10 +26,10 @@ from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
 from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named, text_to_learn
 from mlbalance.evaluation.verdict import Evidence, verdict
+from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
 from mlbalance.scoring.metrics import METRICS
-from mlbalance.splitting.groups import Grouping
 
 DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus", "mlmix")
 DEFAULT_CLASSIFIERS = ("mlknn",)
@@ -55,6 +55,7 @@ def evaluate(
     test: Dataset | Mapping[str, Dataset] | None = None,
     text: str | Sequence[str] = (),
     group: str | None = None,
+    group_pattern: str | None = None,
     no_group: bool = False,
     group_duplicates: bool = True,
     folds: int = 10,
@@ -86,6 +87,8 @@ def evaluate(
         methods are mlros, lpros and lprus. Your own pipeline gets the raw texts.
     group : str, optional
         The feature whose values must stay within one fold. No model sees it.
+    group_pattern : str, optional
+        A regular expression. The group is the part of that cell that it matches.
     no_group : bool, default False
         Go on without `group` though an id such as `patient_id` repeats, or a set was oversampled.
     group_duplicates : bool, default True
@@ -117,6 +120,7 @@ def evaluate(
         metrics=metrics,
         text=text,
         group=group,
+        group_pattern=group_pattern,
         no_group=no_group,
         group_duplicates=group_duplicates,
         folds=folds,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,10 @@ from mlbalance.data.text import (
     texts_of,
     with_corpus,
 )
-from mlbalance.duplicates.groups import repeated_rows
-from mlbalance.duplicates.rule import DuplicateRule, duplicates_in
+from mlbalance.grouping.partitions import joined, repeated_rows
+from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import Metric
 from mlbalance.neighbors.deep import DeepLists
-from mlbalance.splitting.groups import Grouping
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
 
@@ -59,22 +59,25 @@ class Columns(NamedTuple):
     text: list[str]
     grouping: Grouping
 
+    def ignored(self, data: Dataset) -> list[str]:
+        return [name for name in self.ignore if data.has_feature(name)]
+
     def unused(self, data: Dataset) -> list[str]:
-        names = [name for name in self.ignore if data.has_feature(name)]
+        names = self.ignored(data)
         return names if self.grouping.group is None else [*names, self.grouping.group]
 
 
 def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
     data = _usable(data, columns)
-    duplicates = duplicates_in(data, columns.text, columns.unused(data))
-    groups = columns.grouping.groups(data, duplicates)
+    duplicates = columns.grouping.duplicates([data], columns.text, columns.ignored(data))
+    groups = columns.grouping.together(data, duplicates)
     if len(data) < folds:
         raise data.error(f"{counted(len(data), 'row')} cannot fill {folds} folds; ask for fewer")
     try:
         tests = list(held_out_rows(data.labels, folds, repeats, seed, groups))
     except DataError as error:
         raise data.error(error.args[0]) from None
-    together = repeated_rows(duplicates) if columns.grouping.group_duplicates else 0
+    together = repeated_rows(duplicates.bound) if columns.grouping.group_duplicates else 0
     ready = settled(with_corpus(data, columns.text))
     return Rows(ready, groups, tests, data.measures.minority, duplicates=together)
 
@@ -99,9 +102,11 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
         texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
         both = with_corpus(both, columns.text, texts)
     lacking = [name for name, _ in text_samples(train) if not split_path(name, test.feature_names)]
-    ignore = [*columns.unused(train), *columns_holding(train, lacking)]
-    duplicates = DuplicateRule.of(train, columns.text, ignore).find(lambda: [train, test]).groups
-    leaked, groups = columns.grouping.leaked_rows(train, test, duplicates)
+    ignore = [*columns.ignored(train), *columns_holding(train, lacking)]
+    grouping = columns.grouping
+    grouping.check_original(test, has_groups=grouping.group is not None)
+    leaks = grouping.leaks([train, test], grouping.duplicates([train, test], columns.text, ignore))
+    leaked, groups = leaks.rows[len(train) :], reduce(joined, leaks.links) if leaks.links else None
     if leaked.all():
         template = (
             "every test row is a duplicate of a training row, or in its group, so no score would "

@@ -1,6 +1,6 @@
 """What reading a file gives, and what a format's module must do."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -40,7 +40,6 @@ class DataFile:
     dropped: DroppedLabels | None = None  # `data` lacks them, and `records` still has them
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
-    batches: Callable[[], Iterator[Dataset]] | None = None  # or gives them a few rows at a time
 
     @property
     def label_tree(self) -> dict[str, str | None]:
@@ -48,13 +47,9 @@ class DataFile:
         parents = self.data.schema.parent_names
         return {name: parents[name] for name in self.label_order if name in parents} | parents
 
-    def in_batches(self) -> Iterable[Dataset]:
-        """All rows with all their features, even if those were left on disk."""
-        return self.batches() if self.batches else [self.data]
-
     def column_types(self, but: Container[str | None]) -> dict[str, Kind]:
         """By name, what the columns are taken as, so that a second file can be read alike."""
-        data = self.data
+        data = self.data.with_whole_file_types()
         names = [*data.feature_names, *(name for name, _ in data.schema.embeddings)]
         kinds = [*data.kinds.tolist(), *(Kind.NUMERIC for _ in data.schema.embeddings)]
         return {**self.tag_types} | {
@@ -86,6 +81,7 @@ class Shape:
     tag_type: Kind | None = None
     column_types: Mapping[str, Kind] = field(default_factory=dict)  # that reading would miss
     feature_numbering: str = ""
+    unnamed_group: str | None = None  # a column that the output lacks, and that would stop a split
     has_weight_column: bool = True  # if the rows have weights
     weights: str | None = None  # that column, unless the rows get new weights
 

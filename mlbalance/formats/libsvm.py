@@ -47,6 +47,7 @@ from mlbalance.formats.losses import (
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.record import OtherColumns, checksum
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
+from mlbalance.grouping.together import unnamed_group
 
 MOST_NAMES = 1 << 22  # of features, and of labels
 BLOCK_CELLS = 1 << 17
@@ -344,6 +345,7 @@ def _converted(data: Dataset) -> Writer:
         new_names={},
         written_as=numbers,
         feature_numbering=checksum(meanings),
+        unnamed_group=unnamed_group(data),
     )
     return Writer(partial(_encode, records), shape, warnings, notes, losses)
 

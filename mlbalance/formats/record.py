@@ -19,6 +19,7 @@ import numpy as np
 from mlbalance.core.arrays import Ints
 from mlbalance.core.files import STREAM
 from mlbalance.core.messages import DataError, ParameterError, quoted
+from mlbalance.core.parameters import PATTERN
 from mlbalance.core.roles import Roles
 from mlbalance.formats.options import COLUMN_TYPES, ReadOptions
 
@@ -59,6 +60,7 @@ class Record:
     weights: str | None = None
     text: list[str] = field(default_factory=list)
     group: str | None = None
+    group_pattern: str | None = None
     no_group: bool = False
     lost_group: str | None = None
     was_grouped: bool = False
@@ -103,6 +105,8 @@ class Record:
             return "parents"
         if not {*self.column_types.values(), self.tag_type or "number"} <= COLUMN_TYPES.keys():
             return "column_types"
+        if self.group_pattern is not None and not PATTERN.accepts(self.group_pattern):
+            return "group_pattern"
         return None if _are_options(self.options) else "options"
 
     def fits(self, columns: Iterable[str]) -> bool:
@@ -139,6 +143,7 @@ class Record:
         flags = ReadOptions(**self.options).flags()
         flags += [("--text", name) for name in self.text]
         flags += [("--group", self.group)] if self.group else []
+        flags += [("--group-pattern", self.group_pattern)] if self.group_pattern else []
         flags += [("--no-group", "")] if self.no_group else []
         return flags + [("--column-type", "=".join(pair)) for pair in self.column_types.items()]
 
@@ -148,6 +153,7 @@ class Record:
             types={name: COLUMN_TYPES[type_] for name, type_ in self.column_types.items()},
             text=tuple(self.text),
             group=self.group,
+            group_pattern=self.group_pattern,
             no_group=self.no_group,
             lost_group=self.lost_group,
             was_grouped=self.was_grouped,

@@ -12,8 +12,8 @@ from mlbalance.core.arrays import Floats, Ints, blocks, map_cells, to_dense
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.scores import ABSENT
 from mlbalance.data.dataset import Dataset
-from mlbalance.duplicates.groups import first_rows
 from mlbalance.evaluation.significance import signal_test
+from mlbalance.grouping.partitions import first_rows
 from mlbalance.neighbors.coordinates import as_numbers, in_blocks
 from mlbalance.resamplers.shared.teacher import Teacher, teachable
 from mlbalance.scoring.scale import LOGITS

@@ -23,8 +23,8 @@ from mlbalance.data.text import (
     text_names,
     with_corpus,
 )
-from mlbalance.duplicates.listing import ids_of
-from mlbalance.duplicates.rule import duplicates_in
+from mlbalance.grouping.duplicates import find_duplicates
+from mlbalance.grouping.listing import ids_of
 from mlbalance.label_errors import evidence
 from mlbalance.label_errors.calibration import Curve, calibrated
 from mlbalance.label_errors.evidence import Cells
@@ -83,7 +83,7 @@ class Finder(Pairing):
 
     def find(self, data: Dataset, paired: Paired | None) -> tuple[Suspects, list[Message]]:
         """Also the warnings."""
-        groups = duplicates_in(data, text_names(self.text), self.ignore)
+        groups = find_duplicates([data], text_names(self.text), self.ignore).groups
         usable = self._usable(data, has_scores=paired is not None)
         given = paired.scored if paired else data
         names = paired.scored.names if paired else data.label_names

@@ -26,13 +26,6 @@ def result_warnings(resampling: Resampling, flags: set[str]) -> Iterator[Message
             "nothing changed: the method found no row to add or remove; "
             "try other options or another method",
         )
-    if after.instances > MOST_GROWTH * before.instances:
-        yield Message(
-            "large_growth",
-            "the output is {growth:.1f} times the size of the input; "
-            "limit it with {--percentage} (100 at most doubles the rows)",
-            growth=after.instances / before.instances,
-        )
     if 2 * after.instances < before.instances:
         yield Message(
             "most_rows_removed",
@@ -71,6 +64,12 @@ def _unknown_labels(data: Dataset) -> Iterator[Message]:
 
 
 def result_notes(resampling: Resampling, flags: set[str]) -> Iterator[Message]:
+    if (growth := len(resampling) / len(resampling.data)) > MOST_GROWTH:
+        template = (
+            "The output is {growth:.1f} times the size of the input. "
+            "{--percentage:100} at most doubles the rows."
+        )
+        yield Message("large_growth", template, growth=growth)
     copies = int(np.count_nonzero(resampling.partner == NO_ROW)) if resampling.interpolator else 0
     if "-k" in flags and copies > MOST_COPIES * resampling.added:
         template = (

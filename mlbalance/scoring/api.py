@@ -7,8 +7,8 @@ from typing import Any
 from mlbalance.containers.scores import as_matrix, is_for_each_label
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Ints
-from mlbalance.core.messages import DataError, Message, ParameterError, located, warn
-from mlbalance.core.parameters import COLUMN, parameter
+from mlbalance.core.messages import DataError, ParameterError, located, warn
+from mlbalance.core.parameters import parameter
 from mlbalance.core.scores import ScoreTable
 from mlbalance.data.dataset import Dataset, as_dataset
 from mlbalance.scoring.assessment import Assessment, assess
@@ -20,21 +20,18 @@ from mlbalance.scoring.comparison import (
     with_same_labels,
 )
 from mlbalance.scoring.decisions import Deciding, Decision
+from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.pairing import Paired, Pairing
 from mlbalance.scoring.report import Report
 from mlbalance.scoring.thresholds import Thresholds, in_effect
 from mlbalance.scoring.top_k import DEFAULT_K, K
-from mlbalance.splitting.groups import given_codes, group_codes
 
 
 @dataclass(kw_only=True, eq=False)
-class Scoring(Deciding, Pairing):
+class Scoring(Deciding, Pairing, TruthGroups):
     """How the command and Python score any number of models."""
 
     k: int = parameter(DEFAULT_K, K, "For the metrics of each row's K best labels.", flag="-k")
-    group: str | None = parameter(
-        None, COLUMN, "For the intervals: rows with the same value are not independent."
-    )
 
     def model(self, name: str, paired: Paired, thresholds: Thresholds | None) -> Model:
         scored = paired.scored
@@ -43,14 +40,6 @@ class Scoring(Deciding, Pairing):
         except DataError as error:
             raise DataError(located(name, error.args[0])) from None
         return Model(name, scored, Decision(values, self, scored.tie_order))
-
-    def groups(self, truth: Dataset, given: Ints | None = None) -> Ints | None:
-        column = self.group or (truth.schema.roles.group if given is None else None)
-        groups = given if column is None else group_codes(truth, column)
-        if groups is not None and not groups.any():
-            template = "all rows are in one group, which gives no interval; give another {--group}"
-            raise truth.error(Message("one_group", template))
-        return groups
 
     def paired(
         self, truth: Dataset, table: ScoreTable, thresholds: Thresholds | None, groups: Ints | None
@@ -76,7 +65,9 @@ def score(
     max_labels: int | None = None,
     k: int = DEFAULT_K,
     group: str | None = None,
+    group_pattern: str | None = None,
     groups: Any = None,
+    no_group: bool = False,
     id: str | None = None,
     no_id: bool = False,
 ) -> Report:
@@ -96,8 +87,12 @@ def score(
         For the metrics of each row's k best labels.
     group : str, optional
         For the intervals, the column of a Dataset that says which rows are not independent.
+    group_pattern : str, optional
+        A regular expression. The group is the part of that cell that it matches.
     groups : array, optional
         Instead, each row's group.
+    no_group : bool, default False
+        Go on without either, though an id such as `patient_id` repeats.
 
     Returns
     -------
@@ -120,6 +115,8 @@ def score(
         max_labels=max_labels,
         k=k,
         group=group,
+        group_pattern=group_pattern,
+        no_group=no_group,
         id=id,
         no_id=no_id,
     )
@@ -174,10 +171,8 @@ def _assessments(
     groups: Any,
 ) -> dict[str, Assessment]:
     scoring.check_params()
-    if scoring.group is not None and groups is not None:
-        raise ParameterError("give group or groups, not both")
     truth, models, warnings = as_dataset(Y), [], []
-    groups = scoring.groups(truth, given_codes(groups, len(truth)))
+    groups = scoring.units(truth, groups).groups
     for name, scores in scores_of.items():
         thresholds = thresholds_of.get(name)
         if not isinstance(thresholds, Thresholds | None):

@@ -1,7 +1,7 @@
 """`TunedThresholds`: any multi-label scikit-learn classifier, with tuned thresholds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, Self
@@ -16,12 +16,12 @@ from mlbalance.containers.scores import read as read_scores
 from mlbalance.core.arrays import Floats, Ints
 from mlbalance.core.messages import DataError, MLBalanceWarning, ParameterError, missing_extra, warn
 from mlbalance.data.dataset import as_dataset
+from mlbalance.grouping.ids import given_codes
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
 from mlbalance.scoring.scored import Scored
 from mlbalance.scoring.thresholds import Goal
-from mlbalance.splitting.api import MultiLabelKFold, duplicate_rows
-from mlbalance.splitting.groups import given_codes
+from mlbalance.splitting.api import MultiLabelKFold, rows_together
 
 
 @dataclass(eq=False)
@@ -79,15 +79,17 @@ class TunedThresholds(ScikitLearnClassifier):
                 "an oversampler made some of these rows from the others, so none of them is new to "
                 "the model; put it inside, as in TunedThresholds(make_pipeline(oversampler, model))"
             )
+        together = rows_together(X, truth, groups) if goal.floor else None
         if isinstance(self.cv, str) and self.cv == "prefit":
             self.estimator_, scores = self.estimator, _scores(self.estimator, X, truth.labels.width)
-            scored = Pairing().pair(truth, read_scores(scores)).scored
+            scored = Pairing().pair(truth, read_scores(scores), groups=together).scored
             self.thresholds_, warnings = goal.tune(scored)
         else:
             Y = truth.labels.dense().astype(int)
             rows, scores = self._held_out_scores(X, Y, groups, fit_params)
             self.estimator_ = self._fitted_copy(X, Y, fit_params)
             scored = Scored(truth.label_names, truth.labels[rows], truth.unknown[rows], scores)
+            scored = replace(scored, groups=None if together is None else together[rows])
             self.thresholds_, warnings = goal.tune(scored)
             warnings = [warning for warning in warnings if warning.code != "training_scores"]
         warn(warnings)
@@ -187,7 +189,7 @@ class TunedThresholds(ScikitLearnClassifier):
                 raise
             raise DataError(f"{error}, in cv=MultiLabelKFold(no_group=True)") from None
         # Another splitter may leave a held-out row's duplicates among the training rows.
-        twins = None if isinstance(splitter, MultiLabelKFold) else duplicate_rows(X, Y)
+        twins = None if isinstance(splitter, MultiLabelKFold) else rows_together(X, Y)
         for train, test in (map(np.asarray, fold) for fold in folds):
             if twins is not None:
                 train = train[~np.isin(twins[train], twins[test])]

@@ -50,12 +50,34 @@ def for_precision(label: SortedScores, floor: float, confidence: float, effect: 
     return NEVER if lowest is None else float(label.midway_below(scores[[lowest]])[0])
 
 
+def for_groups(
+    thresholds: Floats,
+    scored: Scored,
+    rows: Ints | slice,
+    of_precision: bool,
+    floor: float,
+    confidence: float,
+) -> Floats:
+    """Each label's threshold again, as a group's rows that agree at the first count as fewer."""
+    assert scored.groups is not None
+    rule, groups = for_precision if of_precision else for_recall, scored.groups[rows]
+    again, count = thresholds.copy(), int(groups.max()) + 1
+    for label, column in enumerate(scored.columns(rows)):
+        if math.isfinite(threshold := thresholds[label]):
+            chosen = groups[column.rows][column.scores >= threshold]
+            true = groups[column.true_rows]
+            hits = np.bincount(true[column.true_scores >= threshold], minlength=count)
+            trials = np.bincount(chosen if of_precision else true, minlength=count)
+            again[label] = rule(column.sorted(), floor, confidence, _effect(hits, trials))
+    return again
+
+
 def for_all_labels(
     scored: Scored, rows: Ints | slice, of_precision: bool, floor: float, confidence: float
 ) -> float:
     """One threshold, by the same tests on all labels' cells together.
 
-    A row's cells are often right or wrong together, and then they count as fewer.
+    The cells of a row or group are often right or wrong together, and then they count as fewer.
     """
     rule, pooled = for_precision if of_precision else for_recall, _pooled(scored, rows)
     threshold = rule(pooled, floor, confidence)
@@ -67,9 +89,15 @@ def for_all_labels(
         chosen = reaching(scored.scores[block], np.full(true.width, threshold))
         hits[block] = (true & chosen).sizes
         trials[block] = chosen.sizes - (unknown & chosen).sizes if of_precision else true.sizes
-    hits, trials = hits[rows], trials[rows]
-    products = np.array([hits @ hits, hits @ trials, trials @ trials])
-    return rule(pooled, floor, confidence, float(design_effect(hits.sum(), trials.sum(), products)))
+    groups = (np.arange(len(scored)) if scored.groups is None else scored.groups)[rows]
+    effect = _effect(np.bincount(groups, hits[rows]), np.bincount(groups, trials[rows]))
+    return rule(pooled, floor, confidence, effect)
+
+
+def _effect(hits: Floats | Ints, trials: Floats | Ints) -> float:
+    """From those of each row or group."""
+    products = np.array([hits @ hits, hits @ trials, trials @ trials], float)
+    return float(design_effect(np.sum(hits, dtype=float), np.sum(trials, dtype=float), products))
 
 
 def _pooled(scored: Scored, rows: Ints | slice) -> SortedScores:

@@ -33,9 +33,9 @@ from mlbalance.core.parameters import COLUMN, FLAG, Configurable, parameter
 from mlbalance.core.schema import NUMBER
 from mlbalance.core.scores import ABSENT, Scores, ScoreTable
 from mlbalance.data.dataset import Dataset, columns_by_name
+from mlbalance.grouping.ids import id_key
 from mlbalance.scoring.scale import JUST_OUTSIDE
 from mlbalance.scoring.scored import Scored
-from mlbalance.splitting.groups import id_key
 
 NO_COLUMN = -1
 SAMPLE_ROWS = 1_000
@@ -101,7 +101,9 @@ class Pairing(Configurable):
         takes_names = _is_plain(truth) and match.affixes is None and match.scores.names
         names = match.column_names() if takes_names else None
         names = names or truth.label_names
-        scored = Scored(names, truth.labels, truth.unknown, rows.of(values), match.tie_order)
+        scored = Scored(
+            names, truth.labels, truth.unknown, rows.of(values), match.tie_order, groups
+        )
         for rival in rivals:
             _refuse_better_rows(scored, replace(scored, scores=rival.of(values)), rival, table)
         if (true_column := _mekas_truth(match.scores)).keys() >= set(match.columns):

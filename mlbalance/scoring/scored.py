@@ -39,6 +39,7 @@ class Scored:
     unknown: LabelMatrix
     scores: Matrix  # as in `Scores`
     tie_order: Ints | None = None  # as in `Match`
+    groups: Ints | None = None  # a number for each row, which those that belong together share
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -42,9 +42,11 @@ class Scorer:
         return report
 
     def expected(self, goal: Goal) -> Report:
-        """By cross-fitting: each row is decided by thresholds that were tuned without it."""
-        scored, folds = self.scored, min(FOLDS, len(self.scored))
-        fold = stratify(scored.labels, equal_sizes(len(scored), folds), np.random.default_rng(0))
+        """By cross-fitting: each row is decided by thresholds that were tuned without its group."""
+        scored, groups = self.scored, self.scored.groups
+        folds = min(FOLDS, len(scored) if groups is None else int(groups.max()) + 1)
+        sizes = equal_sizes(len(scored), folds)
+        fold = stratify(scored.labels, sizes, np.random.default_rng(0), groups)
         return self._report(
             (np.flatnonzero(fold == number), goal.tuned_on(scored, np.flatnonzero(fold != number)))
             for number in range(folds)

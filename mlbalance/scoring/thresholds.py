@@ -38,6 +38,7 @@ from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
 from mlbalance.scoring.decisions import Deciding, Decision
 from mlbalance.scoring.floors import ALWAYS, NEVER
+from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.pairing import Match, Pairing
 from mlbalance.scoring.scale import PROBABILITIES, Scale
 from mlbalance.scoring.scored import LOWEST, Scored
@@ -253,7 +254,9 @@ class Goal(Configurable):
             values = self.tuned_on(scored, slice(None))
             best_f += [label.best_f for label in scored.by_label()]
         else:
-            values = self.values(noting_best_f(), scored.scale)
+            values = self._for_groups(
+                self.values(noting_best_f(), scored.scale), scored, slice(None)
+            )
         name, *ends = scored.scale
         about = {"version": __version__, "scores": name, "range": ends} | {
             name: float(value) if isinstance(value, Real) else value
@@ -278,7 +281,13 @@ class Goal(Configurable):
                 scored, rows, bool(self.min_precision), self.floor, self.confidence
             )
             return np.full(len(scored.names), one)
-        return self.values(scored.by_label(rows), scored.scale)
+        return self._for_groups(self.values(scored.by_label(rows), scored.scale), scored, rows)
+
+    def _for_groups(self, values: Floats, scored: Scored, rows: Ints | slice) -> Floats:
+        if not self.floor or scored.groups is None:
+            return values
+        of_precision = bool(self.min_precision)
+        return floors.for_groups(values, scored, rows, of_precision, self.floor, self.confidence)
 
     def values(self, labels: Iterator[SortedScores], scale: Scale) -> Floats:
         if self.floor:
@@ -353,6 +362,10 @@ def tune_thresholds(
     *,
     floor_on: str = "label",
     beta: float = 1.0,
+    group: str | None = None,
+    group_pattern: str | None = None,
+    groups: Any = None,
+    no_group: bool = False,
     id: str | None = None,
     no_id: bool = False,
 ) -> Thresholds:
@@ -373,6 +386,8 @@ def tune_thresholds(
         Whether each label keeps the floor, or all labels together.
     beta : float
         Recall counts this many times as much as precision.
+    group, group_pattern, groups, no_group
+        As for `score`. They matter only to a floor, for which the rows of a group count as fewer.
     id : str, optional
         The column or index that matches the rows. By default, any with the same distinct values.
     no_id : bool, default False
@@ -394,7 +409,11 @@ def tune_thresholds(
         confidence=confidence,
     )
     goal.check_params()
-    paired = Pairing(id=id, no_id=no_id).pair(as_dataset(Y), read_scores(scores))
+    told = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
+    told.check_params()
+    truth = as_dataset(Y)
+    groups = told.units(truth, groups).groups if goal.floor else None
+    paired = Pairing(id=id, no_id=no_id).pair(truth, read_scores(scores), groups=groups)
     thresholds, warnings = goal.tune(paired.scored)
     warn([*paired.warnings, *warnings])
     return thresholds

@@ -14,8 +14,8 @@ from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, as_dataset
-from mlbalance.duplicates.rule import duplicates_in
-from mlbalance.splitting.groups import Grouping, given_codes
+from mlbalance.grouping.ids import given_codes
+from mlbalance.grouping.together import Grouping, Groups
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
     FOLDS,
@@ -33,6 +33,7 @@ def split(
     *,
     validation_size: float | None = None,
     groups: Any = None,
+    group_pattern: str | None = None,
     no_group: bool = False,
     group_duplicates: bool = True,
     stratify: str = "labels",
@@ -49,6 +50,8 @@ def split(
         A float is a share of all the rows, rounded up. An int is a number of rows.
     groups : array-like, or a column's name if Y is a Dataset, optional
         Rows with the same value stay in one part. The sizes are then only approached.
+    group_pattern : str, optional
+        A regular expression. The group is the part of that column's cell that it matches.
     no_group : bool, default False
         Go on without `groups` though an id such as `patient_id` repeats, or rows were added.
     group_duplicates : bool, default True
@@ -77,7 +80,8 @@ def split(
         SIZE.check("validation_size", validation_size)
     data = as_dataset(Y)
     sizes = held_out_sizes(data, test_size, validation_size)
-    codes = _groups(data, None, groups, no_group, group_duplicates)
+    options = {"no_group": no_group, "group_duplicates": group_duplicates}
+    codes = _groups(data, None, groups, group_pattern=group_pattern, **options)
     return tuple(_parts(data, sizes, codes, stratify, cover, random_state).rows.values())
 
 
@@ -127,7 +131,8 @@ class MultiLabelKFold:
             containers.check_length(X, len(data))
         sizes = fold_sizes(data, int(self.n_splits))
         features = None if y is None else X
-        codes = _groups(data, features, groups, self.no_group, self.group_duplicates)
+        options = {"no_group": self.no_group, "group_duplicates": self.group_duplicates}
+        codes = _groups(data, features, groups, **options)
         parts = _parts(data, sizes, codes, self.stratify, self.cover, self.random_state)
         every = np.arange(len(data))
         return ((np.delete(every, test), test) for test in parts.rows.values())
@@ -148,32 +153,34 @@ class _SplitterGrouping(Grouping):
     _option = "{--groups}"  # as in scikit-learn
 
 
-def _groups(
-    data: Dataset, X: Any, groups: Any, no_group: bool, group_duplicates: bool
-) -> Ints | None:
+def _groups(data: Dataset, X: Any, groups: Any, **options: Any) -> Ints | None:
     """By the features in X or, without it, in `data`."""
     if X is not None:
         has_made_rows = data.schema.oversampled or oversampled.is_output(X)
-        data = X if isinstance(X, Dataset) else _with_features(data, X)
+        data = _with_features(data, X)
         if has_made_rows:
             data = data.with_parts(schema=replace(data.schema, oversampled=True))
     name = groups if isinstance(groups, str) and data.feature_names else None
-    grouping = _SplitterGrouping(group=name, no_group=no_group, group_duplicates=group_duplicates)
+    grouping = _SplitterGrouping(group=name, **options)
     grouping.check_params()
     if groups is None:
         grouping = grouping.recalling(data)
-    duplicates = duplicates_in(data, ignore=[] if grouping.group is None else [grouping.group])
     given = None if name else given_codes(groups, len(data))
-    return grouping.groups(data, duplicates, given)
+    return grouping.together(data, grouping.duplicates([data]), given)
 
 
-def duplicate_rows(X: Any, y: Any) -> Ints | None:
-    """A number for each row, which duplicates share; None if there are none."""
-    return _groups(as_dataset(y), X, groups=None, no_group=True, group_duplicates=True)
+def rows_together(X: Any, y: Any, groups: Any = None) -> Ints | None:
+    """A number for each row, which duplicates and groups share. It asks about no id."""
+    data = _with_features(as_dataset(y), X)
+    given = given_codes(groups, len(data))
+    unasked = Groups(no_group=given is None)
+    return unasked.together(data, unasked.duplicates([data]), given)
 
 
 def _with_features(labels: Dataset, X: Any) -> Dataset:
     """A splitter's X is whatever the model takes. What cannot be compared has no duplicates."""
+    if isinstance(X, Dataset):
+        return X
     with suppress(DataError, ValueError):
         is_plain = not (tables.is_table(X) or matrices.is_sparse(X))
         if is_plain and all(isinstance(cell, str) for cell in X):

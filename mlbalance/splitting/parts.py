@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from numbers import Integral
 
 import numpy as np
@@ -62,6 +63,18 @@ def _check_enough_rows(data: Dataset, parts: int) -> None:
         raise data.error(f"{counted(len(data), 'row')} cannot fill {parts} parts; ask for fewer")
 
 
+def _with_known_zeros(data: Dataset) -> tuple[LabelMatrix, list[str]]:
+    """A part needs a known 0 of a label too. Where those are few, they count as one more label."""
+    labels, unknown, names = data.labels, data.unknown, data.label_names
+    is_scarce = (labels.counts > 0) & (2 * (labels.counts + unknown.counts) > len(data))
+    if not is_scarce.any():
+        return labels, names
+    row, zero = np.nonzero(~(labels | unknown).columns(is_scarce).dense())
+    cells = np.append(labels.row, row), np.append(labels.label, labels.width + zero)
+    names = [*names, *(f"{name} = 0" for name in compress(names, is_scarce))]
+    return LabelMatrix.from_pairs(*cells, (len(data), len(names))), names
+
+
 @dataclass(frozen=True, eq=False)
 class Parts:
     data: Dataset
@@ -80,9 +93,10 @@ class Parts:
         by: str,
         cover: bool,
     ) -> "Parts":
+        labels = _with_known_zeros(data)[0] if cover else data.labels
         try:
             of_row = stratify(
-                data.labels, list(sizes.values()), rng, groups, pairs=by == "pairs", cover=cover
+                labels, list(sizes.values()), rng, groups, pairs=by == "pairs", cover=cover
             )
         except DataError as error:
             raise data.error(error.args[0]) from None
@@ -101,7 +115,15 @@ class Parts:
         return None if self.groups is None else len(np.unique(self.groups[rows]))
 
     def warnings(self) -> list[Message]:
-        return [*self._uneven_sizes(), *self._gaps()]
+        return [*self._uneven_sizes(), *self._avoidable_gaps()]
+
+    def notes(self) -> Iterator[str]:
+        if too_rare := self._gaps[1]:
+            units = "rows" if self.groups is None else "groups"
+            yield (
+                f"Not in every part, with fewer than {len(self.asked)} {units}: "
+                f"{listed(too_rare)}. `mlbalance convert --min-count` drops rare labels."
+            )
 
     def _uneven_sizes(self) -> Iterator[Message]:
         name = max(self.asked, key=lambda name: abs(len(self.rows[name]) / self.asked[name] - 1))
@@ -116,35 +138,27 @@ class Parts:
                 "uneven_parts", template, name=name, rows=counted(rows, "row"), asked=asked
             )
 
-    def _gaps(self) -> Iterator[Message]:
-        gaps = np.flatnonzero(self.counts.any(axis=0) & ~self.counts.all(axis=0))
-        if not len(gaps):
-            return
-        too_rare = np.count_nonzero(self._carriers()[gaps] < len(self.asked))
-        template = "some part has no row of {labels}: {names}"
-        if too_rare < len(gaps):
+    def _avoidable_gaps(self) -> Iterator[Message]:
+        if names := self._gaps[0]:
+            template = "some part has no row of {labels}: {names}"
             template += "; fewer, larger parts may help" if self.cover else "; add {--cover}"
-        if too_rare:
-            template += (
-                "; {--cover} cannot help the {too_rare:,} with fewer than {parts} {units}, "
-                "and `mlbalance convert --min-count` drops rare labels before a split"
-            )
-        yield Message(
-            "label_not_in_every_part",
-            template,
-            labels=counted(len(gaps), "rare label"),
-            names=listed([self.data.label_names[label] for label in gaps]),
-            parts=len(self.asked),
-            units="rows" if self.groups is None else "groups",
-            too_rare=too_rare,
-        )
+            values = {"labels": counted(len(names), "rare label"), "names": listed(names)}
+            yield Message("label_not_in_every_part", template, **values)
 
-    def _carriers(self) -> Ints:
-        """How many rows, or groups, have each label."""
-        labels = self.data.labels
-        if self.groups is None:
-            return labels.counts
-        return LabelMatrix.from_pairs(self.groups[labels.row], labels.label, labels.shape).counts
+    @cached_property
+    def _gaps(self) -> tuple[list[str], list[str]]:
+        """The labels that a part lacks: those with enough rows or groups for all, and the rest."""
+        data = self.data
+        labels, names = _with_known_zeros(data) if self.cover else (data.labels, data.label_names)
+
+        parts_with = np.sum([labels[rows].counts > 0 for rows in self.rows.values()], axis=0)
+        is_gap = (parts_with > 0) & (parts_with < len(self.asked))
+        if self.groups is not None and is_gap.any():
+            labels = LabelMatrix.from_pairs(self.groups[labels.row], labels.label, labels.shape)
+        are_enough = labels.counts >= len(self.asked)
+        return list(compress(names, is_gap & are_enough)), list(
+            compress(names, is_gap & ~are_enough)
+        )
 
 
 def assignments_csv(repeats: Sequence[Parts]) -> Iterator[bytes]:

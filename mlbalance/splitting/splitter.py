@@ -12,10 +12,10 @@ from mlbalance.core.messages import ParameterError
 from mlbalance.core.parameters import ANYTHING, FEATURES, FLAG, SCALE, parameter, whole
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS, recorded_text
-from mlbalance.duplicates.groups import numbered
-from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates
+from mlbalance.grouping.duplicates import Duplicates
+from mlbalance.grouping.partitions import numbered
+from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH
-from mlbalance.splitting.groups import Grouping
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
     FOLDS,
@@ -50,7 +50,7 @@ class Splitter(Grouping):
         "--method",
     )
     text: Sequence[str] = parameter(
-        (), TEXT_COLUMNS, "Compare this text whatever its case and spacing. Repeatable."
+        (), TEXT_COLUMNS, "Compare this text, and not those that are guessed. Repeatable."
     )
     cover: bool = parameter(False, FLAG, "Put every label with enough rows in every part.")
     stratify: str = parameter("labels", STRATIFY, "pairs: label pairs and unlabelled rows too.")
@@ -95,11 +95,11 @@ class Splitter(Grouping):
             return self.test_size or DEFAULT_TEST_SIZE
         return super().setting(name)
 
-    def duplicates_in(self, batches: Batches, is_on_disk: bool) -> Duplicates | None:
+    def duplicates_in(self, data: Dataset) -> Duplicates | None:
         """Only to count those that are parted is not worth reading features from disk."""
-        if is_on_disk and not self.group_duplicates:
+        if data.on_disk and not self.group_duplicates:
             return None
-        return DuplicateRule.of(next(iter(batches())), self.text, self.unused_columns).find(batches)
+        return self.duplicates([data], self.text, self.ignore)
 
     def parts_of(self, data: Dataset, duplicates: Duplicates | None) -> list[Parts]:
         """Those of each repeat. They are drawn as `evaluate` draws its folds."""
@@ -107,7 +107,7 @@ class Splitter(Grouping):
             sizes = fold_sizes(data, self.folds)
         else:
             sizes = held_out_sizes(data, self.setting("test_size"), self.validation_size)
-        groups = self.groups(data, duplicates.groups if duplicates else None)
+        groups = self.together(data, duplicates)
         rng = np.random.default_rng(self.seed)
         return [
             Parts.of(data, sizes, rng, groups, self.stratify, self.cover)

@@ -56,7 +56,7 @@ def save_scores(truth):
         (["split", "--json", "--folds=2", "--method=mlenn", TRAIN, "again"], FLAGS),
         (["mlenn", "--json", "--dry-run", TRAIN], [*FLAGS[:2], "--ignore=site"]),
         (["suspects", "--json", TRAIN], [*FLAGS[:2], "--ignore=site"]),
-        (["thresholds", "--json", TRAIN, "s.csv"], FLAGS[:1]),
+        (["thresholds", "--json", TRAIN, "s.csv"], FLAGS[::2]),
         (["score", "--json", TRAIN, "s.csv"], FLAGS[::2]),
     ],
 )

@@ -156,8 +156,6 @@ A, B, BOTH = "1,0", "0,1", "1,1"
 @pytest.mark.parametrize(
     ("command", "labelsets", "warning"),
     [
-        ("smote --ratio 3", [A, A, A, B], "4.5 times the size"),
-        ("smote --target b=10", [A, A, A, B], "3.2 times the size"),
         ("smote --ratio 3 --strategy OG", [A, A, "0,0"], "OG skipped 1 label"),
         ("smote", [A, B], "nothing changed"),
         ("lprus", [A, A, A, B, B, B], "nothing changed"),
@@ -171,6 +169,13 @@ def test_each_warning_is_one_line_with_a_remedy(tmp_path, command, labelsets, wa
     ran = cli(*command.split(), arff_file(tmp_path, ["x real"], rows), "--dry-run", "--json")
     [found] = [each for each in ran.json["warnings"] if warning in each]
     assert "; " in found and f"mlbalance: warning: {found}" in ran.err.splitlines()
+
+
+@pytest.mark.parametrize(("option", "growth"), [("--ratio=3", "4.5"), ("--target=b=10", "3.2")])
+def test_large_growth_is_a_note_and_passes_strict(tmp_path, option, growth):
+    rows = [f"{at * at + 0.5},{labelset}" for at, labelset in enumerate([A, A, A, B])]
+    ran = cli("smote", option, arff_file(tmp_path, ["x real"], rows), "--dry-run", "--strict")
+    assert (ran.status, ran.err) == (0, "") and f"{growth} times the size" in ran.out
 
 
 def test_a_result_that_needs_no_action_is_a_note_and_passes_strict(tmp_path):

@@ -521,9 +521,10 @@ def test_groups_come_from_a_column_of_the_truth(suffix):
     usual = "score", f"four.{suffix}", "four.npy", "--label-count", "3"
     grouped = cli(*usual, "--group", "patient_id", "--json").json["intervals"]["macro_f"]
     assert grouped == pytest.approx(mlbalance.score(Y, SCORES).intervals["macro_f"])
-    assert np.ptp(cli(*usual, "--json").json["intervals"]["macro_f"]) < 0.6 * np.ptp(grouped)
+    apart = cli(*usual, "--no-group", "--json").json["intervals"]["macro_f"]
+    assert np.ptp(apart) < 0.6 * np.ptp(grouped)
     assert "one group" in cli(*usual, "--group", "site").err
-    assert suffix == "parquet" or "'patient_id' repeats" in cli(*usual).out
+    cli(*usual).refused("'patient_id' has 120 values", "--group", "--no-group")
 
 
 @pytest.mark.parametrize(

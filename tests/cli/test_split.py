@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -45,11 +47,8 @@ def test_the_table_gives_each_labels_share(tmp_path):
     assert ["a", "8", "75.0%", "25.0%"] in lines and ["b", "4", "75.0%", "25.0%"] in lines
 
 
-def test_it_warns_of_a_part_without_a_label_and_refuses_folds_left_from_before(folder):
-    assert (
-        "no row of 2 rare labels: 'snow', 'wildlife'"
-        in cli("split", "in.arff", ".", "--folds=20").err
-    )
+def test_it_tells_of_a_part_without_a_label_and_refuses_folds_left_from_before(folder):
+    assert "20 rows: 'snow', 'wildlife'" in cli("split", "in.arff", ".", "--folds=20").out
     before = snapshot(folder)
     cli("split", "in.arff", ".", "--folds=3").refused("in-fold10.arff", "another split")
     assert snapshot(folder) == before
@@ -125,8 +124,25 @@ def test_the_warning_offers_cover_only_where_it_can_help(tmp_path):
     path = arff_file(tmp_path, ["x real"], ["1,1,0"] * 18 + ["1,0,1"] * 2)
     assert cli("split", path, tmp_path, "--test-size=2").err.endswith("'b'; add --cover\n")
     assert cli("split", path, tmp_path, "--test-size=2", "--cover").err == ""
-    too_rare = cli("split", path, tmp_path / "folds", "--folds=3").err
-    assert "the 1 with fewer than 3 rows" in too_rare and "add --cover" not in too_rare
+    too_rare = cli("split", path, tmp_path / "folds", "--folds=3", "--strict")
+    assert "with fewer than 3 rows: 'b'" in too_rare.out and (too_rare.status, too_rare.err) == (
+        0,
+        "",
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cover_gives_each_part_a_known_zero_of_a_label_that_is_mostly_unknown(folder, seed):
+    def parts_with_a_zero(zeros, *options):
+        cells = ["1"] * 40 + ["0"] * zeros + [""] * (260 - zeros)
+        rows = (f"{row}.5,{row % 2},{cell}" for row, cell in enumerate(cells))
+        Path("t.csv").write_text("\n".join(["x,a,assay", *rows]))
+        sizes = "--test-size=0.1", "--validation-size=0.1", f"--seed={seed}", *options
+        ran = cli("split", "t.csv", "parts", "--label-count=-2", *sizes)
+        return sum(",0\n" in part.read_text() for part in Path("parts").glob("*.csv")), ran.out
+
+    assert parts_with_a_zero(3, "--cover")[0] == 3 > parts_with_a_zero(3)[0]
+    assert "fewer than 3 rows: 'assay = 0'" in parts_with_a_zero(2, "--cover")[1]
 
 
 def grouped(folder, name, groups):

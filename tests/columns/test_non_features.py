@@ -95,3 +95,53 @@ def test_where_labels_are_marked_or_left_blank_a_blank_is_no(tmp_path):
     unknown = mlbalance.read(tmp_path / "in.csv", label_count=-2, label_value="=?")
     mlbalance.write(unknown, tmp_path / "out.csv")
     assert np.isnan(mlbalance.read(tmp_path / "out.csv").Y).sum() == 2
+
+
+MANY = np.arange(400)
+DRAWN = np.random.default_rng(1).integers
+
+
+@pytest.mark.parametrize("read", [as_frame, as_csv, as_arff])
+@pytest.mark.parametrize(
+    ("name", "values", "is_feature"),
+    [
+        ("lines_of_code", DRAWN(10, 3000, 400), True),
+        ("triceps_skin_fold", DRAWN(8, 60, 400), True),
+        ("sales_to_date", DRAWN(0, 90000, 400), True),
+        ("release_date", DRAWN(1990, 2020, 400), True),
+        ("minutes_on_phone", DRAWN(2, 900, 400), True),
+        ("protein_fold", np.array(["alpha", "beta", "barrel", "coil"])[MANY % 4], True),
+        ("has_id", np.array(["yes", "no"])[MANY % 2], True),
+        (
+            "origin",
+            np.array([f"A{'BCDEFGHIJK'[n % 9]}{'BCDEFGHIJKL'[n % 11]}" for n in MANY]),
+            True,
+        ),
+        (
+            "origin",
+            np.array([f"A{'BCDEFGHIJK'[n % 10]}{'BCDEFGHIJKL'[n % 11]}" for n in MANY]),
+            False,
+        ),
+        ("order_no", 1000 + MANY // 2, False),
+        ("order_no", np.random.default_rng(0).permutation(2000)[:400], False),
+        ("item_code", DRAWN(100000, 999999, 400), False),
+        ("cv_fold", MANY % 5, False),
+        ("visit_date", 20240101 + MANY % 28, False),
+        ("home_phone", np.array([f"555-01{n % 30:02}" for n in MANY]), False),
+    ],
+)
+def test_a_column_is_dropped_only_on_firm_evidence(tmp_path, read, name, values, is_feature):
+    frame = pd.DataFrame({name: values, "x": MANY / 7, "a": MANY % 2, "b": 1 * (MANY % 7 == 0)})
+    assert (read(frame, tmp_path).kinds[0] != Kind.PASSTHROUGH) == is_feature
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])
+def test_an_output_has_the_features_of_its_input(folder, suffix):
+    """Each town has five rows in the whole, and each name five in the oversampled file."""
+    columns = {"town": [f"T{chr(97 + n % 8)}{chr(97 + n // 8 % 10)}" for n in MANY]}
+    columns |= {"who": [f"{chr(97 + n % 20)}{chr(97 + n // 20)}" for n in MANY], "row_no": MANY + 1}
+    pd.DataFrame(columns | {"a": MANY % 2, "b": 1 * (MANY % 7 == 0)}).to_csv("t.csv", index=False)
+    cli("split", "t.csv", "parts", "--label-count=-2", "--to", suffix)
+    cli("mlros", f"parts/t-train.{suffix}", f"more.{suffix}", "--target=b=1500")
+    for path in f"parts/t-train.{suffix}", f"parts/t-test.{suffix}", f"more.{suffix}":
+        assert mlbalance.read(path).kinds.tolist() == [Kind.NOMINAL, *[Kind.PASSTHROUGH] * 2]

@@ -49,7 +49,8 @@ KEYS = {
     + within(
         "datasets", "file rows duplicate_groups duplicate_rows conflicting_groups leaked_rows"
     ),
-    "smote --dry-run in.arff": f"added {CHANGE} notices.code notices.text",
+    "smote --dry-run in.arff": f"added {CHANGE}",
+    "smote --dry-run --delimiter | in.arff": "notices.code notices.text",
     "mlros --dry-run --target snow=60 in.arff": (
         within("targets.labels", "name before after target") + " targets.others"
     ),

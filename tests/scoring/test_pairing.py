@@ -106,7 +106,7 @@ def saved(rng, folder):
 @pytest.mark.parametrize("seed", range(200))
 def test_any_way_to_save_them_gives_the_clean_result_or_a_refusal(seed, tmp_path):
     arguments, can_be_settled = saved(np.random.default_rng(seed), tmp_path)
-    ran = cli("score", "--json", *arguments)
+    ran = cli("score", "--json", "--no-group", *arguments)
     if can_be_settled:
         found = figures(ran.json)
         assert found.keys() == RIGHT.keys()
@@ -163,9 +163,12 @@ def test_sentences_match_rows_but_are_no_ids_beside_another_sides():
 
 def test_a_column_that_repeats_shows_another_order_under_any_name():
     patients = np.arange(ROWS) // 3 + 2
-    assert scored(with_columns(patient_id=patients), SCORES.assign(who=patients)) == RIGHT
+    assert (
+        scored(with_columns(patient_id=patients), SCORES.assign(who=patients), no_group=True)
+        == RIGHT
+    )
     with pytest.raises(DataError, match="'who' shows other rows"):
-        scored(with_columns(patient_id=patients), SCORES.assign(who=patients)[::-1])
+        scored(with_columns(patient_id=patients), SCORES.assign(who=patients)[::-1], no_group=True)
 
 
 def test_ids_too_long_for_a_float_stay_apart():

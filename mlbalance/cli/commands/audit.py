@@ -8,15 +8,12 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import exports
 from mlbalance.cli.checks import Requirement, require_option
-from mlbalance.cli.grouping import text_option
-from mlbalance.cli.options import INPUT, Command, csv_export_option, ruled_option
+from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
-from mlbalance.core.parameters import FEATURES
-from mlbalance.data.text import recorded_text
-from mlbalance.duplicates.auditing import COUNTS, SIMILARITY, audited, find_duplicates
-from mlbalance.duplicates.listing import examples_of, listing
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.core.messages import quoted
+from mlbalance.grouping.auditing import COUNTS, Auditor
+from mlbalance.grouping.listing import examples_of, listing
 
 EXAMPLES = """\b
 Examples:
@@ -32,50 +29,39 @@ CAUTION = (
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("datasets", type=INPUT, metavar="DATASET...", nargs=-1, required=True)
-@text_option
-@ruled_option(
-    "--similarity", "similarity", SIMILARITY, "Also count rows whose features have this cosine."
-)
-@ruled_option("--ignore", "ignore", FEATURES, "Do not compare this feature. Repeatable.")
-@csv_export_option("Write every row that has a duplicate.")
+@options_of(Auditor)
+@csv_export_option("Write every row that has a duplicate or has leaked.")
 @require_option(RULE)
 @with_run
 def audit(
     run: Run,
     datasets: tuple[str, ...],
-    text: tuple[str, ...],
-    similarity: float | None,
-    ignore: tuple[str, ...],
     export: tuple[str, ...],
     rules: tuple[str, ...],
+    **options: Any,
 ) -> Report:
     """Find duplicate rows, conflicting labels, and leaks between files.
 
-    Rows are duplicates if their texts or file names are equal or, where there are none, their
-    features. A group of them conflicts if their labels differ. A row has leaked if it has a
-    duplicate in an earlier file, so give the training file first.
+    Rows are duplicates if they agree in a text, in a file name or in all their features. A group
+    of them conflicts if their labels differ. A row has leaked if an earlier file has a duplicate
+    of it, or a row of its --group. So give the training file first.
 
     A rule compares a number with one of rows, duplicate_groups, duplicate_rows (which leaves out
     each group's first row), conflicting_groups and leaked_rows. Each file must meet it.
     """
+    auditor = Auditor(**options)
+    auditor.check_params()
     requirements = [Requirement.parse(rule, COUNTS, RULE) for rule in rules]
     exports.check_csv(export)
     listings = [run.output(path) for path in export]
-    needed = None if similarity else ()  # else a large Parquet file is streamed
+    needed = None if auditor.similarity else ()  # else a large Parquet file is streamed
     first = run.read(datasets[0], only_features=needed)
-    alike = {"only_features": needed, "first_file_types": first.column_types(but=ignore)}
+    auditor = auditor.recalling(first.data)
+    types = first.column_types(but=[*auditor.ignore, auditor.group]) if datasets[1:] else {}
+    alike = {"only_features": needed, "first_file_types": types}
     inputs = [first, *(run.read(path, needs_labels=False, **alike) for path in datasets[1:])]
     sets = [file.data for file in inputs]
-    rule = DuplicateRule.of(next(iter(first.in_batches())), text, ignore)
-    named_text = list(text) or recorded_text(first.data, ignore)
-    duplicates = find_duplicates(
-        sets,
-        lambda: (data for file in inputs for data in file.in_batches()),
-        rule,
-        named_text,
-        similarity,
-    )
-    found = audited(sets, duplicates.groups)
+    found, duplicates, leaks = auditor.audit(sets)
 
     described: list[dict[str, Any]] = [
         counts | {"file": path} for counts, path in zip(found.datasets, datasets, strict=True)
@@ -86,7 +72,7 @@ def audit(
         for requirement in requirements
     ]
     document = {
-        "parameters": {"text": rule.text, "similarity": similarity, "ignore": ignore},
+        "parameters": auditor.settings() | {"text": duplicates.text},
         "datasets": described,
         "checks": [check.document() for check in checks],
     }
@@ -99,9 +85,15 @@ def audit(
             for counts in described
         ]
         yield from [table(console, ["File", *HEADERS[:shown]], rows), ""]
-        near = f" A cosine of {similarity:g} counts as equal." if similarity else ""
-        yield from prose(console, duplicates.note + near)
-        if examples := list(examples_of(sets, found)):
+        rule: list[str] = [duplicates.note]
+        if auditor.similarity:
+            rule.append(f"A cosine of {auditor.similarity:g} counts as equal.")
+        if auditor.group and sets[1:]:
+            rule.append(
+                f"A row has also leaked if an earlier file has its {quoted(auditor.group)}."
+            )
+        yield from prose(console, " ".join(rule))
+        if examples := list(examples_of(sets, found, leaks.links)):
             yield from [*examples, ""]
             yield from prose(console, CAUTION if export else f"{CAUTION} --export lists them all.")
 

@@ -8,7 +8,6 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.documents import stats_document
-from mlbalance.cli.grouping import text_option
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -29,11 +28,12 @@ from mlbalance.core.messages import (
 from mlbalance.core.parameters import whole
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.duplicates.repeats import distinct_rows
+from mlbalance.data.text import TEXT_COLUMNS
 from mlbalance.formats.arff.records import with_labels_last
 from mlbalance.formats.data_file import Rows
 from mlbalance.formats.dropping import without_labels
 from mlbalance.formats.reading import option_unused
+from mlbalance.grouping.repeats import distinct_rows
 
 EXAMPLES = """\b
 Examples:
@@ -51,7 +51,9 @@ Examples:
     is_flag=True,
     help="Of rows that are equal in every cell but a row id, keep the first.",
 )
-@text_option
+@ruled_option(
+    "--text", "text", TEXT_COLUMNS, "Compare this text whatever its case and spacing. Repeatable."
+)
 @option("--labels-last", is_flag=True, help="Move an ARFF file's labels to the end, for MEKA.")
 @to_option
 @with_run

@@ -8,13 +8,13 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.documents import evaluation_document
-from mlbalance.cli.grouping import grouping_options
 from mlbalance.cli.options import (
     INPUT,
     Command,
     export_option,
     find_own_classes,
     option,
+    options_of,
     plot_option,
     ruled_option,
     scheduler_option,
@@ -39,6 +39,7 @@ from mlbalance.evaluation.cross_validation import (
     TEXT_METHODS,
 )
 from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
+from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH
 from mlbalance.scoring.metrics import METRICS
 
@@ -90,7 +91,7 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     help="Train on DATASET and score this file, instead of folds. Once for each DATASET.",
 )
 @ruled_option("--text", "text", TEXT_COLUMNS, "Learn from the text in this column. Repeatable.")
-@grouping_options
+@options_of(Grouping)
 @ruled_option("--folds", "folds", whole(2), "Number of folds.", 10)
 @ruled_option("--repeats", "repeats", whole(1), "Times to repeat, with other folds.", 1)
 @ruled_option(

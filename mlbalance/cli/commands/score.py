@@ -157,8 +157,8 @@ def _compared(
     """Also the report's first lines, and the warnings."""
     tuned = list(map(read_thresholds, thresholds_files)) or [None for _ in path_of]
     labels = [name for thresholds in tuned if thresholds for name in thresholds.label_names]
-    truth, files = read_inputs(run, truth_path, list(path_of.values()), labels, scoring.group)
-    groups = scoring.groups(truth.data)
+    truth, files = read_inputs(run, truth_path, list(path_of.values()), labels)
+    groups, _ = units = scoring.units(truth.data)
     pairs = [
         scoring.paired(truth.data, file.table, thresholds, groups)
         for file, thresholds in zip(files, tuned, strict=True)
@@ -166,9 +166,8 @@ def _compared(
     notes, warnings = account_of(truth, files, pairs)
     del files  # whose columns may be a second copy of the scores
     assessments = scoring.assessments(list(map(scoring.model, path_of, pairs, tuned)), groups)
-    notes += score_report.on_groups(truth.data, truth.data.schema.roles.group, groups)
     warnings += [warning for each in assessments.values() for warning in each.warnings]
-    return Comparison.of(assessments, metric), notes, warnings
+    return Comparison.of(assessments, metric), [*notes, *units.notes()], warnings
 
 
 def _lowest(report: results.Report) -> dict[str, float | None]:

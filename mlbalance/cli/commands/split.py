@@ -27,11 +27,10 @@ from mlbalance.core.messages import (
     counted,
 )
 from mlbalance.data.resampling import Resampling
-from mlbalance.duplicates.groups import in_earlier_part, repeated_rows
 from mlbalance.formats.data_file import DataFile, Rows
 from mlbalance.formats.writing import output_suffix
+from mlbalance.grouping.partitions import in_earlier_part, repeated_rows
 from mlbalance.splitting.folder import INDEX, SplitFolder
-from mlbalance.splitting.groups import may_be_group
 from mlbalance.splitting.parts import Parts, assignments_csv
 from mlbalance.splitting.splitter import Splitter
 
@@ -87,15 +86,11 @@ def split(
         experiment = Experiment(run, splitter, to)
     run.outputs.make_folder(Path(outdir))
     listing = run.output(assignments)
-    file = (
-        run.read(source)
-        if experiment and experiment.needs_features
-        else _read(run, source, splitter)
-    )
+    file = run.read(source, only_features=None if experiment and experiment.needs_features else ())
     splitter = splitter.recalling(file.data)
-    duplicates = splitter.duplicates_in(file.in_batches, is_on_disk=file.batches is not None)
+    duplicates = splitter.duplicates_in(file.data)
     parts, *later = repeats = splitter.parts_of(file.data, duplicates)
-    parted = int(in_earlier_part(duplicates.groups, parts.of_row).sum()) if duplicates else None
+    parted = int(in_earlier_part(duplicates.bound, parts.of_row).sum()) if duplicates else None
 
     prefix = "data" if source == STREAM else stem(Path(source).absolute())
     folder = SplitFolder(Path(outdir), prefix, output_suffix(file, to))
@@ -118,9 +113,13 @@ def split(
         if duplicates and parted:
             note = f"{counted(parted, 'row')} with a duplicate in an earlier part flatter scores."
             yield from prose(console, f"{note} {duplicates.note}")
-        elif duplicates and (count := repeated_rows(duplicates.groups)):
-            note = f"{counted(count, 'duplicate')} stayed with the rows that they repeat."
-            yield from prose(console, f"{note} {duplicates.note}")
+        elif duplicates and repeated_rows(duplicates.groups):
+            count = counted(repeated_rows(duplicates.bound), "duplicate")
+            yield from prose(
+                console, f"{count} stayed with the rows that they repeat. {duplicates.note}"
+            )
+        for note in parts.notes():
+            yield from prose(console, note)
 
     names = list(map(str, paths))
     document = {
@@ -178,13 +177,3 @@ def _shares_table(
     rows += [row(names[label], parts.counts[:, label].tolist()) for label in order]
     headers = ["Label", "Rows", *(["least share", "greatest share"] if summarised else parts.rows)]
     yield from label_table(console, headers, rows, show_all, totals=len(rows) - labels.width)
-
-
-def _read(run: Run, source: str, splitter: Splitter) -> DataFile:
-    """Of a file that stays on disk, only the columns that may be groups are loaded."""
-    file = run.read(source, only_features=[] if splitter.group is None else [splitter.group])
-    ids = list(filter(may_be_group, file.data.feature_names)) if file.batches else []
-    roles = file.data.schema.roles
-    if ids and not (roles.group or roles.no_group):
-        return run.read(source, only_features=ids)
-    return file

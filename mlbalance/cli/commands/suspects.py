@@ -13,9 +13,9 @@ from mlbalance.cli.score_files import account_of, read_inputs
 from mlbalance.cli.tables import PROSE_WIDTH, heading, prose, table
 from mlbalance.core.messages import counted
 from mlbalance.data.dataset import Dataset
-from mlbalance.data.text import texts_of
-from mlbalance.duplicates.listing import lines_of
-from mlbalance.duplicates.rule import DuplicateRule
+from mlbalance.data.text import recorded_text, text_names, texts_of
+from mlbalance.grouping.listing import lines_of
+from mlbalance.grouping.texts import compared_texts
 from mlbalance.label_errors.ranking import Finder, Suspects
 from mlbalance.resamplers.shared.teacher import MOST_LABELS
 
@@ -71,7 +71,9 @@ def suspects(
 
 def _for_review(data: Dataset, found: Suspects, finder: Finder) -> Iterator[dict[str, Any]]:
     """Each cell with what a person needs to find it and judge it."""
-    columns, lines = DuplicateRule.of(data, finder.text).text, lines_of(data)
+    named, lines = text_names(finder.text) or recorded_text(data, finder.ignore), lines_of(data)
+    compared = compared_texts([data], named, but=())
+    columns = named or [*compared.deciding, *compared.names]
     texts = texts_of(data, columns, may_be_empty=True) if columns else None
     shown = dict(zip(data.label_names, data.schema.shown_names, strict=True))
     for cell in found.cells:

@@ -27,6 +27,7 @@ from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import account_of, read_inputs, read_thresholds, scores_in
 from mlbalance.core.messages import DataError, Message, MLBalanceError, counted
 from mlbalance.formats.registry import format_of
+from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.metrics import OF_SCORES
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.scorer import FOLDS, Scorer
@@ -45,6 +46,7 @@ EXPECTED = "precision", "recall", "f"
 @click.argument("target", type=OUTPUT, metavar="[OUT.json]", required=False)
 @options_of(Goal)
 @options_of(Pairing)
+@options_of(TruthGroups)
 @export_option("each label's figures")
 @plot_option("each label's F, before and after")
 @sort_option
@@ -57,6 +59,9 @@ def thresholds(
     target: str | None,
     id: str | None,
     no_id: bool,
+    group: str | None,
+    group_pattern: str | None,
+    no_group: bool,
     export: tuple[str, ...],
     plot: str | None,
     sort: str,
@@ -71,12 +76,15 @@ def thresholds(
     """
     goal = Goal(**settings)
     goal.check_params()
+    told = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
+    told.check_params()
     export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
     output, picture = run.output(target), run.output(plot)
     tables_out = list(map(run.output, export))
     truth_file, (file,) = read_inputs(run, truth, [scores])
-    paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table)
+    units = (told.units if goal.floor else told.likely_units)(truth_file.data)
+    paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table, groups=units.groups)
     scored, (notes, warnings) = paired.scored, account_of(truth_file, [file], [paired])
     del file  # whose columns may be a second copy of the scores
     if target and _holds_data(target, scored.names):
@@ -115,7 +123,7 @@ def thresholds(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         columns = {f"At {usual:g}": before.metrics} if before else {}
-        yield from [*notes, ""]
+        yield from [*notes, *units.notes(), ""]
         yield label_report.metrics_table(console, columns | {"Tuned": expected.metrics})
         yield ""
         yield from label_report.labels_table(console, expected.labels, sort, show_all)

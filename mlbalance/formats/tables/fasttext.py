@@ -24,6 +24,7 @@ from mlbalance.formats.losses import (
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import row_blocks
 from mlbalance.formats.tables.to_dataset import to_data_file
+from mlbalance.grouping.together import unnamed_group
 
 PREFIX = "__label__"
 COLUMNS = "text", "labels"
@@ -84,7 +85,12 @@ def writer(file: DataFile, format: str) -> Writer:
     if renamed := [new for new, old in zip(names, data.label_names, strict=True) if new != old]:
         template = "fastText's labels cannot hold spaces, so the output has {names}"
         losses.append(Message("names_lost", template, names=listed(renamed)))
-    shape = Shape(COLUMNS, new_names=dict.fromkeys(columns, "text"), written_as=names)
+    shape = Shape(
+        COLUMNS,
+        new_names=dict.fromkeys(columns, "text"),
+        written_as=names,
+        unnamed_group=unnamed_group(data),
+    )
     return Writer(partial(_encode, file, names, texts), shape, warnings, only_recorded=losses)
 
 

@@ -18,12 +18,12 @@ from mlbalance.columns.cells import plain_schema, plain_type, with_leaves
 from mlbalance.columns.table import Table, repeated_name
 from mlbalance.core.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.core.messages import data_error, quoted
-from mlbalance.data.dataset import Dataset
 from mlbalance.formats.data_file import DataFile, Rows, Writer
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.record import Record
 from mlbalance.formats.tables import output, parquet_metadata
+from mlbalance.formats.tables.parquet_features import FeaturesOnDisk
 from mlbalance.formats.tables.parquet_stream import (
     Parts,
     TableOnDisk,
@@ -75,24 +75,12 @@ def read(path: str, options: ReadOptions) -> DataFile:
         codec = groups[0].column(0).compression
         style = ParquetStyle(schema, codec if codec in CODECS else "NONE")
         file = to_data_file(table, style, path, options)
-    if table.is_loaded:
+    if not isinstance(table, TableOnDisk):
         return file
     pa.default_memory_pool().release_unused()
     reread = cache(lambda: read_file(path, replace(given, only_features=None)))
-    return replace(file, reread=reread, batches=partial(_feature_batches, parts, file.records))
-
-
-def _feature_batches(parts: Parts, records: TableRecords) -> Iterator[Dataset]:
-    """The features, some rows at a time. The first of them settle the columns' types."""
-    origin, rows = records.table.origin, output.BLOCK_BYTES // records.table.row_bytes + 1
-    declared = (records.table.columns[column.position] for column in records.features)
-    columns = [replace(column, position=place) for place, column in enumerate(declared)]
-    options = ReadOptions(format="parquet", scored_labels=())
-    with explained(origin):
-        for cells in plain_batches(parts, rows, [column.name for column in columns]):
-            file = to_data_file(Table(cells, columns, origin), None, STREAM, options)
-            options = replace(options, first_file_types=file.column_types(but=()))
-            yield file.data
+    on_disk = FeaturesOnDisk(table, file.records.features, file.data.schema)
+    return replace(file, reread=reread, data=file.data.with_parts(on_disk=on_disk))
 
 
 def _parts(path: str) -> Parts:

@@ -85,7 +85,7 @@ class TableOnDisk(Table):
     def in_blocks(self, rows: Ints, size: int) -> Iterator[pa.Table]:
         """These rows, so many at a time. The file is read once."""
         if (np.diff(rows) >= 0).all():
-            return _regrouped(self._pieces(rows, size), size)
+            return regrouped(self._pieces(rows, size), size)
         return self._shuffled(rows, size)
 
     def _pieces(self, rising: Ints, most: int) -> Iterator[pa.Table]:
@@ -105,7 +105,7 @@ class TableOnDisk(Table):
         dealt: list[list[tuple[int, int, Ints]]] = [[] for _ in range(0, len(rows), size)]
         with _scratch_file() as scratch:
             done = 0
-            for cells in _regrouped(self._pieces(rows[place], size), size):
+            for cells in regrouped(self._pieces(rows[place], size), size):
                 places = place[done : (done := done + len(cells))]
                 for block in np.unique(places // size):
                     rows_in = np.flatnonzero(places // size == block)
@@ -132,7 +132,7 @@ def _scratch_file() -> Iterator[IO[bytes]]:
         raise MLBalanceError(f"{message}; set TMPDIR to a folder with room for them") from None
 
 
-def _regrouped(pieces: Iterator[pa.Table], size: int) -> Iterator[pa.Table]:
+def regrouped(pieces: Iterator[pa.Table], size: int) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     for piece in pieces:
         held.append(piece)

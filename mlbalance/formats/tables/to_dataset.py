@@ -71,8 +71,6 @@ def to_data_file(
     label_columns = set(labels.layout.columns)
     others = [column for column in rows.columns if column.position not in label_columns]
     needed = {*(options.only_features or ()), *filter(WEIGHT_NAME.fullmatch, rows.names)}
-    if options.record and options.record.group:
-        needed.add(options.record.group)
     features = describe(rows, others, needed)
     assert features.table is not None
     given = {table.names[place]: kind for place, kind in given_types(table, options).items()}

@@ -11,29 +11,39 @@ from mlbalance.core.arrays import Bools, Ints, Texts
 from mlbalance.core.messages import printable
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, values_of
-from mlbalance.duplicates.auditing import Audit
+from mlbalance.grouping.auditing import Audit
 
 EXAMPLES_SHOWN, ROWS_SHOWN = 3, 4
 
 
-def examples_of(sets: list[Dataset], audit: Audit) -> Iterator[str]:
+def examples_of(sets: list[Dataset], audit: Audit, links: list[Ints]) -> Iterator[str]:
+    """`links` are those of `Leaks`."""
     for number, (data, groups) in enumerate(zip(sets, audit.groups, strict=True)):
-        is_repeated = np.bincount(groups)[groups] > 1
-        kinds: list[tuple[str, Bools]] = [
-            ("Duplicates with the same labels", is_repeated & ~audit.conflicting[number]),
-            ("Duplicates with conflicting labels", audit.conflicting[number]),
-            ("Leaked rows", audit.leaked[number]),
-        ]
-        for title, marked in kinds:
-            if marked.any():
+        is_repeated, conflicts = np.bincount(groups)[groups] > 1, audit.conflicting[number]
+        kinds = {
+            "Duplicates with the same labels": _duplicates(data, groups, is_repeated & ~conflicts),
+            "Duplicates with conflicting labels": _duplicates(data, groups, conflicts),
+            "Leaked rows": _leaks(sets, number, links),
+        }
+        for title, examples in kinds.items():
+            if shown := list(islice(examples, EXAMPLES_SHOWN)):
                 yield from ["", printable(f"{title} in {data.origin}, such as:")]
-            for group in islice(dict.fromkeys(groups[marked].tolist()), EXAMPLES_SHOWN):
-                places = _places(data, np.flatnonzero(groups == group))
-                if marked is audit.leaked[number]:
-                    first = next(n for n, of_set in enumerate(audit.groups) if group in of_set)
-                    earlier = np.flatnonzero(audit.groups[first] == group)
-                    places += f" = {_places(sets[first], earlier)} of {sets[first].origin}"
-                yield printable(f"  {places}")
+                yield from (printable(f"  {places}") for places in shown)
+
+
+def _duplicates(data: Dataset, groups: Ints, marked: Bools) -> Iterator[str]:
+    for group in dict.fromkeys(groups[marked].tolist()):
+        yield _places(data, np.flatnonzero(groups == group))
+
+
+def _leaks(sets: list[Dataset], number: int, links: list[Ints]) -> Iterator[str]:
+    for link in links:
+        parts = np.split(link, np.cumsum(list(map(len, sets)))[:-1])
+        for earlier, of_earlier in zip(sets[:number], parts, strict=False):
+            for group in dict.fromkeys(parts[number][np.isin(parts[number], of_earlier)].tolist()):
+                own = _places(sets[number], np.flatnonzero(parts[number] == group))
+                others = _places(earlier, np.flatnonzero(of_earlier == group))
+                yield f"{own} = {others} of {earlier.origin}"
 
 
 def _places(data: Dataset, rows: Ints) -> str:
@@ -72,7 +82,7 @@ def listing(sets: list[Dataset], audit: Audit) -> Iterator[list[Any]]:
     yield ["group", "file", "row", "line", "id", "conflicting", "leaked", "labels"]
     groups = np.concatenate(audit.groups)
     starts = np.cumsum([0, *map(len, sets)])
-    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    rows = np.flatnonzero((np.bincount(groups)[groups] > 1) | np.concatenate(audit.leaked))
     rows = rows[np.argsort(groups[rows], kind="stable")]
     numbers = np.unique(groups[rows], return_inverse=True)[1] + 1
     ids_of_set = list(map(ids_of, sets))

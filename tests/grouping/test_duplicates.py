@@ -1,8 +1,9 @@
 """Which rows are duplicates, as `audit` reports them, and which `convert` drops."""
 
 import csv
+import math
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -105,17 +106,34 @@ def test_a_rule_gates_each_file(files):
     assert ran.status == 3 and "test.csv fails leaked_rows==0: its leaked_rows is 1" in ran.err
 
 
+def plain_duplicates(X):
+    """Each row's key, which only duplicates share."""
+    rows = [tuple("?" if np.isnan(value) else value + 0.0 for value in row) for row in X.tolist()]
+    columns, keys = [Counter(column) for column in zip(*rows, strict=True)], []
+    for number, row in enumerate(rows):
+        others = [
+            counts[value] - rows.count(row)
+            for counts, value in zip(columns, row, strict=True)
+            if value != "?"
+        ]
+        shares = [(n + 1) / len(rows) if n else min(1 / len(rows), 1 / 200) for n in others]
+        keys.append(row if math.prod(shares) * len(rows) < 0.01 else number)
+    return keys
+
+
 def plain_counts(parts):
-    seen, found = set(), []
+    keys = plain_duplicates(np.vstack([X for X, _ in parts]))
+    common = {key for key, rows in Counter(keys).items() if rows > max(10, len(keys) / 100)}
+    seen, found, remaining = set(), [], iter(keys)
     for X, Y in parts:
         groups = defaultdict(list)
-        for features, labels in zip(X.tolist(), Y, strict=True):
-            groups[repr([value + 0.0 for value in features])].append(labels)
+        for labels in Y:
+            groups[next(remaining)].append(labels)
         sizes = [len(rows) for rows in groups.values()]
         conflicts = [
             (np.equal(rows, 1).any(0) & np.equal(rows, 0).any(0)).any() for rows in groups.values()
         ]
-        leaked = sum(len(rows) for key, rows in groups.items() if key in seen)
+        leaked = sum(len(rows) for key, rows in groups.items() if key in seen - common)
         found.append(
             [len(X), sum(size > 1 for size in sizes), len(X) - len(sizes), sum(conflicts), leaked]
         )
@@ -126,10 +144,10 @@ def plain_counts(parts):
 @given(seeds)
 def test_it_equals_a_plain_count_for_dense_and_sparse_rows(seed):
     rng = np.random.default_rng(seed)
-    things = rng.choice([0, -0.0, 1, -1, np.nan], (30, 12))
+    things = rng.choice([0, -0.0, 1, -1, np.nan], (30, rng.integers(5, 14)))
     parts = [
         (
-            things[rng.integers(30, size=25)],
+            things[rng.zipf(1.3, 25) % 30],
             rng.choice([0, 1, np.nan], (25, 2), p=[0.6, 0.1, 0.3]),
         )
         for _ in range(3)
@@ -251,6 +269,12 @@ def test_rows_that_only_an_id_tells_apart_by_chance_are_not_dropped(folder):
     assert ran.json["removed"] == 0
 
 
+def test_words_for_nothing_are_different_answers_to_keep(folder):
+    Path("t.csv").write_text("answer,tags\nNone,a|b\nN/A,a|b\nNone,a|b\nall is well,a\n")
+    usual = "convert", "t.csv", "o.csv", "--tags=tags", "--drop-duplicates", "--text=answer"
+    assert cli(*usual, "--json").json["removed"] == 1
+
+
 def test_an_unknown_label_is_not_a_repeat_of_a_known_one(folder):
     Path("t.csv").write_text("x,a,b\n1.5,1,0\n1.5,1,\n1.5,1,\n")
     assert (
@@ -280,4 +304,137 @@ def test_an_identifier_in_arff_hides_no_duplicate(folder):
     rows = [f"{name},{row % 15},{row % 15}.5,1,0" for row, name in enumerate(names)]
     path = arff_file(folder, [f"protein {{{','.join(names)}}}", "x real", "y real"], rows)
     assert counts(path) == [[20, 5, 5, 0, 0]]
-    assert counts(path, "--column-type=protein=category") == [[20, 0, 0, 0, 0]]
+    assert counts(path, "--column-type=protein=category") == [[20, 5, 5, 0, 0]]
+
+
+def sentences(count, seed=0):
+    rng = np.random.default_rng(seed)
+    words = ["".join(rng.choice(list("etaoinshrd"), 5)) for _ in range(300)]
+    return [" ".join(rng.choice(words, 8)) for _ in range(count)]
+
+
+def duplicate_rows(**columns):
+    """The same in a DataFrame and in a file."""
+    table = pd.DataFrame(columns)
+    (found,) = mlbalance.audit(Dataset(table, np.ones((len(table), 1)))).datasets
+    table.assign(tags="a|b").to_csv("t.csv", index=False)
+    assert counts("t.csv", "--tags=tags")[0][2] == found["duplicate_rows"]
+    return found["duplicate_rows"]
+
+
+ROW = np.arange(300)
+TEXTS, MEASURES = np.array(sentences(300)), np.random.default_rng(0).random((3, 300))
+FORMULAS = np.array([f"CC(=O)N{'C' * (n // 20)}({'O' * (n % 20)})c1ccccc1" for n in ROW])
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"url": [f"https://example.com/story/{n}" for n in ROW]},
+        {"image": [f"scan{n}.png" for n in ROW]},
+        {"title": sentences(300, seed=1)},
+        {"n": 7 * ROW + 3},
+    ],
+)
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        {"body": TEXTS[ROW % 250]},
+        {"smiles": FORMULAS[ROW % 250]},
+        {"audio": [f"clips/{n % 250}.wav" for n in ROW]},
+        dict(zip("xyz", MEASURES[:, ROW % 250], strict=True)),
+    ],
+)
+def test_a_column_whose_values_all_differ_vetoes_nothing(folder, own, repeated):
+    assert duplicate_rows(**own, **repeated) == 50
+
+
+def test_rows_that_agree_in_any_one_thing_are_one_group(folder):
+    """Row 1 has the text of row 0, row 2 the file of row 1, and row 3 the features of row 2."""
+    text, image, features = (np.where(row == ROW, row - 1, ROW) for row in (1, 2, 3))
+    measures = dict(zip("xyz", MEASURES[:, features], strict=True))
+    assert duplicate_rows(body=TEXTS[text], image=[f"{n}.png" for n in image], **measures) == 3
+    assert counts("t.csv", "--tags=tags", "--text=body") == [[300, 1, 3, 0, 0]]
+    assert counts("t.csv", "--tags=tags", "--ignore=image") == [[300, 2, 2, 0, 0]]
+
+
+def test_a_name_counts_only_with_the_other_names_and_the_features(folder):
+    directors = [f"Ann Lee{chr(97 + n % 10)}{chr(97 + n // 10 % 10)}" for n in ROW]
+    assert duplicate_rows(director=directors, year=1900 + ROW // 100) == 0
+    assert duplicate_rows(director=directors, year=1900 + ROW // 200) == 100
+    assert duplicate_rows(director=directors, title=[f"The {n}Th Man" for n in ROW]) == 0
+
+
+def test_a_licence_or_a_site_makes_no_duplicates(folder):
+    licences = [f"Licensed under the terms of version {n % 25} of our public licence" for n in ROW]
+    sites = [f"site{n % 150}.com" for n in ROW]
+    assert duplicate_rows(licence=licences, site=sites, x=MEASURES[0]) == 0
+
+
+def test_a_single_word_is_compared_exactly(folder):
+    smiles = [f"O{'C' * (n // 2 % 100)}{('C1CCCCC1', 'c1ccccc1')[n % 2]}" for n in ROW]
+    assert duplicate_rows(smiles=smiles) == 100
+    ran = cli(
+        "convert", "t.csv", "o.csv", "--tags=tags", "--drop-duplicates", "--text=smiles", "--json"
+    )
+    assert ran.json["removed"] == 100
+
+
+def test_short_texts_that_repeat_much_are_duplicates_where_there_is_nothing_else(folder):
+    texts = [f"pay bill {n % 60}" for n in ROW]
+    assert duplicate_rows(query=texts) == 240
+    assert duplicate_rows(query=texts, x=MEASURES[0]) == 0
+
+
+def test_the_first_rows_do_not_decide_what_a_column_holds(folder):
+    texts = ["", *["ok"] * 400, *[""] * 400, *TEXTS, *TEXTS, *sentences(300, 1)]
+    assert duplicate_rows(body=texts, x=np.arange(len(texts)) / 7) == 300 + 399
+
+
+def test_correlated_coarse_features_are_equal_by_chance(folder):
+    rng = np.random.default_rng(0)
+    grade = rng.integers(1, 13, 600)
+    age, sex = grade + 5 + (rng.random(600) < 0.3), rng.choice(["f", "m"], 600)
+    assert duplicate_rows(grade=grade, age=age, sex=sex) == 0
+    assert "only by chance" in " ".join(cli("audit", "t.csv", "--tags=tags").out.split())
+
+
+@pytest.mark.parametrize(
+    ("rows", "stock", "is_common"),
+    [(300, 10, False), (300, 11, True), (2000, 20, False), (2000, 21, True)],
+)
+def test_a_common_value_is_counted_but_is_no_leak(rows, stock, is_common):
+    texts = np.array(["No acute abnormality."] * stock + sentences(rows - stock), object)
+    data = Dataset(pd.DataFrame({"report": texts}), np.ones((rows, 1)))
+    first, second = mlbalance.audit(data.take(np.arange(4)), data.take(np.arange(4, rows))).datasets
+    assert (first["duplicate_rows"], second["duplicate_rows"]) == (3, stock - 5)
+    assert second["leaked_rows"] == (0 if is_common else stock - 4)
+
+
+def test_a_common_value_chains_no_groups_and_frees_no_other_duplicates():
+    texts = np.where(ROW % 2, TEXTS, "Did not answer")
+    table = pd.DataFrame(
+        {"answer": texts, "scan": [f"{n % 150}.png" for n in ROW], "who": ROW // 2}
+    )
+    _, test = mlbalance.split(Dataset(table, np.ones((300, 1))), 0.2, groups="who")
+    assert len(test) == 60 and {*test} == {*(test ^ 1)} == {*((test + 150) % 300)}
+
+
+def test_a_streamed_file_is_judged_as_a_whole(folder, monkeypatch):
+    """In its first batches the town seems to be a text, the note is missing, and x is whole."""
+    row = np.arange(1200)
+    table = {
+        "town": [f"new town {n % 200}" for n in row],
+        "note": [None] * 600 + sentences(280) * 2 + sentences(40, 1),
+        "x": np.where(row < 600, row, row + 0.5),
+        "y": np.where(row < 100, np.nan, row % 7),
+        "t": [["a"], ["a", "b"]] * 600,
+    }
+    pd.DataFrame(table).to_parquet("t.parquet")
+    loaded = cli("audit", "t.parquet", "--json").json, cli("split", "t.parquet", "p", "--json").json
+    assert loaded[0]["datasets"][0]["duplicate_rows"] == 280
+    monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
+    monkeypatch.setattr(output, "BLOCK_BYTES", 1000)
+    assert "stay on disk" in cli("split", "t.parquet", "p").out
+    assert cli("audit", "t.parquet", "--json").json == loaded[0]
+    assert cli("split", "t.parquet", "p", "--json").json == loaded[1]

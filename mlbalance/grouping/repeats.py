@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from mlbalance.core.labels import Labelsets
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, values_of
 from mlbalance.data.text import columns_holding
-from mlbalance.duplicates.groups import first_rows, numbered, repeated_rows
-from mlbalance.duplicates.hashes import comparing, row_hashes, text_hashes
-from mlbalance.duplicates.rule import duplicates_in
+from mlbalance.grouping.duplicates import find_duplicates
+from mlbalance.grouping.hashes import row_hashes, text_hashes
+from mlbalance.grouping.partitions import first_rows, split_by
 
 _CODE = re.compile(r"[A-Za-z]+[-_]?[0-9][A-Za-z0-9]*")
 
@@ -25,11 +26,10 @@ def distinct_rows(data: Dataset, text: list[str]) -> tuple[Ints, list[str]]:
     The columns in `text` are equal whatever their case and spacing.
     """
     ids = [name for name in _row_ids(data) if name not in text]
-    kept = _first_of_each(data, text, but=ids)
-    # If the other cells are equal only by chance, the ids are all that tells the rows apart.
-    if ids and 2 * len(kept) < len(data) and not repeated_rows(duplicates_in(data, text)):
-        return np.arange(len(data)), []
-    return kept, ids
+    groups = _equal_in_every_cell(data, text, but=ids)
+    if ids:  # where the other cells are equal only by chance, an id tells two things apart
+        groups = split_by(groups, find_duplicates([data], text).groups)
+    return first_rows(groups), ids
 
 
 def _row_ids(data: Dataset) -> Iterator[str]:
@@ -47,10 +47,11 @@ def _is_code(data: Dataset, name: str) -> bool:
     return bool(values) and not ID_NAME.search(name) and all(map(_CODE.fullmatch, values))
 
 
-def _first_of_each(data: Dataset, text: list[str], but: list[str]) -> Ints:
+def _equal_in_every_cell(data: Dataset, text: list[str], but: list[str]) -> Ints:
     names = set(data.feature_names) - {*but, *columns_holding(data, text)}
     keys: list[Any] = [
-        row_hashes(comparing(data, names)) + text_hashes(data, text),
+        row_hashes([data], names),
+        *(text_hashes([data], name, missing=[""]) for name in text),
         data.labelsets.of_row,
         Labelsets.of(data.unknown).of_row,
     ]
@@ -60,7 +61,4 @@ def _first_of_each(data: Dataset, text: list[str], but: list[str]) -> Ints:
         table = data.source()
         for column in (column for column in table.columns if column.name in names):
             keys.append(np.array(list(map(str, table[column.position].to_pylist()))))
-    groups = np.zeros(len(data), np.int64)
-    for key in keys:
-        groups = numbered(groups * len(data) + numbered(key))
-    return first_rows(groups)
+    return reduce(split_by, keys, np.zeros(len(data), np.int64))

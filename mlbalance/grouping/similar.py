@@ -12,8 +12,8 @@ from mlbalance.core.schema import Kind
 from mlbalance.data.alignment import features_like
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import texts_of, with_corpus
-from mlbalance.duplicates.groups import connected, first_rows
-from mlbalance.duplicates.hashes import plain_text
+from mlbalance.grouping.hashes import plain_text
+from mlbalance.grouping.partitions import connected, first_rows
 from mlbalance.neighbors import Metric, Search
 from mlbalance.neighbors.coordinates import as_numbers, scaled_and_one_hot
 from mlbalance.neighbors.space import Space

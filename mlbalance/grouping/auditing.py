@@ -2,28 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.frames import frame
-from mlbalance.core.messages import ParameterError, listed
-from mlbalance.core.parameters import FEATURES, number
+from mlbalance.core.messages import Message, ParameterError, listed
+from mlbalance.core.parameters import FEATURES, number, parameter
 from mlbalance.core.schema import Kind
 from mlbalance.data.alignment import are_numbered_alike, compared_names
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS, recorded_text, text_names
-from mlbalance.duplicates.groups import (
+from mlbalance.grouping.duplicates import Duplicates
+from mlbalance.grouping.hashes import row_hashes, text_hashes
+from mlbalance.grouping.partitions import (
+    are_common,
     connected,
     first_rows,
-    in_earlier_part,
+    joined,
     numbered,
-    with_duplicates,
+    with_lone_rows,
 )
-from mlbalance.duplicates.hashes import row_hashes, text_hashes
-from mlbalance.duplicates.rule import Batches, DuplicateRule, Duplicates, has_varying_feature
-from mlbalance.duplicates.similar import similar_pairs
+from mlbalance.grouping.similar import similar_pairs
+from mlbalance.grouping.texts import has_varying_feature
+from mlbalance.grouping.together import Groups, Leaks
 
 SIMILARITY = number("above 0 and at most 1", lambda value: 0 < value <= 1, "S")
 COUNTS = ["rows", "duplicate_groups", "duplicate_rows", "conflicting_groups", "leaked_rows"]
@@ -36,7 +39,7 @@ class Audit:
     datasets: list[dict[str, Any]]  # with the keys of the command's JSON
     groups: list[Ints]  # each row's group. Duplicates share it, across the sets too.
     conflicting: list[Bools]  # whether the row's group has differing labels within its set
-    leaked: list[Bools]  # whether the row has a duplicate in an earlier set
+    leaked: list[Bools]  # whether the row has a duplicate, or its group, in an earlier set
 
     def __repr__(self) -> str:
         totals = [sum(found[key] for found in self.datasets) for key in COUNTS]
@@ -50,11 +53,46 @@ class Audit:
         return frame(self.datasets)
 
 
+class Findings(NamedTuple):
+    audit: Audit
+    duplicates: Duplicates
+    leaks: Leaks
+
+
+@dataclass(kw_only=True, eq=False)
+class Auditor(Groups):
+    """How the command and Python audit some sets."""
+
+    text: str | Sequence[str] = parameter(
+        (), TEXT_COLUMNS, "Compare this text, and not those that are guessed. Repeatable."
+    )
+    similarity: float | None = parameter(
+        None, SIMILARITY, "Also count rows whose features have this cosine."
+    )
+    ignore: Sequence[str] = parameter((), FEATURES, "Do not compare this feature. Repeatable.")
+
+    def audit(self, sets: Sequence[Dataset]) -> Findings:
+        sets = [data.with_whole_file_types() for data in sets]
+        text = text_names(self.text) or recorded_text(sets[0], self.ignore)
+        duplicates = self.duplicates(sets, text, self.ignore)
+        if not (duplicates.text or compared_names(sets[0]) or duplicates.features or self.group):
+            template = "there is no feature to compare rows by; name a column with {--text}"
+            raise sets[0].error(Message("no_features", template))
+        _check_columns(sets, duplicates.features)
+        if self.similarity is not None:
+            duplicates = _with_similar(duplicates, sets, text, self.similarity)
+        leaks = self.leaks(sets, duplicates)
+        return Findings(_counted(sets, duplicates.groups, leaks.rows), duplicates, leaks)
+
+
 def audit(
     *datasets: Dataset,
     text: str | Sequence[str] = (),
     similarity: float | None = None,
     ignore: Sequence[str] = (),
+    group: str | None = None,
+    group_pattern: str | None = None,
+    no_group: bool = False,
 ) -> Audit:
     """Find duplicate rows in a data set, and rows of later sets that occur in earlier ones.
 
@@ -63,11 +101,17 @@ def audit(
     *datasets : Dataset
         Such as the training set and then the test set.
     text : str or list of str, optional
-        These columns alone decide, whatever their case and spacing.
+        The columns of text to compare. By default, those that seem to hold sentences.
     similarity : float, optional
         Rows are also duplicates if the cosine of their features is at least this.
     ignore : list of str
         Do not compare these features.
+    group : str, optional
+        A row has also leaked if an earlier set has its value in this column.
+    group_pattern : str, optional
+        A regular expression. The group is the part of the cell that it matches.
+    no_group : bool, default False
+        Go on without `group` though the sets share an id such as `patient_id`.
 
     Returns
     -------
@@ -88,53 +132,38 @@ def audit(
     """
     if not datasets or not all(isinstance(data, Dataset) for data in datasets):
         raise ParameterError("give one or more of Dataset, from mlbalance.read or Dataset(X, Y)")
-    TEXT_COLUMNS.check("text", () if text is None else text)
-    FEATURES.check("ignore", ignore)
-    if similarity is not None:
-        SIMILARITY.check("similarity", similarity)
-    text = text_names(text) or recorded_text(datasets[0], ignore)
-    rule = DuplicateRule.of(datasets[0], text, ignore)
-    groups = find_duplicates(datasets, lambda: datasets, rule, text, similarity).groups
-    return audited(datasets, groups)
-
-
-def find_duplicates(
-    sets: Sequence[Dataset],
-    batches: Batches,
-    rule: DuplicateRule,
-    text: list[str],
-    similarity: float | None,
-) -> Duplicates:
-    """Across all the sets. `batches` has their features, even if those were left on disk."""
-    rule.check(sets[0])
-    _check_columns(sets, rule)
-    found = rule.find(batches)
-    if similarity is None:
-        return found
-    return replace(found, groups=_with_similar(found.groups, sets, rule, text, similarity))
+    auditor = Auditor(
+        text=() if text is None else text,
+        similarity=similarity,
+        ignore=ignore,
+        group=group,
+        group_pattern=group_pattern,
+        no_group=no_group,
+    )
+    auditor.check_params()
+    return auditor.recalling(datasets[0]).audit(datasets).audit
 
 
 def _with_similar(
-    groups: Ints, sets: Sequence[Dataset], rule: DuplicateRule, text: list[str], least: float
-) -> Ints:
+    exact: Duplicates, sets: Sequence[Dataset], text: list[str], least: float
+) -> Duplicates:
     """The cosine is of the features and of a text that the user named, or else of any text."""
-    first, compared = sets[0], set(rule.features)
+    first, compared = sets[0], set(exact.features)
     first = first.treating(
         [name for name in first.feature_names if name not in compared], Kind.PASSTHROUGH
     )
     first.check_features()
     if not has_varying_feature(first):
-        text = rule.text
-    hashes = [row_hashes(rule.compared(data)) + text_hashes(data, text) for data in sets]
-    equal = numbered(np.concatenate(hashes))  # only one of these is searched
-    pairs = similar_pairs([first, *sets[1:]], text, first_rows(equal), least)
-    return with_duplicates(groups, connected(equal, pairs))
+        text = text or exact.text
+    hashes = sum((text_hashes(sets, name) for name in text), row_hashes(sets, compared))
+    equal = numbered(hashes)  # only one of these is searched
+    near = connected(equal, similar_pairs([first, *sets[1:]], text, first_rows(equal), least))
+    bound = joined(exact.bound, with_lone_rows(near, are_common(equal)))
+    return replace(exact, groups=joined(exact.groups, near), bound=bound, by_chance=0)
 
 
-def audited(sets: Sequence[Dataset], groups: Ints) -> Audit:
-    sizes = list(map(len, sets))
-    is_leaked = in_earlier_part(groups, np.repeat(np.arange(len(sets)), sizes))
-    ends = np.cumsum(sizes)[:-1]
+def _counted(sets: Sequence[Dataset], groups: Ints, is_leaked: Bools) -> Audit:
+    ends = np.cumsum(list(map(len, sets)))[:-1]
     found = Audit([], np.split(groups, ends), [], np.split(is_leaked, ends))
     for data, of_set, leaked in zip(sets, found.groups, found.leaked, strict=True):
         members, conflicts = np.bincount(of_set), _conflicts(data, of_set)
@@ -164,13 +193,13 @@ def _conflicts(data: Dataset, groups: Ints) -> Bools:
     return conflicts
 
 
-def _check_columns(sets: Sequence[Dataset], rule: DuplicateRule) -> None:
+def _check_columns(sets: Sequence[Dataset], features: list[str]) -> None:
     first, *others = sets
     for other in others:
         if are_numbered_alike(first, other):
             continue  # a feature that a file does not reach is 0
-        lacking = set(rule.features) - set(other.feature_names)
-        extra = set(compared_names(other)) - {*first.feature_names, *rule.ignore}
+        lacking = set(features) - set(other.feature_names)
+        extra = set(compared_names(other)) - set(first.feature_names)
         if differing := sorted(lacking | extra):
             fault = f"it differs from {first.origin or 'the first set'} in {listed(differing)}"
             raise other.error(f"{fault}; give parts of the same data set, or ignore those features")

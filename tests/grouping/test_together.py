@@ -126,9 +126,15 @@ def test_tuned_thresholds_name_the_splitter_that_goes_on():
     assert model.fit(X, Y, groups=X.patient_id).thresholds_
 
 
-@pytest.mark.parametrize(("patients", "stops"), [(19, False), (20, True), (300, False)])
-def test_an_id_with_few_values_or_no_repeat_is_no_group(folder, patients, stops):
-    mlbalance.write(Dataset(*visits(patients=patients)), "t.arff")
+@pytest.mark.parametrize(
+    ("name", "values", "stops"),
+    [
+        *(("shop_id", 19, False), ("shop_id", 20, True), ("patient_id", 300, False)),
+        *(("patient_id", 4, False), ("patient_id", 5, True), ("participant", 5, True)),
+    ],
+)
+def test_an_id_with_few_values_or_no_repeat_is_no_group(folder, name, values, stops):
+    mlbalance.write(Dataset(*visits(name, values)), "t.arff")
     assert cli("split", "t.arff", "parts").status == stops
 
 
