@@ -433,8 +433,11 @@ def test_a_streamed_file_is_judged_as_a_whole(folder, monkeypatch):
     pd.DataFrame(table).to_parquet("t.parquet")
     loaded = cli("audit", "t.parquet", "--json").json, cli("split", "t.parquet", "p", "--json").json
     assert loaded[0]["datasets"][0]["duplicate_rows"] == 280
+    shown = cli("audit", "t.parquet").out
+    assert "by 'town', 'x', 'y'" in shown
     monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
     monkeypatch.setattr(output, "BLOCK_BYTES", 1000)
+    assert cli("audit", "t.parquet").out == shown
     assert "stay on disk" in cli("split", "t.parquet", "p").out
     assert cli("audit", "t.parquet", "--json").json == loaded[0]
     assert cli("split", "t.parquet", "p", "--json").json == loaded[1]

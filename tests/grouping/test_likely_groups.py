@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from sklearn.base import BaseEstimator
 
 import mlbalance
 from mlbalance import DataError, Dataset
@@ -51,9 +52,11 @@ def test_what_is_no_code_or_predicts_otherwise_stops_nothing():
 
 
 def test_neither_a_default_value_nor_duplicates_make_a_measurement_an_id():
-    is_default = ROW % 5 < 2
+    is_default = ROW % 7 == 0
     days = np.where(is_default, 999, np.random.default_rng(0).integers(90, size=400))
-    assert not stop_of(table(np.where(is_default, 3, ROW), days=days))
+    assert not stop_of(
+        table(days=days).assign(a=1 * is_default, b=1 * is_default, c=1 * ~is_default)
+    )
     frame = table(ROW, price=np.random.default_rng(0).integers(10**6, size=400), y=ROW / 7)
     assert not stop_of(frame.iloc[ROW // 2])
 
@@ -207,6 +210,24 @@ def test_copies_of_rows_make_no_floor_surer(floor, floor_on):
     truth, scores = truth_and_scores(8)
     once, grouped = thresholds(*truth_and_scores(1)), thresholds(truth, scores)
     assert np.abs(grouped - once).sum() < np.abs(thresholds(truth.Y, scores) - once).sum() / 2
+
+
+class Echo(BaseEstimator):
+    """Its scores are its features."""
+
+    def fit(self, X, Y):
+        return self
+
+    def predict_proba(self, X):
+        return X
+
+
+@pytest.mark.parametrize("cv", ["prefit", 3])
+def test_tuned_thresholds_keep_the_same_floor(cv):
+    truth, scores = truth_and_scores(8)
+    model = mlbalance.TunedThresholds(Echo(), cv, min_recall=0.85).fit(scores, truth.Y)
+    expected = mlbalance.tune_thresholds(truth, scores, min_recall=0.85)
+    assert model.thresholds_.values == pytest.approx(expected.values)
 
 
 def test_thresholds_asks_about_a_likely_group_only_for_a_floor(folder):
