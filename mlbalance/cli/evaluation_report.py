@@ -18,7 +18,8 @@ from mlbalance.scoring.metrics import METRICS
 
 COLUMNS = (DECIDING_METRIC, "micro_f", "macro_ap")
 MARKS = {1: ("+", "green"), -1: ("-", "red"), 0: (" ", "")}
-POOLED_KEY = "Each value is that of all held-out rows at once; AUC is the mean of the folds"
+POOLED_KEY = "Each value is that of all held-out rows at once"
+AUC_KEY = "; AUC is the mean of the folds"
 BASELINE_KEY = (
     "blind ignores the features; thresholds and weights leave the rows as they are "
     "and change the classifier"
@@ -32,7 +33,8 @@ def score_tables(
         yield Text(printable(f"{dataset} under {classifier}, {scheme}"), "bold")
         rows = [_score_row(console, case, method, metrics) for method in case]
         yield from _fitted(console, ["Method", "Rows", "MeanIR", *_titles(metrics)], rows)
-    keys = [POOLED_KEY, f"+ better, - worse than none ({test}, Holm's p < {LEVEL})"]
+    keys = [POOLED_KEY + AUC_KEY * ("macro_auc" in metrics)]
+    keys.append(f"+ better, - worse than none ({test}, Holm's p < {LEVEL})")
     keys += [BASELINE_KEY] if evaluation.baselines else []
     if evaluation.recall is not None:
         keys.append(f"The lowest recall of a neighbour search was {evaluation.recall:.3f}")

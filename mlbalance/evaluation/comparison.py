@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlbalance.core.arrays import Floats
+from mlbalance.core.arrays import Floats, Ints
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
 from mlbalance.evaluation.findings import Evaluation, Friedman, Result, Score
-from mlbalance.evaluation.fold import Outcome
-from mlbalance.evaluation.inputs import Rows
+from mlbalance.evaluation.outcomes import Outcome
 from mlbalance.evaluation.significance import (
     average_ranks,
     bootstrap_test,
@@ -22,6 +21,7 @@ from mlbalance.evaluation.significance import (
     wilcoxon,
 )
 from mlbalance.evaluation.verdict import Case
+from mlbalance.grouping.partitions import numbered
 from mlbalance.scoring.metrics import (
     METRICS,
     ChoiceTally,
@@ -65,16 +65,14 @@ class Series:
             )
         self._tallies = {}
 
-    def p_signal(self, rows: Rows) -> float:
-        """For no resampling: whether it ranks the held-out rows better than chance."""
-        tested = np.concatenate(rows.tests)
-        units = np.unique(
-            tested if rows.groups is None else rows.groups[tested], return_inverse=True
-        )[1]
-        agreement = np.concatenate([outcome.signal for outcome in self.outcomes])
-        return signal_test(
-            np.bincount(units, agreement).astype(float), shares_rows=len(rows.tests) > 1
-        )
+    def p_signal(self, units: Ints) -> float:
+        """For no resampling: whether it ranks the held-out rows better than chance.
+
+        Rows with the same unit count as one. Those beyond the last unit do not count.
+        """
+        agreement = np.concatenate([outcome.signal for outcome in self.outcomes])[: len(units)]
+        of_unit = np.bincount(numbered(units), agreement).astype(float)
+        return signal_test(of_unit, shares_rows=len(self.outcomes) > 1)
 
     def folds(self, metric: str) -> list[float]:
         return with_one_nan(outcome.metrics[metric] for outcome in self.outcomes)
@@ -91,11 +89,11 @@ class Comparison:
         dataset: str,
         classifier: str,
         series: dict[str, Series],
-        folds: int | None,
+        test_per_train: float | None,
         had_leaks: bool,
     ) -> None:
-        """Without folds there is one test set."""
-        self.series, self.folds = series, folds
+        """`test_per_train` is the ratio of their rows, or None if there is one test set."""
+        self.series, self.test_per_train = series, test_per_train
         ran = [name for name, of_method in series.items() if not of_method.error]
         # The baselines are tested apart, so that leaving them out changes no method's p-value.
         self._families = [
@@ -108,9 +106,7 @@ class Comparison:
         for name, of_method in series.items():
             self.results[name] = Result(dataset, classifier, name, error=of_method.error)
             if not of_method.error:
-                growth, mean_ir = np.mean(
-                    [(o.growth, o.mean_ir) for o in of_method.outcomes], axis=0
-                )
+                growth, mean_ir, _ = np.mean([o.training for o in of_method.outcomes], axis=0)
                 self.results[name] = replace(
                     self.results[name],
                     metrics={metric: scores[metric][name] for metric in METRICS},
@@ -123,13 +119,14 @@ class Comparison:
     def p_between(self, first: str, second: str, metric: str) -> float:
         """Corrected for the rows that folds share, but not for other comparisons."""
         one, other = self.series[first], self.series[second]
-        if self.folds:
-            return paired_t_test(one.folds(metric), other.folds(metric), 1 / (self.folds - 1))
+        if self.test_per_train:
+            return paired_t_test(one.folds(metric), other.folds(metric), self.test_per_train)
         difference = one.pooled[metric] - other.pooled[metric]
         return bootstrap_test(difference, one.resampled(metric) - other.resampled(metric))
 
     def _scores(self, metric: str) -> dict[str, Score]:
         scores, plain = {}, self.series[NONE].folds(metric)
+        has_folds = self.test_per_train is not None
         for family in self._families:
             p_none, p_blind = (
                 holm({name: self.p_between(name, to, metric) for name in family if name != to})
@@ -140,9 +137,9 @@ class Comparison:
                 values = of_method.folds(metric)
                 scores[name] = Score(
                     mean=mean_of_defined(values),
-                    sd=deviation(values if self.folds else of_method.resampled(metric)),
+                    sd=deviation(values if has_folds else of_method.resampled(metric)),
                     folds=values,
-                    p_value=paired_t_test(values, plain) if self.folds and name != NONE else None,
+                    p_value=paired_t_test(values, plain) if has_folds and name != NONE else None,
                     pooled=of_method.pooled[metric],
                     p_corrected=p_none.get(name),
                     p_blind=p_blind.get(name),

@@ -1,6 +1,5 @@
 """`evaluate`: every method and baseline on the same folds, and what follows from their scores."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import stored_values, take_columns
-from mlbalance.core.messages import Message, ParameterError, listed
+from mlbalance.core.messages import ParameterError, listed
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, Rule, one_of_metrics, parameter, whole
 from mlbalance.core.progress import track
@@ -18,14 +17,15 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS, text_names
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
-from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests
+from mlbalance.evaluation.comparison import Series
+from mlbalance.evaluation.conclusions import Design, SeriesByCase, conclusions, sharper_test
 from mlbalance.evaluation.findings import Evaluation
-from mlbalance.evaluation.fold import Outcomes, Setup
+from mlbalance.evaluation.fold import Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
+from mlbalance.evaluation.outcomes import Outcomes
 from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named, text_to_learn
-from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
@@ -35,14 +35,11 @@ DEFAULT_METHODS = (NONE, "smote:strategy=UG,percentage=100", "mlenn", "lprus", "
 DEFAULT_CLASSIFIERS = ("mlknn",)
 # With text: methods that only repeat or drop rows, and whose time is linear in the rows.
 TEXT_METHODS, TEXT_CLASSIFIER = (NONE, "mlros", "lpros", "lprus"), "ridge"
-SHARP_FOLDS, SHARP_REPEATS = 10, 3
 DECIDING_METRIC = "macro_f"  # it weighs every label alike, which is the aim of balancing
 METRIC = one_of_metrics(*METRICS)
 METRIC_NAMES = Rule(
     "a list of one or more names", lambda value: not isinstance(value, str) and bool(value)
 )
-
-SeriesByCase = dict[tuple[str, str], dict[str, Series]]  # by data set and classifier, then method
 
 
 def evaluate(
@@ -227,33 +224,12 @@ def _conclusions(
     setup: Setup,
     plan: Plan,
 ) -> Evaluation:
-    evaluation, metric = Evaluation(), plan.metrics[0]
+    designs = {name: _design(given[name], rows, setup, plan) for name, rows in sets.items()}
     baselines = BASELINES if setup.baselines else ()
-    folds = None if setup.bootstrap else plan.folds
-    no_features = [*text_names(plan.text), *plan.ignore]
-    for (name, classifier), of_method in series.items():
-        case = Comparison(name, classifier, of_method, folds, had_leaks=sets[name].leaked > 0)
-        if math.isnan(case.results[NONE].value(metric)):
-            template = "no held-out row has a label that {title} counts; give another {--metric}"
-            raise given[name].error(Message("no_value", template, title=METRICS[metric]))
-        evaluation += [case.results[method] for method in methods]
-        evaluation.baselines += [case.results[baseline] for baseline in baselines]
-        evidence = Evidence(
-            of_method[NONE].p_signal(sets[name]),
-            case.p_between,
-            _sharper_test(setup.bootstrap, plan.folds, plan.repeats),
-            list(
-                unread_text(given[name], but=[*no_features, str(plan.recalling(given[name]).group)])
-            ),
-        )
-        evaluation.verdicts.append(verdict(case.results, metric, evidence))
-        for method in (*methods, *baselines):
-            if not of_method[method].error:
-                evaluation.label_f[name, classifier, method] = of_method[method].label_f
+    evaluation = conclusions(series, designs, methods, baselines, plan.metrics[0])
     if plan.search != "exact":
         runs = [run for of_method in series.values() for run in of_method.values()]
-        evaluation.recall = min(outcome.recall for run in runs for outcome in run.outcomes)
-    evaluation.friedman = list(friedman_tests(evaluation, metric))
+        evaluation.recall = min(outcome.training.recall for run in runs for outcome in run.outcomes)
     evaluation.notes = list(warnings_of(evaluation, sets))
     evaluation.preparation = {
         name: list(preparation(rows, plan.scale)) for name, rows in sets.items()
@@ -261,6 +237,19 @@ def _conclusions(
     if setup.bootstrap:
         evaluation.leaked_rows = {name: rows.leaked for name, rows in sets.items()}
     return evaluation
+
+
+def _design(given: Dataset, rows: Rows, setup: Setup, plan: Plan) -> Design:
+    tested = np.concatenate(rows.tests)
+    no_features = [*text_names(plan.text), *plan.ignore, str(plan.recalling(given).group)]
+    return Design(
+        given.origin,
+        test_per_train=None if setup.bootstrap else 1 / (plan.folds - 1),
+        units=tested if rows.groups is None else rows.groups[tested],
+        sharper_test=sharper_test(1 if setup.bootstrap else plan.folds, plan.repeats),
+        caveats=list(unread_text(given, but=no_features)),
+        had_leaks=rows.leaked > 0,
+    )
 
 
 def _with_shared_work(rows: Rows, setup: Setup) -> Rows:
@@ -281,15 +270,6 @@ def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
         and any(model.uses_neighbors for model in setup.classifiers.values())
         and not np.isnan(stored_values(take_columns(rows.data.X, numbers))).any()
     )
-
-
-def _sharper_test(has_test_set: bool, folds: int, repeats: int) -> str:
-    if has_test_set:
-        return "A larger test set, or cross-validation, may tell."
-    if folds >= SHARP_FOLDS and repeats >= SHARP_REPEATS:
-        return "Only more rows can tell."
-    more = f"{{--folds:{max(folds, SHARP_FOLDS)}}} and {{--repeats:{max(repeats, SHARP_REPEATS)}}}"
-    return Message("hint", f"Run it again with {more}.")
 
 
 def _gather(

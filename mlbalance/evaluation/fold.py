@@ -1,9 +1,8 @@
 """One method on one fold. Resampling, scaling and tuning see only the training rows."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,22 +16,20 @@ from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGH
 from mlbalance.evaluation.classifiers import Classifier, Task
 from mlbalance.evaluation.inputs import Rows, held_out_rows
 from mlbalance.evaluation.methods import Method, apply
+from mlbalance.evaluation.outcomes import HeldOut, Outcome, Outcomes, Training
+from mlbalance.grouping.partitions import numbered
 from mlbalance.neighbors.deep import using
 from mlbalance.scoring.metrics import (
     OF_CHOICES,
     Choices,
-    ChoiceTally,
     Curves,
     Ranking,
     Scorers,
-    Tally,
     Truth,
-    metrics_from,
     scorers_of,
 )
 from mlbalance.scoring.predictions import Prediction
 
-BOOTSTRAP_SAMPLES = 300
 NO_WEIGHTS = "this classifier has no class weights"
 
 
@@ -45,26 +42,10 @@ class Setup:
     search: str
     seed: int
     baselines: bool
-    bootstrap: bool  # with one test set, there are no folds to show the variance
+    bootstrap: bool
 
     def task(self, train: Dataset, test_features: Matrix) -> Task:
         return Task(train, test_features, self.scale, self.seed % 2**32, self.search)
-
-
-class Outcome(NamedTuple):
-    """A method or a baseline under one classifier on one fold."""
-
-    metrics: dict[str, float]
-    tallies: dict[tuple[str, ...], Tally]
-    resampled: list[dict[str, float]]  # the metrics of each bootstrap sample
-    growth: float
-    mean_ir: float
-    recall: float  # the lowest of its approximate searches
-    signal: Floats | None = None  # with no resampling: each test row's evidence of a good ranking
-
-
-# By classifier and method, the outcome or the reason that there is none.
-Outcomes = dict[tuple[str, str], Outcome | str]
 
 
 def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> Outcomes:
@@ -92,9 +73,8 @@ class _Fold:
         self.task = setup.task(self.train, rows.data.X[test])
         self.growth = len(self.train) / len(train)
         groups = np.arange(len(rows.data)) if rows.groups is None else rows.groups
-        self.train_groups, self.test_groups = (
-            np.unique(groups[part], return_inverse=True)[1] for part in (train, test)
-        )
+        self.train_groups = numbered(groups[train])
+        self.held_out = HeldOut(self.truth, numbered(groups[test]), setup.seed, setup.bootstrap)
 
     def resampled(self, name: str) -> Outcomes:
         found: Outcomes = {}
@@ -111,9 +91,7 @@ class _Fold:
         thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
-            scorers = scorers_of(self.truth, prediction)
-            signal = Ranking(self.truth, prediction).agreement_by_row()
-            outcome = self._scored(scorers)._replace(signal=signal)
+            outcome = self._outcome_of(prediction, with_signal=True)
             found[key, name], found[key, BLIND] = outcome, blind
             if not self.setup.baselines:
                 continue
@@ -121,7 +99,8 @@ class _Fold:
                 found[key, THRESHOLDS] = threshold
             else:
                 tuned = Choices(self.truth, prediction.thresholded(threshold))
-                found[key, THRESHOLDS] = self._scored(scorers | {OF_CHOICES: tuned.tally})
+                scorers = scorers_of(self.truth, prediction) | {OF_CHOICES: tuned.tally}
+                found[key, THRESHOLDS] = self._scored(scorers)
             try:
                 weighted = classifier.predict_balanced(self.task)
                 found[key, WEIGHTS] = self._outcome_of(weighted) if weighted else NO_WEIGHTS
@@ -155,30 +134,13 @@ class _Fold:
             key: failed.get(key) or baselines.tuned_thresholds(curves[key]) for key in classifiers
         }
 
-    def _outcome_of(self, prediction: Prediction) -> Outcome:
-        return self._scored(scorers_of(self.truth, prediction))
+    def _outcome_of(self, prediction: Prediction, with_signal: bool = False) -> Outcome:
+        return self.held_out.outcome(prediction, self._training(), with_signal)
 
     def _scored(self, scorers: Scorers) -> Outcome:
-        def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:
-            return {names: scorer(weights) for names, scorer in scorers.items()}
+        return self.held_out.scored(scorers, self._training())
 
-        whole = tallies(np.ones(len(self.truth)))
-        resampled = [metrics_from(tallies(weights)) for weights in self._bootstrap_samples()]
+    def _training(self) -> Training:
         facts = [*self.facts, *self.task.search_facts()]
         recall = min((fact.values["recall"] for fact in facts if fact.code == "search"), default=1)
-        mean_ir = self.train.measures.mean_ir
-        as_fold = {
-            names: replace(tally, is_fold=True)
-            for names, tally in whole.items()
-            if isinstance(tally, ChoiceTally) and not self.setup.bootstrap
-        }
-        return Outcome(
-            metrics_from(whole | as_fold), whole, resampled, self.growth, mean_ir, recall
-        )
-
-    def _bootstrap_samples(self) -> Iterator[Floats]:
-        """How often each test row is drawn. A group is drawn whole, and all methods draw alike."""
-        rng, count = np.random.default_rng(self.setup.seed), self.test_groups.max() + 1
-        for _ in range(BOOTSTRAP_SAMPLES if self.setup.bootstrap else 0):
-            drawn = np.bincount(rng.integers(count, size=count), minlength=count)
-            yield drawn[self.test_groups].astype(float)
+        return Training(self.growth, self.train.measures.mean_ir, recall)

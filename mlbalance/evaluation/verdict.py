@@ -19,6 +19,7 @@ PLAIN_SIGNAL = 0.6  # an AUC that is not called chance just because the rows are
 SMALL_GAIN = 0.02  # as a share of the score with no resampling
 WON_BY_BLIND = ("recall",)  # by giving every label to every row
 REMEDIES = {THRESHOLDS: "tune thresholds", WEIGHTS: "weight the classes"}
+ORIGINAL = "the original data"  # in a sentence, "none" would read as "no method"
 ADVISED, TOO_FEW_ROWS, NO_GAIN, NO_SIGNAL = "advised", "too_few_rows", "no_gain", "no_signal"
 
 
@@ -91,7 +92,8 @@ class _Judge:
 
     @property
     def best_score(self) -> str:
-        return f"{self.winner} has the best {self.title} ({self.figure(self.winner)})"
+        name = f"{ORIGINAL} ({NONE})" if self.winner == NONE else self.winner
+        return f"{name} has the best {self.title} ({self.figure(self.winner)})"
 
     def helps(self, name: str) -> bool:
         """A remedy changes no row and risks little, so for it the plain t-test is enough."""
@@ -119,8 +121,8 @@ class _Judge:
         best = ", the best score" if first == self.winner else ""
         if first != self.winner:
             yield (
-                f"{self.best_score}, but is not advised: its lead over none varies so much that "
-                f"it may be chance ({self.p_value(self.winner)})."
+                f"{self.best_score}, but is not advised: its lead over {ORIGINAL} varies so much "
+                f"that it may be chance ({self.p_value(self.winner)})."
             )
             yield self.evidence.sharper_test
         if first in REMEDIES:
@@ -134,6 +136,14 @@ class _Judge:
                 yield (
                     f"If you can, {REMEDIES[second]} instead: that does about as well "
                     f"({self.figure(second)}) with no new rows."
+                )
+        for name in advised:
+            if not effect(self.case, name, self.metric):
+                yield (
+                    f"The gain of {name} has no + in the table, as it fails the corrected test "
+                    f"({self.p_value(name)}). It passes the plain t-test "
+                    f"(p = {self.case[name].metrics[self.metric].p_value:.3f}), which is enough "
+                    "for a step that changes no row."
                 )
 
     def gain_of_resampler(self, name: str, best: str = "") -> str:
@@ -150,13 +160,14 @@ class _Judge:
         plain = self.signed_score(NONE)
         if self.signed_score(self.winner) - plain > SMALL_GAIN * abs(plain):
             return TOO_FEW_ROWS, [
-                f"Too few rows to tell. {self.best_score}, against {self.figure(NONE)} for none, "
-                f"but is not advised, as that lead may be chance ({self.p_value(self.winner)}).",
+                f"Too few rows to tell. {self.best_score}, against {self.figure(NONE)} for "
+                f"{ORIGINAL}, but is not advised, as that lead may be chance "
+                f"({self.p_value(self.winner)}).",
                 self.evidence.sharper_test,
             ]
         if len(self.options) <= 1 + (BLIND in self.options):
-            return NO_GAIN, [f"{self.best_score}, but no resampler was compared."]
-        small = f", but that is hardly better than none ({self.figure(NONE)})"
+            return NO_GAIN, [f"No resampler was compared, and {self.best_score}."]
+        small = f", but that is hardly better than {ORIGINAL} ({self.figure(NONE)})"
         return NO_GAIN, [
             f"Nothing clearly helped: {self.best_score}{small * (self.winner != NONE)}.",
             "Use the data as it is.",
@@ -168,11 +179,11 @@ class _Judge:
             return TOO_FEW_ROWS, [
                 "Too few rows to tell whether the features say anything: "
                 f"the macro AUC of {auc:.3f} may be chance.",
-                f"{self.best_score}, but for that reason nothing is advised. Add rows.",
+                f"So nothing is advised, though {self.best_score}. Add rows.",
             ]
         return NO_SIGNAL, [
             "Nothing here learns from the features: their ranking of the rows is no clearly better "
             f"than chance (macro AUC {auc:.3f}).",
-            f"{self.best_score}, but any lead then comes from guessing, so nothing is advised.",
+            f"Any lead then comes from guessing, so nothing is advised, though {self.best_score}.",
             "Look for better features, more rows or another classifier.",
         ]

@@ -12,9 +12,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from mlbalance.core.messages import MLBalanceError, missing_extra, quoted
-from mlbalance.evaluation.fold import Outcomes, Setup, run_fold
+from mlbalance.evaluation.fold import Setup, run_fold
 from mlbalance.evaluation.inputs import Rows
 from mlbalance.evaluation.methods import Method
+from mlbalance.evaluation.outcomes import Outcomes
 
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120  # a cluster may start its workers only when there is work

@@ -129,6 +129,12 @@ def test_too_few_folds_give_the_way_to_a_sharper_test_and_a_recipe_to_try(folder
     assert sharper["method"] == verdict["best"]
 
 
+def test_the_key_speaks_of_auc_only_where_the_table_has_it(folder):
+    options = "evaluate", "in.arff", "--jobs=1", "--folds=2", "--method=none", "--no-baselines"
+    assert "AUC is the mean" not in cli(*options).out
+    assert "AUC is the mean" in cli(*options, "--metric=macro_auc").out
+
+
 def test_the_report_says_what_was_done_to_the_data(folder):
     def facts(*options):
         report = cli(

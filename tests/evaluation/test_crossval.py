@@ -57,7 +57,7 @@ def test_nothing_of_the_test_rows_reaches_a_training_set(photos, method, monkeyp
     def altered(data):
         return with_values(data, X=data.X * [1000, 1, 1, 1, 1, 1], Y=1 - data.Y)
 
-    monkeypatch.setattr("mlbalance.evaluation.fold.BOOTSTRAP_SAMPLES", 2)
+    monkeypatch.setattr("mlbalance.evaluation.outcomes.BOOTSTRAP_SAMPLES", 2)
     train, test = photos.take(np.arange(300)), photos.take(np.arange(300, 400))
     plain = training_sets(train, test)
     assert [len(Y) for Y, *_ in plain[:4]] == [200, 200, 200, 300]  # three inner folds come first

@@ -3,7 +3,9 @@
 import pytest
 
 from mlbalance import Result
+from mlbalance.core.messages import with_flags
 from mlbalance.evaluation.comparison import friedman_tests
+from mlbalance.evaluation.conclusions import sharper_test
 from mlbalance.evaluation.findings import Evaluation, Score
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.scoring.metrics import METRICS
@@ -48,11 +50,11 @@ def test_on_a_loss_the_lowest_is_advised():
     ("results", "finding", "best", "words"),
     [
         ([result("a", 0.5, UNCLEAR, p_plain=0.001)], "too_few_rows", "a", "Too few rows to tell"),
-        ([result("a", 0.405, UNCLEAR)], "no_gain", "a", "hardly better than none"),
+        ([result("a", 0.405, UNCLEAR)], "no_gain", "a", "hardly better than the original"),
         ([result("a", 0.35)], "no_gain", "none", "Use the data as it is"),
         ([result("thresholds", 0.4, UNCLEAR)], "no_gain", "none", "Use the data as it is"),
         ([result("a", 0.5), result("blind", 0.6)], "no_gain", "blind", "features say something"),
-        ([Result("d", "c", "a", error="it broke")], "no_gain", "none", "no resampler was compared"),
+        ([Result("d", "c", "a", error="it broke")], "no_gain", "none", "No resampler was compared"),
     ],
 )
 def test_without_a_clear_gain_it_says_which_case_it_is(results, finding, best, words):
@@ -114,6 +116,32 @@ def test_a_remedy_is_advised_where_it_does_as_well(rival, p_between, advised):
     found = judged(result("a", 0.5), rival, p_between=p_between)
     assert (found.method, found.advised) == ("a", advised)
     assert ("no new rows" in found.text) == (len(advised) == 2)
+
+
+def test_a_remedy_that_is_advised_with_no_plus_in_the_table_says_why():
+    text = judged(result("thresholds", 0.6, 0.2, p_plain=0.03)).text
+    assert "thresholds has no + in the table, as it fails the corrected test (p = 0.200)" in text
+    assert "passes the plain t-test (p = 0.030)" in text
+    assert "+" not in judged(result("thresholds", 0.6, CLEAR, p_plain=0.03)).text
+
+
+@pytest.mark.parametrize("p_signal", [SIGNAL, NO_SIGNAL])
+def test_no_resampling_is_not_called_none_alone_in_a_sentence(p_signal):
+    text = judged(result("a", 0.35), p_signal=p_signal).text
+    assert "the original data (none) has the best macro-F (0.400)" in text
+
+
+@pytest.mark.parametrize(
+    ("folds", "repeats", "advice"),
+    [
+        (3, 1, "Run it again with --folds 10 and --repeats 3."),
+        (10, 1, "Run it again with --repeats 3."),
+        (5, 4, "Run it again with --folds 10."),
+        (20, 3, "Only more rows can tell."),
+    ],
+)
+def test_a_sharper_test_names_only_the_options_that_would_change(folds, repeats, advice):
+    assert with_flags(sharper_test(folds, repeats)) == advice
 
 
 def test_the_better_method_ranks_first_on_gains_and_on_losses():
