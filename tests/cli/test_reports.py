@@ -171,10 +171,12 @@ def test_each_warning_is_one_line_with_a_remedy(tmp_path, command, labelsets, wa
     assert "; " in found and f"mlbalance: warning: {found}" in ran.err.splitlines()
 
 
-@pytest.mark.parametrize(("option", "growth"), [("--ratio=3", "4.5"), ("--target=b=10", "3.2")])
-def test_large_growth_is_a_note_and_passes_strict(tmp_path, option, growth):
+@pytest.mark.parametrize(
+    ("options", "growth"), [(["--ratio=3"], "4.5"), (["--target=a=7", "--target=b=7"], "3.5")]
+)
+def test_large_growth_is_a_note_and_passes_strict(tmp_path, options, growth):
     rows = [f"{at * at + 0.5},{labelset}" for at, labelset in enumerate([A, A, A, B])]
-    ran = cli("smote", option, arff_file(tmp_path, ["x real"], rows), "--dry-run", "--strict")
+    ran = cli("smote", *options, arff_file(tmp_path, ["x real"], rows), "--dry-run", "--strict")
     assert (ran.status, ran.err) == (0, "") and f"{growth} times the size" in ran.out
 
 
