@@ -2,17 +2,21 @@
 
     python -m benchmarks.evaluating auto [SET...]      `auto` against the default `evaluate`
     python -m benchmarks.evaluating memory             on 30,000 labels
+    python -m benchmarks.evaluating program            what we add to the runs of Weka's J48
 
-Times are CPU seconds, which other work on the machine disturbs least.
+But for the last, times are CPU seconds, which other work on the machine disturbs least.
 """
 
 import os
+import shlex
 import subprocess
 import sys
+import time
 
 from benchmarks.markdown import header, row
 from benchmarks.mulan import SMALL
 from benchmarks.speed import FOLDER, data
+from benchmarks.weka import j48_command
 
 
 def cost(command, name):
@@ -42,6 +46,23 @@ def memory():
         row(f"`{command}`", *(f"{figure:.0f}" for figure in cost(command, "extreme")))
 
 
+def program():
+    """The default methods and baselines on yeast, in three folds. bash times each run."""
+    log = FOLDER / "runs.txt"
+    log.unlink(missing_ok=True)
+    timed = shlex.join(["bash", "-c", 'TIMEFORMAT=%R; { time "$@"; } 2>>"$0"', str(log)])
+    words = ["evaluate", str(data("yeast")), "--folds=3", "--jobs=1", "--quiet"]
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "mlbalance", *words, f"--classifier=run:{timed} {j48_command()}"],
+        check=True,
+    )
+    whole, runs = time.perf_counter() - start, list(map(float, log.read_text().split()))
+    header("Runs", "Their seconds", "Ours", "We add")
+    ours = whole - sum(runs)
+    row(str(len(runs)), f"{sum(runs):.1f}", f"{ours:.1f}", f"{ours / sum(runs):.1%}")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    {"auto": auto, "memory": memory}[sys.argv[1]](*sys.argv[2:])
+    {"auto": auto, "memory": memory, "program": program}[sys.argv[1]](*sys.argv[2:])

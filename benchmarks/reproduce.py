@@ -10,6 +10,7 @@ import numpy as np
 import mlbalance
 from benchmarks.markdown import header, row
 from benchmarks.mulan import real
+from benchmarks.weka import j48_command
 from mlbalance.evaluation.significance import average_ranks, wilcoxon
 
 STRATEGIES = {"none": "none"} | {s: f"smote:strategy={s},gap=row" for s in ("OG", "PG", "UG")}
@@ -93,22 +94,28 @@ def figure(value):
 
 
 def mlenn():
+    mlenn_under({"J48": f"run:{j48_command()}"})
+    mlenn_under({name: name for name in ("br", "clr", "rakel")})
+
+
+def mlenn_under(classifiers):
     methods, metrics = ["none", "mlenn", "lprus"], ["accuracy", "macro_f", "micro_f"]
     as_published = {
         "methods": ["none", "mlenn:min_rows=0", "lprus:min_rows=0"],
         "group_duplicates": False,
+        "baselines": False,
+        "folds": 5,
+        "repeats": 2,
     }
     header("Set", "Classifier", *(f"{metric}: {' / '.join(methods)}" for metric in metrics))
     scores = []
     for name in ("emotions", "yeast", "enron", "corel5k"):
         data = mlbalance.read(real(name))
-        for classifier in ("br", "clr", "rakel"):
+        for classifier, spec in classifiers.items():
             if (name, classifier) in TOO_COSTLY:
                 row(name, classifier, *["left out for its cost"] * len(metrics))
                 continue
-            results = mlbalance.evaluate(
-                data, **as_published, classifiers=[classifier], folds=5, repeats=2, n_jobs=-1
-            )
+            results = mlbalance.evaluate(data, **as_published, classifiers=[spec], n_jobs=-1)
             scores.append([[each.metrics[metric].mean for each in results] for metric in metrics])
             row(name, classifier, *(" / ".join(map(figure, each)) for each in scores[-1]))
 

@@ -18,6 +18,7 @@ from mlbalance.evaluation.cross_validation import DECIDING_METRIC, METRIC, TEXT_
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.methods import Method, traced
 from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
+from mlbalance.formats.registry import FORMAT
 from mlbalance.grouping.together import Grouping
 from mlbalance.resamplers.base import ComparesText, Randomized, Resampler, documented
 from mlbalance.resamplers.shared.amounts import budget
@@ -91,6 +92,9 @@ class Auto(ComparesText, Randomized, Grouping):
     folds: int = parameter(10, whole(2), "Number of folds.")
     repeats: int = parameter(1, whole(1), "Times to repeat, with other folds.")
     scheduler: str | None = parameter(None, ANYTHING, "Run the folds on this Dask cluster.", "")
+    to: str | None = parameter(
+        None, FORMAT, "The format of the files that a run: program gets.", ""
+    )
 
     def check_params(self) -> None:
         super().check_params()
@@ -126,6 +130,7 @@ class Auto(ComparesText, Randomized, Grouping):
         self.check_original(data, has_groups=self.group is not None)
 
     def _prepare_and_choose(self, data: Dataset) -> Resampling:
+        self._given = data
         self._groups = None if self.group is None else self.codes([data])
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
@@ -156,6 +161,7 @@ class Auto(ComparesText, Randomized, Grouping):
             random_state=seed,
             n_jobs=self.n_jobs,
             scheduler=self.scheduler,
+            to=self.to,
         )
         (verdict,) = evaluation.verdicts
         warnings = [note for note in evaluation.notes if note.code == "method_failed"]
@@ -193,17 +199,20 @@ class Auto(ComparesText, Randomized, Grouping):
             if groups is None or len(np.unique(groups[inside])) >= self.folds:
                 rows = rows[inside]
         sample = data.take(rows)
-        if self._groups is None:
-            return sample
-        column = data.column_of(str(self.group))
-        # So its values are looked for among the texts.
-        assert data.kinds[column] == Kind.PASSTHROUGH
-        return sample.with_parts(texts={**sample.texts, column: self._groups[rows].astype(object)})
+        if groups is not None:
+            column = data.column_of(str(self.group))
+            # So its values are looked for among the texts.
+            assert data.kinds[column] == Kind.PASSTHROUGH
+            sample = sample.with_parts(texts={**sample.texts, column: groups[rows].astype(object)})
+        sample.part_of = self._given, rows
+        return sample
 
 
 @dataclass(kw_only=True, eq=False)
 class WithinBudget(Resampler):
     """A method that fails if it adds too many rows, and so cannot be chosen."""
+
+    _needs_features = True
 
     steps: Method
     percentage: float

@@ -181,6 +181,7 @@ FLAGS = [
     if option.opts[0][0] == "-"
     and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_APART
 ]
+FLAGS.remove(("evaluate", "--to"))  # it needs a program; test_program.py has it
 FLAGS.remove(("split", "--search"))  # it finds the same rows here; test_experiment.py has it
 
 

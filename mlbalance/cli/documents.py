@@ -1,6 +1,6 @@
 """The JSON reports. Users' programs read the keys that docs/scripting.md lists."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from mlbalance.data.resampling import Resampling
 from mlbalance.version import __version__
 
 if TYPE_CHECKING:  # `stats` need not wait for these
+    from mlbalance.evaluation.classifiers import Classifier
     from mlbalance.evaluation.findings import Evaluation, Result
     from mlbalance.resamplers.base import Resampler
     from mlbalance.splitting.parts import Parts
@@ -90,7 +91,9 @@ def shared_keys(warnings: Sequence[Message]) -> dict[str, Any]:
 
 
 def evaluation_document(
-    evaluation: "Evaluation", recipes: Sequence[Sequence[Any]]
+    evaluation: "Evaluation",
+    recipes: Sequence[Sequence[Any]],
+    classifiers: Mapping[str, "Classifier"],
 ) -> dict[str, Any]:
     """`recipes` has those of each verdict."""
     return {
@@ -109,6 +112,11 @@ def evaluation_document(
         "leaks": [
             {"dataset": dataset, "leaked_rows": rows}
             for dataset, rows in evaluation.leaked_rows.items()
+        ],
+        "programs": [
+            {"classifier": name, "command": classifier.command}
+            for name, classifier in classifiers.items()
+            if classifier.command
         ],
         "friedman": [test._asdict() for test in evaluation.friedman],
     } | ({} if evaluation.recall is None else {"search": {"recall": evaluation.recall}})

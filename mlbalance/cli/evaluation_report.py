@@ -1,16 +1,17 @@
 """An evaluation as tables and sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from mlbalance.cli.label_report import figure, labels_table
 from mlbalance.cli.tables import Cell, prose, table
-from mlbalance.core.messages import printable, with_flags
-from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
+from mlbalance.core.messages import counted, printable, with_flags
+from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE, THRESHOLDS
+from mlbalance.evaluation.classifiers import Classifier
 from mlbalance.evaluation.cross_validation import DECIDING_METRIC
-from mlbalance.evaluation.findings import Evaluation, Friedman, Verdict
+from mlbalance.evaluation.findings import Evaluation, Friedman, Result, Verdict
 from mlbalance.evaluation.fold import NO_WEIGHTS
 from mlbalance.evaluation.significance import FEWEST_FOR_WILCOXON, LEVEL
 from mlbalance.evaluation.verdict import Case, effect
@@ -20,22 +21,28 @@ COLUMNS = (DECIDING_METRIC, "micro_f", "macro_ap")
 MARKS = {1: ("+", "green"), -1: ("-", "red"), 0: (" ", "")}
 POOLED_KEY = "Each value is that of all held-out rows at once"
 AUC_KEY = "; AUC is the mean of the folds"
-BASELINE_KEY = (
-    "blind ignores the features; thresholds and weights leave the rows as they are "
-    "and change the classifier"
-)
+BLIND_KEY = "blind ignores the features"
+REMEDY_KEY = "; thresholds and weights leave the rows as they are and change the classifier"
 
 
 def score_tables(
-    console: Console, evaluation: Evaluation, metrics: Sequence[str], scheme: str, test: str
+    console: Console,
+    evaluation: Evaluation,
+    metrics: Sequence[str],
+    schemes: Mapping[str, str],
+    classifiers: Mapping[str, Classifier],
 ) -> Iterator[RenderableType]:
+    """`schemes` says for each set how it was tested."""
     for (dataset, classifier), case in evaluation.cases().items():
-        yield Text(printable(f"{dataset} under {classifier}, {scheme}"), "bold")
+        yield Text(printable(f"{dataset} under {classifier}, {schemes[dataset]}"), "bold")
         rows = [_score_row(console, case, method, metrics) for method in case]
         yield from _fitted(console, ["Method", "Rows", "MeanIR", *_titles(metrics)], rows)
     keys = [POOLED_KEY + AUC_KEY * ("macro_auc" in metrics)]
-    keys.append(f"+ better, - worse than none ({test}, Holm's p < {LEVEL})")
-    keys += [BASELINE_KEY] if evaluation.baselines else []
+    tests = " or ".join(dict.fromkeys(_test_of(case[NONE]) for case in evaluation.cases().values()))
+    keys.append(f"+ better, - worse than none ({tests}, Holm's p < {LEVEL})")
+    if baselines := {result.method for result in evaluation.baselines}:
+        keys.append(BLIND_KEY + REMEDY_KEY * (THRESHOLDS in baselines))
+    keys += [f"{name} is run:{each.command}" for name, each in classifiers.items() if each.command]
     if evaluation.recall is not None:
         keys.append(f"The lowest recall of a neighbour search was {evaluation.recall:.3f}")
     yield from (Text(line, "dim") for key in keys for line in prose(console, key))
@@ -88,8 +95,15 @@ def verdict_lines(console: Console, case: Case, verdict: Verdict, where: str = "
 
 
 def folding(folds: int, repeats: int, group: str | None) -> str:
-    scheme = f"{repeats} x {folds} folds" if repeats > 1 else f"{folds} folds"
+    if folds == 1:
+        scheme = counted(repeats, "test part")
+    else:
+        scheme = f"{repeats} x {folds} folds" if repeats > 1 else f"{folds} folds"
     return f"{scheme}, grouped by {group}" if group else scheme
+
+
+def _test_of(result: Result) -> str:
+    return "corrected t-test" if result.metrics[DECIDING_METRIC].folds[1:] else "paired bootstrap"
 
 
 def _titles(metrics: Sequence[str]) -> list[str]:

@@ -80,12 +80,14 @@ class Experiment:
             writer.output.write(writer.chunks(Rows(resampling, description)))
             if part in method_of:
                 train, test = (
-                    str(paths[number, p].relative_to(folder.path)) for p in (part, "test")
+                    paths[number, p].relative_to(folder.path).as_posix() for p in (part, "test")
                 )
                 mean_ir = resampling.measures.mean_ir
                 figures = len(resampling), None if math.isnan(mean_ir) else mean_ir
                 self.entries.append(Entry(fold.repeat, fold.number, method, train, test, *figures))
         self.warnings += sets.warnings()
+        written = {paths[key]: out.temporary for key, out in outputs.items() if out.temporary}
+        self.run.outputs.require(lambda: folder.refuse_old_scores(written))
 
         if self.splitter.folds:
             first = [paths[number, "test"] for number in range(self.splitter.folds)]
@@ -106,7 +108,7 @@ class Experiment:
                 {"method": method, "rows": float(rows.mean()), "mean_ir": mean_of_defined(mean_ir)}
                 for method, rows, mean_ir in self._by_method()
             ],
-            "index": [entry._asdict() for entry in self.entries],
+            "index": [entry._asdict() | {"scores": entry.scores} for entry in self.entries],
         }
 
     def table(self, console: Console) -> RenderableType:

@@ -41,17 +41,21 @@ class Recipes:
     unused: Sequence[str]  # the columns that no method may compare
 
     def of(
-        self, verdict: Verdict, classifier: Classifier, methods: Mapping[str, Method]
+        self, verdict: Verdict, classifier: Classifier | None, methods: Mapping[str, Method | None]
     ) -> list[Recipe]:
-        """Where the rows are too few to tell, those of the best option, which is worth a try."""
+        """Where the rows are too few to tell, those of the best option, which is worth a try.
+
+        A classifier that trained elsewhere is None, and so is a method that is known only by name.
+        """
         is_open = verdict.finding == TOO_FEW_ROWS and verdict.best not in (NONE, BLIND)
         found: list[Recipe] = []
         for option in [str(verdict.best)] if is_open else verdict.advised:
             if option == THRESHOLDS:
-                found += self._thresholds()
+                found += self._thresholds(in_python=not (classifier and classifier.command))
             elif option == WEIGHTS:
+                assert classifier is not None
                 found += self._weights(classifier)
-            elif command := self.command(methods[option]):
+            elif (method := methods[option]) and (command := self.command(method)):
                 found.append(Recipe(option, "resample the training rows only", "sh", [command]))
             else:
                 lines = ["X, Y = your_resampler.fit_resample(X, Y)"]
@@ -83,11 +87,13 @@ class Recipes:
             source = made
         return " && ".join(commands)
 
-    def _thresholds(self) -> Iterator[Recipe]:
-        wrapped = ["model = mlbalance.TunedThresholds(model).fit(X, Y)"]
-        yield Recipe(THRESHOLDS, "wrap a scikit-learn model", "python", wrapped)
+    def _thresholds(self, in_python: bool) -> Iterator[Recipe]:
+        title = "save your model's scores for rows that it has not seen"
+        if in_python:
+            wrapped = ["model = mlbalance.TunedThresholds(model).fit(X, Y)"]
+            yield Recipe(THRESHOLDS, "wrap a scikit-learn model", "python", wrapped)
+            title = "Or save any model's scores for rows that it has not seen"
         paths = [f"validation{output_suffix(self.file)}", "scores.csv", "thresholds.json"]
-        title = "Or save any model's scores for rows that it has not seen"
         yield Recipe(THRESHOLDS, title, "sh", [self._line(["thresholds"], paths)])
 
     def _weights(self, classifier: Classifier) -> Iterator[Recipe]:

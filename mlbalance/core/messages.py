@@ -11,6 +11,7 @@ _KEYWORDS = {
     "--seed": "random_state",
     "--jobs": "n_jobs",
     "--label-xml": "labels",
+    "--no-baselines": "baselines=False",
     "--no-group": "no_group=True",
     "--no-group-duplicates": "group_duplicates=False",
 }

@@ -19,6 +19,8 @@ from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, Message, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 
+_OF_THE_FILE = ("source", "file", "part_of")
+
 
 class OnDisk(Protocol):
     """The features of a large file, which are read some rows at a time."""
@@ -73,6 +75,9 @@ class Dataset:
     # Gives the table that the features came from, for a writer: X may not hold its cells whole.
     source: Callable[[], Table] | None = None
     on_disk: OnDisk | None = None  # if so, X and `texts` lack most features
+    # For a program that needs these rows as a file. No copy keeps either.
+    file: Callable[[], Any] | None = None  # gives the `DataFile` that they were read from
+    part_of: "tuple[Dataset, Ints] | None" = None  # the set that they were sampled from, and where
 
     def __init__(
         self,
@@ -120,7 +125,7 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         """The source's table holds its whole file, and stays behind."""
-        return {name: value for name, value in vars(self).items() if name != "source"}
+        return {name: part for name, part in vars(self).items() if name not in _OF_THE_FILE}
 
     __setstate__ = migrations.restore_dataset
 

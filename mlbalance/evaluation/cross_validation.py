@@ -1,14 +1,14 @@
 """`evaluate`: every method and baseline on the same folds, and what follows from their scores."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mlbalance.core.arrays import stored_values, take_columns
-from mlbalance.core.messages import ParameterError, listed
+from mlbalance.core.messages import Message, ParameterError, listed, warn
 from mlbalance.core.parallel import limit_cores
 from mlbalance.core.parameters import FEATURES, JOBS, SCALE, Rule, one_of_metrics, parameter, whole
 from mlbalance.core.progress import track
@@ -19,13 +19,17 @@ from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.comparison import Series
 from mlbalance.evaluation.conclusions import Design, SeriesByCase, conclusions, sharper_test
+from mlbalance.evaluation.external.fold_files import SetFiles
+from mlbalance.evaluation.external.workspace import Workspace
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import Setup
 from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
 from mlbalance.evaluation.methods import Method
-from mlbalance.evaluation.notes import preparation, unread_text, warnings_of
+from mlbalance.evaluation.notes import coming_runs, preparation, unread_text, warnings_of
 from mlbalance.evaluation.outcomes import Outcomes
-from mlbalance.evaluation.specs import as_classifier, methods_for_folds, named, text_to_learn
+from mlbalance.evaluation.specs import as_classifiers, methods_for_folds, text_to_learn
+from mlbalance.evaluation.training_sets import need_features
+from mlbalance.formats.registry import FORMAT
 from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH, SEARCHES, Metric
 from mlbalance.neighbors.search import deep_lists
@@ -63,6 +67,7 @@ def evaluate(
     random_state: int = 0,
     n_jobs: int | None = None,
     scheduler: str | None = None,
+    to: str | None = None,
 ) -> Evaluation:
     """Compare resampling methods with no resampling and with baselines, on the same folds.
 
@@ -72,7 +77,7 @@ def evaluate(
     methods : list, or dict by name
         Texts as on the command line, or objects with `fit_resample(X, Y)`.
     classifiers : list, or dict by name
-        Texts as on the command line, or scikit-learn classifiers.
+        Texts as on the command line, `run:COMMAND` among them, or scikit-learn classifiers.
     metrics : list of str
         The first decides the verdict and the ranks. Every result has every metric.
     baselines : bool, default True
@@ -98,6 +103,9 @@ def evaluate(
         The folds run through joblib. The results are the same for any number.
     scheduler : str, optional
         The address of a Dask scheduler on which to run the folds.
+    to : str, optional
+        The format of the files that a `run:` program gets. By default that of the file that the
+        set was read from, and else ARFF.
 
     Returns
     -------
@@ -128,6 +136,7 @@ def evaluate(
         random_state=random_state,
         n_jobs=n_jobs,
         scheduler=scheduler,
+        to=to,
     )._checked()
     if not text_names(text):
         named_methods = {} if methods is DEFAULT_METHODS else plan.steps(methods)
@@ -137,8 +146,13 @@ def evaluate(
         classifiers = [TEXT_CLASSIFIER] if classifiers is DEFAULT_CLASSIFIERS else classifiers
     steps, setup = plan.steps(methods), plan.setup(classifiers, baselines, test is not None)
 
-    sets = _prepared(given, test, plan)
-    series = _run_folds(sets, steps, setup, plan)
+    tests = _tests_of(given, test)
+    sets = _prepared(given, tests, plan, uses_features=setup.trains or need_features(steps))
+    workspace = Workspace() if setup.programs else None
+    if workspace:
+        sets = _with_files(sets, given, tests, plan, workspace)
+        warn([coming_runs(sets, len(steps), setup)])
+    series = _run_folds(sets, steps, setup, plan, workspace)
     return _conclusions(given, sets, series, list(steps), setup, plan)
 
 
@@ -156,6 +170,7 @@ class Plan(Grouping):
     random_state: int = parameter(0, whole(0))
     n_jobs: int | None = parameter(None, JOBS)
     scheduler: str | None = None
+    to: str | None = parameter(None, FORMAT)
 
     def check_params(self) -> None:
         super().check_params()
@@ -168,36 +183,65 @@ class Plan(Grouping):
         return methods_for_folds(methods, self.random_state, text, self.scale, self.search)
 
     def setup(self, classifiers: Any, baselines: bool, has_test_set: bool) -> Setup:
-        models = {
-            name: as_classifier(classifier, self.scale)
-            for name, classifier in named(classifiers, "classifiers").items()
-        }
-        return Setup(models, self.scale, self.search, self.random_state, baselines, has_test_set)
+        models = as_classifiers(classifiers, self.scale)
+        setup = Setup(models, self.scale, self.search, self.random_state, baselines, has_test_set)
+        if self.to and not setup.programs:
+            template = "{--to} is the format of a program's files; add a classifier run:COMMAND"
+            raise ParameterError(Message("no_program", template))
+        return setup
 
 
-def _prepared(datasets: Mapping[str, Dataset], test: Any, plan: Plan) -> dict[str, Rows]:
+def _tests_of(datasets: Mapping[str, Dataset], test: Any) -> Mapping[str, Dataset]:
+    """Empty if there are folds instead."""
+    if test is None:
+        return {}
+    is_alone = isinstance(test, Dataset) and len(datasets) == 1
+    tests = dict.fromkeys(datasets, test) if is_alone else _by_name(test, "test")
+    if tests.keys() != datasets.keys():
+        raise ParameterError("test must be a dict with the same names as datasets")
+    return tests
+
+
+def _prepared(
+    datasets: Mapping[str, Dataset], tests: Mapping[str, Dataset], plan: Plan, uses_features: bool
+) -> dict[str, Rows]:
     """Each set's usable features, and the rows that it is tested on."""
     sets = datasets.values()
     if unknown := [str(name) for name in plan.ignore if not any(d.has_feature(name) for d in sets)]:
         raise ParameterError(f"no data set has a feature {listed(unknown)} to ignore")
     columns = {
-        name: Columns(plan.ignore, text_names(plan.text), plan.recalling(data))
+        name: Columns(plan.ignore, text_names(plan.text), plan.recalling(data), uses_features)
         for name, data in datasets.items()
     }
-    if test is None:
+    if not tests:
         folding = plan.folds, plan.repeats, plan.random_state
         return {name: in_folds(data, columns[name], *folding) for name, data in datasets.items()}
-    is_alone = isinstance(test, Dataset) and len(datasets) == 1
-    tests = dict.fromkeys(datasets, test) if is_alone else _by_name(test, "test")
-    if tests.keys() != datasets.keys():
-        raise ParameterError("test must be a dict with the same names as datasets")
     return {
         name: with_test_set(data, tests[name], columns[name]) for name, data in datasets.items()
     }
 
 
+def _with_files(
+    sets: Mapping[str, Rows],
+    given: Mapping[str, Dataset],
+    tests: Mapping[str, Dataset],
+    plan: Plan,
+    workspace: Workspace,
+) -> dict[str, Rows]:
+    found = {}
+    for name, rows in sets.items():
+        inputs = [given[name], tests[name]] if tests else [given[name]]
+        files = SetFiles(name, inputs, rows.given_rows, rows.data.label_names, plan.to, workspace)
+        found[name] = replace(rows, files=files)
+    return found
+
+
 def _run_folds(
-    sets: Mapping[str, Rows], steps: Mapping[str, Method], setup: Setup, plan: Plan
+    sets: Mapping[str, Rows],
+    steps: Mapping[str, Method],
+    setup: Setup,
+    plan: Plan,
+    workspace: Workspace | None,
 ) -> SeriesByCase:
     with limit_cores(plan.n_jobs):
         sets = {name: _with_shared_work(rows, setup) for name, rows in sets.items()}
@@ -209,9 +253,12 @@ def _run_folds(
     ]
     with ExitStack() as stack:
         if plan.scheduler is None:
+            stack.enter_context(workspace.guarded() if workspace else nullcontext())
             done = workers.on_this_machine(sets, jobs, setup, plan.n_jobs)
         else:
             client = stack.enter_context(workers.cluster_at(plan.scheduler))
+            if workspace:
+                stack.callback(workers.on_every_worker, client, workspace.clear)
             done = workers.on_cluster(sets, jobs, setup, client)
         return _gather(sets, jobs, stack.enter_context(closing(done)))
 
@@ -231,8 +278,10 @@ def _conclusions(
         runs = [run for of_method in series.values() for run in of_method.values()]
         evaluation.recall = min(outcome.training.recall for run in runs for outcome in run.outcomes)
     evaluation.notes = list(warnings_of(evaluation, sets))
+    for files in filter(None, (rows.files for rows in sets.values())):
+        evaluation.notes += files.warnings(list(map(str, plan.ignore)))
     evaluation.preparation = {
-        name: list(preparation(rows, plan.scale)) for name, rows in sets.items()
+        name: list(preparation(rows, plan.scale, not setup.trains)) for name, rows in sets.items()
     }
     if setup.bootstrap:
         evaluation.leaked_rows = {name: rows.leaked for name, rows in sets.items()}
@@ -247,7 +296,7 @@ def _design(given: Dataset, rows: Rows, setup: Setup, plan: Plan) -> Design:
         test_per_train=None if setup.bootstrap else 1 / (plan.folds - 1),
         units=tested if rows.groups is None else rows.groups[tested],
         sharper_test=sharper_test(1 if setup.bootstrap else plan.folds, plan.repeats),
-        caveats=list(unread_text(given, but=no_features)),
+        caveats=list(unread_text(given, but=no_features)) if setup.trains else [],
         had_leaks=rows.leaked > 0,
     )
 

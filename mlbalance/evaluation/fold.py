@@ -3,17 +3,19 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mlbalance.core.arrays import Floats, Ints, Matrix
+from mlbalance.core.arrays import Floats, Matrix
 from mlbalance.core.messages import DataError, MLBalanceWarning
 from mlbalance.core.parallel import limit_cores
 from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier, Task
+from mlbalance.evaluation.external.fold_files import FoldFiles
 from mlbalance.evaluation.inputs import Rows, held_out_rows
 from mlbalance.evaluation.methods import Method, apply
 from mlbalance.evaluation.outcomes import HeldOut, Outcome, Outcomes, Training
@@ -44,8 +46,17 @@ class Setup:
     baselines: bool
     bootstrap: bool
 
-    def task(self, train: Dataset, test_features: Matrix) -> Task:
-        return Task(train, test_features, self.scale, self.seed % 2**32, self.search)
+    @property
+    def programs(self) -> list[str]:
+        return [name for name, model in self.classifiers.items() if model.command]
+
+    @property
+    def trains(self) -> bool:
+        """Whether any classifier learns here, from the features as we prepare them."""
+        return len(self.programs) < len(self.classifiers)
+
+    def task(self, train: Dataset, test_features: Matrix, files: FoldFiles | None) -> Task:
+        return Task(train, test_features, self.scale, self.seed % 2**32, self.search, files)
 
 
 def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> Outcomes:
@@ -56,7 +67,7 @@ def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> 
         warnings.filterwarnings("ignore", module="sklearn")
         warnings.simplefilter("ignore", MLBalanceWarning)  # which every fold would repeat
         try:
-            work = _Fold(rows, rows.tests[fold], method, setup)
+            work = _Fold(rows, fold, name, method, setup)
         except DataError as error:
             if not method:
                 raise
@@ -65,16 +76,21 @@ def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> 
 
 
 class _Fold:
-    def __init__(self, rows: Rows, test: Ints, method: Method, setup: Setup) -> None:
+    def __init__(self, rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> None:
+        test, seed = rows.tests[fold], setup.seed % 2**32
         train = np.delete(np.arange(len(rows.data)), test)
         truth = Truth(rows.data.labels, rows.data.unknown, rows.minority)
         self.setup, self.truth, self.train_truth = setup, truth[test], truth[train]
-        self.train, self.facts = apply(method, rows.data.take(train), setup.seed % 2**32)
-        self.task = setup.task(self.train, rows.data.X[test])
+        self.train, self.facts = apply(method, rows.data.take(train), seed)
         self.growth = len(self.train) / len(train)
         groups = np.arange(len(rows.data)) if rows.groups is None else rows.groups
         self.train_groups = numbered(groups[train])
         self.held_out = HeldOut(self.truth, numbered(groups[test]), setup.seed, setup.bootstrap)
+        place = f"fold {fold + 1} of {len(rows.tests)}, method {name}"
+        files = None
+        if rows.files:
+            files = FoldFiles(rows.files, place, rows.data, groups, train, test, method, seed)
+        self.task = setup.task(self.train, rows.data.X[test], files)
 
     def resampled(self, name: str) -> Outcomes:
         found: Outcomes = {}
@@ -88,14 +104,13 @@ class _Fold:
     def plain(self, name: str) -> Outcomes:
         found: Outcomes = {}
         blind = self._scored(baselines.blind(self.train_truth, self.truth))
-        thresholds = self._tuned_thresholds() if self.setup.baselines else {}
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
             outcome = self._outcome_of(prediction, with_signal=True)
             found[key, name], found[key, BLIND] = outcome, blind
             if not self.setup.baselines:
                 continue
-            if isinstance(threshold := thresholds[key], str):
+            if isinstance(threshold := self._tuned_thresholds[key], str):
                 found[key, THRESHOLDS] = threshold
             else:
                 tuned = Choices(self.truth, prediction.thresholded(threshold))
@@ -108,6 +123,7 @@ class _Fold:
                 found[key, WEIGHTS] = error.args[0]
         return found
 
+    @cached_property
     def _tuned_thresholds(self) -> dict[str, Floats | str]:
         train, truth = self.train, self.train_truth
         groups, classifiers = self.train_groups, self.setup.classifiers
@@ -121,9 +137,10 @@ class _Fold:
                     curves[key].append(Ranking(truth, left_out).curves(np.ones(len(train))))
         others = {key: classifiers[key] for key in classifiers if not curves[key]}
         inner_folds = held_out_rows(train.labels, INNER_FOLDS, 1, self.setup.seed, groups)
-        for held in inner_folds if others else ():
+        for number, held in enumerate(inner_folds if others else (), 1):
             rest = train.take(np.delete(np.arange(len(train)), held))
-            task = self.setup.task(rest, train.X[held])
+            files = self.task.files and self.task.files.inner(number, held)
+            task = self.setup.task(rest, train.X[held], files)
             for key, classifier in others.items():
                 try:
                     ranking = Ranking(truth[held], classifier.predict(task))

@@ -22,6 +22,7 @@ from mlbalance.data.text import (
     texts_of,
     with_corpus,
 )
+from mlbalance.evaluation.external.fold_files import SetFiles
 from mlbalance.grouping.partitions import joined, repeated_rows
 from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import Metric
@@ -37,9 +38,11 @@ class Rows:
     groups: Ints | None
     tests: list[Ints]  # the rows that each fold holds out
     minority: Bools  # of the labels, as `stats` marks them
+    given_rows: Ints  # each row's number in the input, which runs on into its test set
     leaked: int = 0  # how many rows of a test file were left out
     duplicates: int = 0  # how many rows were kept in one fold with a row that they repeat
     neighbors: DeepLists | None = None  # by the features alone, if all folds can share them
+    files: SetFiles | None = None  # if a program is among the classifiers
 
 
 def held_out_rows(
@@ -58,6 +61,11 @@ class Columns(NamedTuple):
     ignore: Sequence[str]
     text: list[str]
     grouping: Grouping
+    are_used: bool = True  # not if only programs learn, and no method compares rows
+
+    @property
+    def corpus(self) -> list[str]:
+        return self.text if self.are_used else []
 
     def ignored(self, data: Dataset) -> list[str]:
         return [name for name in self.ignore if data.has_feature(name)]
@@ -78,8 +86,10 @@ def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: in
     except DataError as error:
         raise data.error(error.args[0]) from None
     together = repeated_rows(duplicates.bound) if columns.grouping.group_duplicates else 0
-    ready = settled(with_corpus(data, columns.text))
-    return Rows(ready, groups, tests, data.measures.minority, duplicates=together)
+    ready = settled(with_corpus(data, columns.corpus))
+    return Rows(
+        ready, groups, tests, data.measures.minority, np.arange(len(data)), duplicates=together
+    )
 
 
 def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
@@ -90,7 +100,8 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
         [*columns.unused(test), *columns_holding(test, columns.text)], Kind.PASSTHROUGH
     )
     features = features_like(train, test)
-    _check_values(test.with_parts(X=features, schema=train.schema))
+    if columns.are_used:
+        _check_values(test.with_parts(X=features, schema=train.schema))
     both = Dataset.of(
         stack_rows([train.X, features]),
         LabelMatrix.stack([train.labels, test.labels]),
@@ -98,7 +109,7 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
         unknown=LabelMatrix.stack([train.unknown, test.unknown]),
         origin=train.origin,
     )
-    if columns.text:
+    if columns.corpus:
         texts = np.append(texts_of(train, columns.text), texts_of(test, columns.text))
         both = with_corpus(both, columns.text, texts)
     lacking = [name for name, _ in text_samples(train) if not split_path(name, test.feature_names)]
@@ -117,7 +128,9 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     kept = np.append(np.arange(len(train)), len(train) + np.flatnonzero(~leaked))
     groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     tests = [np.arange(len(train), len(kept))]
-    return Rows(settled(both.take(kept)), groups, tests, train.measures.minority, int(leaked.sum()))
+    return Rows(
+        settled(both.take(kept)), groups, tests, train.measures.minority, kept, int(leaked.sum())
+    )
 
 
 def settled(data: Dataset) -> Dataset:
@@ -147,6 +160,8 @@ def _usable(data: Dataset, columns: Columns) -> Dataset:
     not_features = [*columns_holding(data, columns.text), *columns.unused(data)]
     _refuse_only_ones(data)
     data = data.treating(not_features, Kind.PASSTHROUGH)
+    if not columns.are_used:
+        return data
     data.check_features()
     _check_values(data)
     if (data.kinds == Kind.PASSTHROUGH).all() and not columns.text:

@@ -10,22 +10,50 @@ from mlbalance.core.messages import Message, counted, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import columns_holding, likely_texts
+from mlbalance.evaluation.baselines import INNER_FOLDS
 from mlbalance.evaluation.findings import Evaluation
-from mlbalance.evaluation.fold import NO_WEIGHTS
+from mlbalance.evaluation.fold import NO_WEIGHTS, Setup
 from mlbalance.evaluation.inputs import Rows
 
 UNEVEN = 2  # the largest fold over the smallest
 
 
-def preparation(rows: Rows, scale: str) -> Iterator[Message]:
+def coming_runs(sets: Mapping[str, Rows], methods: int, setup: Setup) -> Message:
+    """A program may take an hour for each run."""
+    folds, inner = sum(len(rows.tests) for rows in sets.values()), INNER_FOLDS * setup.baselines
+    template = "{programs} will run {runs}: once for each method in {folds}"
+    if inner:
+        template += (
+            ", and {inner} more times there to tune thresholds, which {--no-baselines} saves"
+        )
+    return Message(
+        "runs",
+        template,
+        programs=setup.programs[0] if len(setup.programs) == 1 else "each program",
+        runs=counted(folds * (methods + inner), "time"),
+        folds=counted(folds, "fold"),
+        inner=inner,
+    )
+
+
+def preparation(rows: Rows, scale: str, only_programs: bool) -> Iterator[Message]:
     """These are facts and no warnings, so they do not fail --strict."""
-    data, corpus = rows.data, rows.data.schema.corpus
-    read = corpus.names if corpus else []
+    if only_programs:  # which get the cells as they are
+        yield from _of_rows(rows)
+    else:
+        yield from [*_of_columns(rows.data), *_of_rows(rows), *_of_values(rows.data, scale)]
+
+
+def _of_columns(data: Dataset) -> Iterator[Message]:
+    read = data.schema.corpus.names if data.schema.corpus else []
     if read:
         yield Message("text_used", "Compared by character n-grams: {names}.", names=listed(read))
     passed, with_text = _columns(data, data.kinds == Kind.PASSTHROUGH), columns_holding(data, read)
     if unused := [name for name in passed if name not in with_text]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
+
+
+def _of_rows(rows: Rows) -> Iterator[Message]:
     if rows.duplicates:
         template = "Kept in one fold with the rows that they repeat: {rows}."
         yield Message("duplicates_grouped", template, rows=counted(rows.duplicates, "duplicate"))
@@ -34,6 +62,16 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
         yield Message(
             "leaked_rows", template, leaked=rows.leaked, rows=rows.leaked + len(rows.tests[0])
         )
+    sizes = [len(test) for test in rows.tests]
+    if rows.groups is not None and max(sizes) > UNEVEN * min(sizes):
+        template = (
+            "Uneven folds: the groups leave from {least:,} to {most:,} rows in one. The tests "
+            "weigh all folds alike."
+        )
+        yield Message("uneven_folds", template, least=min(sizes), most=max(sizes))
+
+
+def _of_values(data: Dataset, scale: str) -> Iterator[Message]:
     if cells := int(data.unknown.sizes.sum()):
         template = "Unknown: {cells} of labels. None is scored, and the classifier takes them as 0."
         yield Message("unknown_cells", template, cells=counted(cells, "cell"))
@@ -49,13 +87,6 @@ def preparation(rows: Rows, scale: str) -> Iterator[Message]:
     if gaps := int(np.isnan(stored_values(compared)).sum()):
         template = "Filled in: {values}, a number by its mean and a category by one of its own."
         yield Message("values_filled", template, values=counted(gaps, "missing value"))
-    sizes = [len(test) for test in rows.tests]
-    if rows.groups is not None and max(sizes) > UNEVEN * min(sizes):
-        template = (
-            "Uneven folds: the groups leave from {least:,} to {most:,} rows in one. The tests "
-            "weigh all folds alike."
-        )
-        yield Message("uneven_folds", template, least=min(sizes), most=max(sizes))
 
 
 def unread_text(data: Dataset, but: list[str]) -> Iterator[Message]:
@@ -74,6 +105,10 @@ def _columns(data: Dataset, marked: Bools) -> list[str]:
 
 def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
     yield from _train_and_test(list(sets))
+    yield from failed_methods(evaluation)
+
+
+def failed_methods(evaluation: Evaluation) -> Iterator[Message]:
     template = "{method} could not run: {error}"
     yield from dict.fromkeys(
         Message("method_failed", template, method=result.method, error=result.error)

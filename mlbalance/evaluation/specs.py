@@ -4,8 +4,10 @@ import ast
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from mlbalance.columns.table import free_name
 from mlbalance.core.messages import Message, ParameterError, listed, quoted
 from mlbalance.core.parameters import Configurable
 from mlbalance.data.dataset import Dataset
@@ -14,6 +16,7 @@ from mlbalance.evaluation.baselines import BASELINES, NONE
 from mlbalance.evaluation.classifiers import CLASSIFIERS, Classifier
 from mlbalance.evaluation.classifiers.mlknn import MLkNN
 from mlbalance.evaluation.classifiers.own import OwnClassifier
+from mlbalance.evaluation.external.program import PROGRAM, Program
 from mlbalance.evaluation.methods import Method
 from mlbalance.resamplers.base import ComparesText, cannot_make_text, makes_features
 from mlbalance.resamplers.registry import RESAMPLERS
@@ -96,7 +99,20 @@ def as_method(given: Any, **defaults: Any) -> Method:
     return tuple(steps)
 
 
+def as_classifiers(given: Any, scale: str = "range") -> dict[str, Classifier]:
+    """By their names in the tables. A program's is the one before its `=run:`, or a short one."""
+    found: dict[str, Classifier] = {}
+    for name, item in named(given, "classifiers").items():
+        classifier = as_classifier(item, scale)
+        if isinstance(classifier, Program) and (spec := PROGRAM.fullmatch(name)):
+            name = spec["name"] or classifier.short_name
+        found[free_name(name, found, " ")] = classifier
+    return found
+
+
 def as_classifier(given: Any, scale: str = "range") -> Classifier:
+    if isinstance(given, str) and (spec := PROGRAM.fullmatch(given)):
+        return Program(command=spec["command"])._checked()
     model = _parse(given, "classifier", CLASSIFIERS, {}) if isinstance(given, str) else given
     if isinstance(model, Classifier):
         return model
@@ -104,6 +120,14 @@ def as_classifier(given: Any, scale: str = "range") -> Classifier:
     if type(model) is MLkNN and model.scale == scale and model.class_weight is None:
         return model.as_classifier()
     return OwnClassifier(model=model)
+
+
+def if_ours(text: str) -> Method | None:
+    """For a text from a file, which must not make us import what it names."""
+    with suppress(ParameterError):
+        if all(step.partition(":")[0].strip().lower() in RESAMPLERS for step in links(text)):
+            return as_method(text)
+    return None
 
 
 def links(text: str) -> list[str]:
@@ -147,7 +171,7 @@ def _parse(text: str, role: str, known: Mapping[str, Any], defaults: dict[str, A
     names = [NONE, *known] if role == "method" else list(known)
     raise ParameterError(
         f"there is no {role} {quoted(name)}; use one of {listed(names, 20)}, "
-        "or your own as package.module.Class"
+        "or your own as package.module.Class" + " or run:COMMAND" * (role == "classifier")
     )
 
 

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -98,6 +98,11 @@ def on_cluster(
             f"the Dask cluster failed ({type(error).__name__}: {reason}); check that it has "
             "workers, and that they and the scheduler have this mlbalance and your own classes"
         ) from error
+
+
+def on_every_worker(client: Any, clean_up: Callable[[], None]) -> None:
+    with suppress(Exception):  # if the cluster has failed, that is the error to report
+        client.run(clean_up)
 
 
 def _data_set(rows: Rows) -> Rows:

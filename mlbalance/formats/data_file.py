@@ -47,6 +47,12 @@ class DataFile:
         parents = self.data.schema.parent_names
         return {name: parents[name] for name in self.label_order if name in parents} | parents
 
+    def linked_data(self) -> Dataset:
+        """The data, for an evaluation that may have to write its rows as this file has them."""
+        data = self.data.with_parts()
+        data.file = lambda: self
+        return data
+
     def column_types(self, but: Container[str | None]) -> dict[str, Kind]:
         """By name, what the columns are taken as, so that a second file can be read alike."""
         data = self.data.with_whole_file_types()

@@ -6,6 +6,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,12 @@ _STARTS = {
     ),
     "fastText": re.compile(rb"(?!\s*[\[{@%])(?:.*\n){0,20}?(?:.*[ \t])?__label__\S"),
 }
+_SCORES_START = {
+    "npy": re.compile(rb"\x93NUMPY"),
+    "parquet": re.compile(rb"PAR1"),
+    "arff": _ARFF_START,
+    "json": re.compile(rb'\s*(\{\s*"|\[\s*[\[{])'),
+}
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
@@ -62,10 +69,10 @@ def read(path: str | os.PathLike[str], **options: Any) -> Dataset:
     <Dataset: 400 rows, 6 features, 6 labels>
     """
     PATH.check("path", path)
-    file = read_file(
-        os.fspath(path),
-        ReadOptions.from_keywords(options | {"labels": options.get("labels") or None}),
-    )
+    reading = ReadOptions.from_keywords(options | {"labels": options.get("labels") or None})
+    file = read_file(os.fspath(path), reading)
+    if Path(path).is_file():  # unlike a pipe, it can be read again
+        file.data.file = partial(read_file, str(Path(path).absolute()), reading)
     warn([*file.warnings, *(error for _, error in file.data.schema.unclear)])
     if file.data.schema.oversampled:
         oversampled.remember(file.data.X)
@@ -169,6 +176,12 @@ def _input_format(path: str, options: ReadOptions) -> Format:
         message = Message("no_format", template, choices=FORMAT.expected)
         raise ParameterError(located(display_name(path), message))
     return arff
+
+
+def format_of_scores(path: str) -> str:
+    """Where the name does not say it, as that of a program's output or of TRAIN.scores."""
+    start = _start(path)
+    return next((name for name, first in _SCORES_START.items() if first.match(start)), "csv")
 
 
 def _is_arff(path: str) -> bool:

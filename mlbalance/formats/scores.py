@@ -19,7 +19,7 @@ from mlbalance.core.scores import Scores, ScoreTable
 from mlbalance.data.dataset import Dataset, columns_by_name, values_of
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.reading import option_unused, read_file
+from mlbalance.formats.reading import format_of_scores, option_unused, read_file
 from mlbalance.formats.registry import FORMATS, format_of, suffix_of
 
 NUMBERS = (Kind.NUMERIC, Kind.INTEGER)
@@ -67,12 +67,12 @@ class ScoreFile(NamedTuple):
 
 def read_scores(path: str, options: ReadOptions, labels: Collection[str]) -> ScoreFile:
     """Knowing the `labels` tells a header such as 401.9,428.0 from a row of scores."""
-    if suffix_of(path) == ".npy":
+    if not options.format and not format_of(path):
+        options = replace(options, format=format_of_scores(path))
+    if options.format == "npy" or suffix_of(path) == ".npy":
         values, origin = _matrix_in(path), display_name(path)
         data = Dataset(None, np.zeros((len(values), 1))).with_parts(origin=origin)
         return ScoreFile(data, "csv", ScoreTable([Scores(values)], origin=origin))
-    if not options.format and not format_of(path):
-        options = replace(options, format="csv")
     file = read_file(path, replace(options, scored_labels=labels))
     data = file.data
     if "named columns" not in FORMATS[file.format].traits:

@@ -113,7 +113,11 @@ class Outputs:
 
     def protect_labels(self, file: DataFile) -> None:
         """A label XML is an input too, but only reading the data shows which it is."""
-        self._inputs += [file.label_xml] if file.label_xml else []
+        self.protect([file.label_xml] if file.label_xml else [])
+
+    def protect(self, inputs: list[Path]) -> None:
+        """Those that the command's arguments do not name."""
+        self._inputs += inputs
         for output in self.outputs:
             self._refuse_inputs(output)
 
@@ -123,9 +127,7 @@ class Outputs:
         if format.name != file.format and file.reread:
             file = file.reread()
         if (writer := self._writers.get((file, format))) is None:  # one serves all parts of a split
-            if format.name != file.format and file.format in ("arff", ""):
-                refuse_stray_bytes(file.data)
-            writer = self._writers[file, format] = format.codec.writer(file, format.name)
+            writer = self._writers[file, format] = writer_for(file, format)
         warnings, notes, only_recorded = list(writer.warnings), writer.notes, writer.only_recorded
         if writer.has_label_xml and output.temporary:
             contents, lacks = self._xml_guard.beside(Path(output.name), file)
@@ -166,6 +168,12 @@ class Outputs:
             raise MLBalanceError(
                 f"{output.title} would be read as a part of the input; name another folder"
             )
+
+
+def writer_for(file: DataFile, format: Format) -> Writer:
+    if format.name != file.format and file.format in ("arff", ""):
+        refuse_stray_bytes(file.data)
+    return format.codec.writer(file, format.name)
 
 
 def _refuse_sharing(output: Output, earlier: Output) -> None:

@@ -17,7 +17,7 @@ import scipy
 from numpy.typing import NDArray
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME, ROW_NUMBER_NAME
-from mlbalance.core.arrays import Floats, Ints, Matrix, map_cells, stored_values
+from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, map_cells, stored_values
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import (
     DataError,
@@ -72,14 +72,17 @@ class Pairing(Configurable):
         model_labels: Sequence[str] = (),
         keeps_others: bool = False,
         groups: Ints | None = None,
+        learnt: Bools | None = None,
     ) -> Paired:
         """`model_labels` are those of the thresholds, which know the model's order.
 
         With `keeps_others`, the model's labels that the truth lacks stay, and are unknown.
+        `learnt` marks the truth's labels that the model was trained on, where that is known.
         """
         self.check_params()
         is_plain = _is_plain(truth)
-        truth = _named_as_by_model(_without_idle_tags(truth, table), table, list(model_labels))
+        truth = _without_idle_tags(truth, table, learnt)
+        truth = _named_as_by_model(truth, table, list(model_labels))
         matches = _matches(truth.label_names, table, are_class_ids=truth.schema.has_tags)
         rows, *rivals = self._row_orders(truth, table, matches)
         match = _best(_without_truth(matches, truth, table, rows), table)
@@ -154,12 +157,12 @@ def _with_unknown_labels(truth: Dataset, names: list[str]) -> Dataset:
     return truth.with_parts(unknown=truth.unknown | new_cells)
 
 
-def _without_idle_tags(truth: Dataset, table: ScoreTable) -> Dataset:
+def _without_idle_tags(truth: Dataset, table: ScoreTable, learnt: Bools | None) -> Dataset:
     """A part's record names tags that none of its rows has, and that the model may never have seen.
 
     Such a tag stays if the scores name it, or if they have no names and need every place.
     """
-    has_rows, names = truth.labels.counts > 0, truth.label_names
+    has_rows, names = truth.labels.counts > 0 if learnt is None else learnt, truth.label_names
     if not truth.schema.has_tags or has_rows.all() or not has_rows.any():
         return truth
     if any(list(_by_position(names, scores, are_class_ids=False)) for scores in table.candidates):
@@ -296,7 +299,7 @@ def _matches(labels: list[str], table: ScoreTable, are_class_ids: bool) -> list[
     scores = max(table.candidates, key=lambda scores: len(_score_columns(scores)))
     if scores.names is None:
         raise table.error(
-            f"there are {counted(len(_score_columns(scores)), 'score')} in a row, for "
+            f"it has {counted(len(_score_columns(scores)), 'score')} in a row, for "
             f"{counted(len(labels), 'label')} ({listed(labels)}); "
             "save the scores with a column named after each label"
         )

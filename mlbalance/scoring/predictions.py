@@ -72,4 +72,6 @@ class Prediction:
         return matrix
 
     def thresholded(self, thresholds: Floats) -> "Prediction":
-        return replace(self, chosen=self.scores >= thresholds[self.label])
+        return replace(
+            self, chosen=(self.scores >= thresholds[self.label]) & (self.scores > ABSENT)
+        )

@@ -36,7 +36,16 @@ def tree(folder):
 def test_the_layout_and_the_index(folder):
     methods = [SMOTE, "smote:k=3,percentage=50", "remedial+mlros"]
     index = split("in.arff", "--folds=3", "--repeats=2", *(f"--method={m}" for m in methods))
-    assert list(index[0]) == ["repeat", "fold", "method", "train", "test", "rows", "mean_ir"]
+    assert list(index[0]) == [
+        "repeat",
+        "fold",
+        "method",
+        "train",
+        "test",
+        "rows",
+        "mean_ir",
+        "scores",
+    ]
     assert [(line["repeat"], line["fold"], line["method"]) for line in index] == [
         (repeat, number, method)
         for repeat in "12"
@@ -85,7 +94,7 @@ def test_the_rows_are_those_that_evaluate_trains_and_tests_on(
     options = [*source, *options, "--folds=2", "--repeats=2", "--seed=5", "--jobs=1"]
     options += [f"--method={method}" for method in methods]
     tasks, task = [], fold.Setup.task
-    monkeypatch.setattr(fold.Setup, "task", lambda *given: tasks.append(given[1:]) or task(*given))
+    monkeypatch.setattr(fold.Setup, "task", lambda *given: tasks.append(given[1:3]) or task(*given))
     assert cli("evaluate", *options, "--no-baselines").status == 0
 
     index = split(*options, "--to=arff")

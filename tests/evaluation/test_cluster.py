@@ -1,7 +1,9 @@
 """`--scheduler`, on a Dask cluster that these tests start on this machine's loopback."""
 
 import os
+import signal
 import socket
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,8 +12,9 @@ import pytest
 from distributed import LocalCluster
 
 import mlbalance
+from tests.evaluation.external.support import CENTROIDS, STUBBORN, program
 from tests.evaluation.own import Repeat
-from tests.support import HANG, SAMPLES, cli
+from tests.support import COMMAND, HANG, SAMPLES, cli, posix_only
 
 PHOTOS = SAMPLES / "photos.arff"
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
@@ -61,6 +64,23 @@ class Fatal(Repeat):
 def test_the_report_equals_the_local_one(address, command):
     arguments = [*command.split(), PHOTOS, "--folds=3", "--json", "--jobs=1"]
     assert cli(*arguments, "--scheduler", address).json == cli(*arguments).json
+
+
+def test_a_program_runs_on_the_workers(address):
+    arguments = ["evaluate", PHOTOS, "--folds=2", "--json", "--classifier", CENTROIDS]
+    assert cli(*arguments, "--scheduler", address).json == cli(*arguments, "--jobs=1").json
+
+
+@posix_only
+def test_an_interrupted_run_ends_the_programs_on_the_workers(address, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    classifier = program(STUBBORN, f"{{train}} {{test}} {tmp_path}/pipe")
+    arguments = ["evaluate", PHOTOS, "--classifier", classifier, "--scheduler", address]
+    with subprocess.Popen([*COMMAND, *arguments]) as run, (tmp_path / "pipe").open("rb") as pipe:
+        assert pipe.read(1) == b"."
+        run.terminate()
+        assert run.wait(HANG) == 128 + signal.SIGTERM
+        pipe.read()  # which returns once no program has it open
 
 
 def test_each_set_travels_to_a_worker_once(address, tmp_path):

@@ -16,7 +16,7 @@ from mlbalance.cli.run import Report, Run
 from mlbalance.core.messages import printable
 from mlbalance.core.parallel import cores
 from mlbalance.data.resampling import Resampling
-from mlbalance.evaluation.specs import as_classifier
+from mlbalance.evaluation.specs import as_classifier, as_classifiers
 from mlbalance.formats.data_file import DataFile
 
 
@@ -25,6 +25,8 @@ def _choose_and_resample(
 ) -> Report:
     find_own_classes([auto.classifier, *auto.methods])
     auto.set_params(scheduler=scheduler, n_jobs=cores())
+    if as_classifier(auto.classifier).command:
+        auto.set_params(to=values["to"])
 
     def grounds(file: DataFile, auto: Auto, choice: Resampling) -> Addition:
         assert isinstance(choice, Choice)
@@ -33,8 +35,9 @@ def _choose_and_resample(
         unused = [str(name) for name in (*auto.ignore, auto.group) if name is not None]
         book, (verdict,) = Recipes(run, file, values["source"], unused), choice.evaluation.verdicts
         command = book.command(choice.method, target) or None
-        recipes = book.of(verdict, as_classifier(auto.setting("classifier")), choice.tried)
-        evaluation = evaluation_document(choice.evaluation, [recipes])
+        classifiers = as_classifiers([auto.setting("classifier")])
+        recipes = book.of(verdict, classifiers[verdict.classifier], choice.tried)
+        evaluation = evaluation_document(choice.evaluation, [recipes], classifiers)
         evaluation["instances"] = choice.judged_rows
         document = {"chosen": choice.chosen, "command": command, "evaluation": evaluation}
         others = [recipe for recipe in recipes if recipe.option != choice.chosen]
@@ -59,9 +62,9 @@ def _report(
     metrics = list(dict.fromkeys([auto.metric, *evaluation_report.COLUMNS]))[
         : len(evaluation_report.COLUMNS)
     ]
-    yield from evaluation_report.score_tables(
-        console, evaluation, metrics, scheme, "corrected t-test"
-    )
+    schemes = {evaluation[0].dataset: scheme}
+    classifiers = as_classifiers([auto.setting("classifier")])
+    yield from evaluation_report.score_tables(console, evaluation, metrics, schemes, classifiers)
     yield from evaluation_report.preparation_lines(console, evaluation)
     yield ""
     (case,) = evaluation.cases().values()

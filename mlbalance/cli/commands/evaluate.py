@@ -1,7 +1,8 @@
 """`mlbalance evaluate`"""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 from rich.console import Console, RenderableType
@@ -22,14 +23,15 @@ from mlbalance.cli.options import (
     was_typed,
 )
 from mlbalance.cli.plots import plot_format
-from mlbalance.cli.recipes import Recipes, recipe_lines
+from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.core.messages import ParameterError
+from mlbalance.core.messages import Message, ParameterError
 from mlbalance.core.parallel import cores
 from mlbalance.core.parameters import FEATURES, SCALE, whole
+from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS
 from mlbalance.evaluation import cross_validation
-from mlbalance.evaluation.classifiers import CLASSIFIERS
+from mlbalance.evaluation.classifiers import CLASSIFIERS, Classifier
 from mlbalance.evaluation.cross_validation import (
     DECIDING_METRIC,
     DEFAULT_CLASSIFIERS,
@@ -38,10 +40,17 @@ from mlbalance.evaluation.cross_validation import (
     TEXT_CLASSIFIER,
     TEXT_METHODS,
 )
-from mlbalance.evaluation.specs import as_classifier, as_methods, text_to_learn
+from mlbalance.evaluation.external.experiment import SavedFolds, evaluate_saved, experiments_at
+from mlbalance.evaluation.findings import Evaluation
+from mlbalance.evaluation.specs import as_classifiers, as_methods, if_ours, text_to_learn
+from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.registry import FORMAT
+from mlbalance.formats.writing import output_suffix
 from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH
+from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.metrics import METRICS
+from mlbalance.splitting.folder import INDEX
 
 EXAMPLES = """\b
 Examples:
@@ -49,8 +58,24 @@ Examples:
   mlbalance evaluate --tags topics --text body tickets.csv
   mlbalance evaluate birds-train.arff --test birds-test.arff --export table.tex
   mlbalance evaluate yeast.arff --method remedial+mlsmote:k=3 --method mine.Resampler \\
-      --classifier br:base=logistic --classifier sklearn.svm.SVC:C=10"""
+      --classifier br:base=logistic --classifier sklearn.svm.SVC:C=10
+  mlbalance evaluate yeast.arff --classifier 'run:Rscript model.R {train} {test} {scores}'
+  mlbalance evaluate yeast-folds enron-folds --export table.tex"""
 SPEC = "NAME[:OPTION=VALUE,...]"
+# What `split` and the user's training have settled already, for an experiment's folder.
+SETTLED = "classifiers tests text folds repeats scale search ignore to scheduler group_duplicates"
+
+
+class Evaluated(NamedTuple):
+    """What the report needs, whether the classifiers were trained here or elsewhere."""
+
+    evaluation: Evaluation
+    first_set: Dataset  # for the plot
+    schemes: Mapping[str, str]  # by set, how it was tested
+    classifiers: Mapping[str, Classifier]
+    recipes: list[list[Recipe]]  # of each verdict
+    parameters: dict[str, Any]
+    warnings: list[Message]
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
@@ -70,9 +95,11 @@ SPEC = "NAME[:OPTION=VALUE,...]"
     metavar=SPEC,
     multiple=True,
     help=f"One of {', '.join(CLASSIFIERS)} (default: mlknn; with --text, ridge), some with "
-    "base=tree, logistic or forest; or a scikit-learn classifier as package.module.Class. "
-    "Repeatable.",
+    "base=tree, logistic or forest; a scikit-learn classifier as package.module.Class; or any "
+    "program as 'run:COMMAND', which learns from {train} and prints its scores for {test}, or "
+    "writes them to {scores}. {xml} is the label XML. Repeatable.",
 )
+@ruled_option("--to", "to", FORMAT, "The format of a program's files (default: the input's).")
 @option(
     "--metric",
     "metrics",
@@ -120,16 +147,10 @@ SPEC = "NAME[:OPTION=VALUE,...]"
 def evaluate(
     run: Run,
     datasets: tuple[str, ...],
-    methods: tuple[str, ...],
-    classifiers: tuple[str, ...],
     metrics: Sequence[str],
-    no_baselines: bool,
-    tests: tuple[str, ...],
-    seed: int,
     export: tuple[str, ...],
     plot: str | None,
     per_label: bool,
-    scheduler: str | None,
     **options: Any,
 ) -> Report:
     """Find out whether resampling helps a classifier on your data.
@@ -137,28 +158,79 @@ def evaluate(
     Every method gets the same stratified folds and resamples only the training rows. Beside them
     stand a predictor that ignores the features, tuned thresholds and class weights. The report
     ends with what to do.
+
+    A DATASET may also be a folder that `split --method` wrote. Train on each of its training files
+    first, and save the scores of the fold's test file under that file's name, ending in .scores.
     """
     # A slip in typing should show before any file is read.
-    find_own_classes([*methods, *classifiers])
-    shared = {name: options[name] for name in ("scale", "search", "text")}
-    named = as_methods(methods, random_state=seed, **shared) if methods else {}
-    for spec in classifiers:
-        as_classifier(spec)
     asked = list(dict.fromkeys(METRIC.parse("--metric", metric) for metric in metrics))
     metrics = asked or evaluation_report.COLUMNS
     export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
-    _check_tests(datasets, tests)
-
     picture = run.output(plot)
     tables_out = list(map(run.output, export))
+
+    way = _of_folders if any(map(_is_experiment, datasets)) else _of_files
+    done = way(run, datasets, asked or [DECIDING_METRIC], **options)
+    evaluation = done.evaluation
+    document = evaluation_document(evaluation, done.recipes, done.classifiers)
+    document["parameters"] = done.parameters | {"metrics": metrics}
+    files: Files = {
+        table: [exports.of_evaluation(format, evaluation, metrics, per_label)]
+        for table, format in zip(tables_out, export_formats, strict=True)
+    }
+    if picture and kind and len(done.schemes) == 1:
+        files[picture] = [evaluation_plots.draw_labels(kind, evaluation, done.first_set)]
+    elif picture and kind and evaluation.friedman:
+        files[picture] = [evaluation_plots.draw_ranks(kind, evaluation.friedman)]
+    elif picture:
+        raise ParameterError("--plot needs two methods that ran on every set, to rank them")
+
+    def tables(console: Console) -> Iterator[RenderableType]:
+        yield from evaluation_report.score_tables(
+            console, evaluation, metrics, done.schemes, done.classifiers
+        )
+        yield from evaluation_report.label_tables(console, evaluation) if per_label else ()
+        yield from evaluation_report.rank_tables(console, evaluation)
+        yield from evaluation_report.preparation_lines(console, evaluation)
+        cases = evaluation.cases()
+        for verdict, advice in zip(evaluation.verdicts, done.recipes, strict=True):
+            path, classifier = verdict.dataset, verdict.classifier
+            where = f"on {path} under {classifier}" if len(cases) > 1 else ""
+            yield ""
+            yield from evaluation_report.verdict_lines(
+                console, cases[path, classifier], verdict, where
+            )
+            yield from recipe_lines(advice)
+
+    return Report(document, tables, [*done.warnings, *evaluation.notes], files)
+
+
+def _of_files(
+    run: Run,
+    datasets: Sequence[str],
+    metrics: list[str],
+    methods: tuple[str, ...],
+    classifiers: tuple[str, ...],
+    no_baselines: bool,
+    tests: tuple[str, ...],
+    seed: int,
+    scheduler: str | None,
+    **options: Any,
+) -> Evaluated:
+    find_own_classes([*methods, *classifiers])
+    shared = {name: options[name] for name in ("scale", "search", "text")}
+    named = as_methods(methods, random_state=seed, **shared) if methods else {}
+    if classifiers:
+        as_classifiers(classifiers)
+    _check_tests(datasets, tests)
+
     sets = {path: run.read(path) for path in dict.fromkeys(datasets)}
     datasets_read = (file.data for file in sets.values())
     text = options["text"] or tuple(text_to_learn(datasets_read, named, options["ignore"]))
     options["text"] = shared["text"] = text
     methods = methods or (TEXT_METHODS if text else DEFAULT_METHODS)
     classifiers = classifiers or ((TEXT_CLASSIFIER,) if text else DEFAULT_CLASSIFIERS)
-    steps = as_methods(methods, random_state=seed, **shared)
     group_of = {path: file.data.schema.roles.group for path, file in sets.items()}
     unused = {
         path: [*options["ignore"], *filter(None, [group])] for path, group in group_of.items()
@@ -168,60 +240,81 @@ def evaluate(
         for path, test in zip(datasets, tests, strict=False)
     }
     evaluation = cross_validation.evaluate(
-        {path: sets[path].data for path in datasets},
+        {path: file.linked_data() for path, file in sets.items()},
         methods=methods,
         classifiers=classifiers,
-        metrics=asked or [DECIDING_METRIC],
+        metrics=metrics,
         baselines=not no_baselines,
-        test={path: file.data for path, file in held_out.items()} or None,
+        test={path: file.linked_data() for path, file in held_out.items()} or None,
         random_state=seed,
         n_jobs=cores(),
         scheduler=scheduler,
         **options,
     )
-    inputs = [*sets.values(), *held_out.values()]
-    warnings = [warning for file in inputs for warning in file.warnings]
     options["group"] = ", ".join(dict.fromkeys(filter(None, group_of.values()))) or None
-    parameters = options | {"seed": seed, "metrics": metrics, "test": tests}
+    parameters = options | {"seed": seed, "test": tests}
     if tests:
         parameters |= {"folds": None, "repeats": None}
+    models, steps = as_classifiers(classifiers), as_methods(methods, random_state=seed, **shared)
     recipes = [
         Recipes(run, sets[verdict.dataset], verdict.dataset, unused[verdict.dataset]).of(
-            verdict, as_classifier(verdict.classifier), steps
+            verdict, models[verdict.classifier], steps
         )
         for verdict in evaluation.verdicts
     ]
-    document = evaluation_document(evaluation, recipes) | {"parameters": parameters}
-    files: Files = {
-        table: [exports.of_evaluation(format, evaluation, metrics, per_label)]
-        for table, format in zip(tables_out, export_formats, strict=True)
-    }
-    if picture and kind and len(sets) == 1:
-        files[picture] = [evaluation_plots.draw_labels(kind, evaluation, sets[datasets[0]].data)]
-    elif picture and kind and evaluation.friedman:
-        files[picture] = [evaluation_plots.draw_ranks(kind, evaluation.friedman)]
-    elif picture:
-        raise ParameterError("--plot needs two methods that ran on every set, to rank them")
+    warnings = [each for file in [*sets.values(), *held_out.values()] for each in file.warnings]
+    schemes = dict.fromkeys(sets, _scheme(tests, options))
+    return Evaluated(
+        evaluation, sets[datasets[0]].data, schemes, models, recipes, parameters, warnings
+    )
 
-    def tables(console: Console) -> Iterator[RenderableType]:
-        test = "paired bootstrap" if tests else "corrected t-test"
-        yield from evaluation_report.score_tables(
-            console, evaluation, metrics, _scheme(tests, options), test
-        )
-        yield from evaluation_report.label_tables(console, evaluation) if per_label else ()
-        yield from evaluation_report.rank_tables(console, evaluation)
-        yield from evaluation_report.preparation_lines(console, evaluation)
-        cases = evaluation.cases()
-        for verdict, advice in zip(evaluation.verdicts, recipes, strict=True):
-            path, classifier = verdict.dataset, verdict.classifier
-            where = f"on {path} under {classifier}" if len(cases) > 1 else ""
-            yield ""
-            yield from evaluation_report.verdict_lines(
-                console, cases[path, classifier], verdict, where
+
+def _is_experiment(path: str) -> bool:
+    """A folder of Parquet files with no index is one data set."""
+    folder = Path(path)
+    return folder.is_dir() and ((folder / INDEX).exists() or not any(folder.rglob("*.parquet")))
+
+
+def _of_folders(
+    run: Run,
+    folders: Sequence[str],
+    metrics: list[str],
+    methods: tuple[str, ...],
+    no_baselines: bool,
+    seed: int,
+    **options: Any,
+) -> Evaluated:
+    for path in (path for path in folders if not _is_experiment(path)):
+        raise ParameterError(f"give data files or folders of experiments, not both: {path} is none")
+    experiments = experiments_at(folders, methods)
+    for flag in click.get_current_context().command.params:
+        if flag.name in SETTLED.split() and was_typed(str(flag.name)):
+            raise ParameterError(
+                f"{flag.opts[0]} means nothing for a folder, whose folds are split and scored "
+                "already; leave it out, or give the data file"
             )
-            yield from recipe_lines(advice)
+    groups = TruthGroups(**{each.name: options[each.name] for each in TruthGroups.parameters()})
+    groups.check_params()
+    run.outputs.protect([path for each in experiments for path in each.files()])
 
-    return Report(document, tables, [*warnings, *evaluation.notes], files)
+    def read(path: str, has_features: bool) -> DataFile:
+        return run.read(path, only_features=None if has_features else ())
+
+    sets = [SavedFolds(experiment, read) for experiment in experiments]
+    evaluation = evaluate_saved(sets, groups, metrics[0], seed, not no_baselines)
+    steps = {method: if_ours(method) for each in experiments for method in each.methods}
+    files = [folds.first_file for folds in sets]
+    recipes = [
+        Recipes(run, file, f"train{output_suffix(file)}", []).of(verdict, None, steps)
+        for verdict, file in zip(evaluation.verdicts, files, strict=True)
+    ]
+    schemes = {
+        each.name: evaluation_report.folding(each.folds_in_repeat, each.repeats, None)
+        for each in experiments
+    }
+    parameters = dict.fromkeys(options) | groups.settings() | {"seed": seed}
+    warnings = [warning for file in files for warning in file.warnings]
+    return Evaluated(evaluation, sets[0].whole, schemes, {}, recipes, parameters, warnings)
 
 
 def _check_tests(datasets: Sequence[str], tests: Sequence[str]) -> None:

@@ -112,7 +112,7 @@ def resample(
     file = run.read(source, only_features=None if resampler._needs_features else ())
     writer = run.outputs.row_writer(output, file, to) if output else None
     resampler = resampler.recalling(file.data)
-    resampling = resampler.resample(file.data)
+    resampling = resampler.resample(file.linked_data() if addition else file.data)
     states = [file.data.measures, resampling.measures]
     more = addition(file, resampler, resampling) if addition else Addition({}, lambda console: [])
 

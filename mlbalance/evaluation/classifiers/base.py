@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import scipy
@@ -17,23 +17,32 @@ from mlbalance.neighbors import SEARCHES, Search
 from mlbalance.neighbors.coordinates import in_blocks, metric_and_rows, scaled_and_one_hot
 from mlbalance.scoring.predictions import Prediction
 
+if TYPE_CHECKING:
+    from mlbalance.evaluation.external.fold_files import FoldFiles
+
 Work = TypeVar("Work")
 
 
 class Task:
     """A training set, and the features of the rows to predict. It never holds their labels.
 
-    Ranges, means and categories come from the training set alone.
+    Ranges, means and categories come from the training set alone. Only a program gets `files`.
     """
 
     def __init__(
-        self, train: Dataset, test_features: Matrix, scale: str, seed: int, search: str = "exact"
+        self,
+        train: Dataset,
+        test_features: Matrix,
+        scale: str,
+        seed: int,
+        search: str = "exact",
+        files: "FoldFiles | None" = None,
     ) -> None:
         self.data, self.labels, self.test_features = train, train.labels, test_features
         self.train: Ints = np.arange(len(train))
         self.test: Ints = len(train) + np.arange(test_features.shape[0])
         self.scale, self._search = scale, SEARCHES[search]
-        self.seed = seed
+        self.seed, self.files = seed, files
         self._done: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, work: Callable[[], Work]) -> Work:
@@ -74,6 +83,7 @@ class Task:
 @dataclass(kw_only=True, eq=False)
 class Classifier(Configurable):
     uses_neighbors: ClassVar[bool] = False
+    command = ""  # of a program, which learns from files
 
     def predict(self, task: Task) -> Prediction:
         """Scores for the task's test rows, and the labels that the classifier's own rule picks."""

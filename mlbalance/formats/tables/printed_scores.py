@@ -72,7 +72,7 @@ def _from_mulan(lines: list[str], origin: str) -> list[str]:
 
 
 def _from_meka(lines: list[str], origin: str) -> list[str]:
-    """What `-verbosity 8` prints, under the names of MEKA's saved predictions: Y0, Y1, P0, P1."""
+    """What `-verbosity 20` prints, under the names of MEKA's saved predictions: Y0, Y1, P0, P1."""
     start, *others = (index for index, line in enumerate(lines) if line.startswith(_MEKA_START))
     if others:
         fault = "a second run of MEKA starts here; give each its own file"
@@ -88,5 +88,5 @@ def _from_meka(lines: list[str], origin: str) -> list[str]:
         names = [f"{letter}{label}" for letter in "YP" for label in range(len(truth))]
         rows[start] = ",".join(names) + "\n"
         rows.append(",".join([*truth, *scores]) + "\n")
-    remedy = "run it with -verbosity 8, and check that the file is whole"
+    remedy = "run it with -verbosity 20, and check that the file is whole"
     raise data_error(origin, f"expected MEKA's true labels and scores; {remedy}", len(rows) + 1)

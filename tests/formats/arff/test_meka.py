@@ -213,4 +213,4 @@ def test_an_output_that_is_cut_short_or_has_no_scores():
     path.write_text(path.read_text().rpartition("] Ranking")[0])
     cli("score", truth_file(), path).refused("line 31", "whole")
     path.write_text("|==== PREDICTIONS (N=30.0) =====>\n|    1 [0, 2] [2]\n")
-    cli("score", "truth.arff", path).refused("line 2", "-verbosity 8")
+    cli("score", "truth.arff", path).refused("line 2", "-verbosity 20")
