@@ -12,13 +12,13 @@ import pytest
 
 import mlbalance
 from mlbalance.cli.app import mlbalance as app
+from tests.formats.arff.test_other_readers import WEKA, needs_weka
 from tests.support import ROOT, SAMPLES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"])
 INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 # PyTorch is too large to ask for; its example runs where it is installed.
 CANNOT_RUN = "(?m)^make |MLBALANCE_DATA" + ("" if find_spec("torch") else "|import torch")
-CANNOT_RUN += "" if Path("/usr/share/java/weka.jar").exists() else "|weka.jar"
 
 
 def text(page):
@@ -28,14 +28,18 @@ def text(page):
 def scripts(pages):
     """Each page's examples as one script. Those on real data or on installing cannot run here."""
     for name, page in pages.items():
+        marks = [needs_weka] if str(WEKA) in page else []
         for language in INTERPRETERS:
             blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)
             if runnable := [each for each in blocks if not re.search(CANNOT_RUN, each)]:
-                yield pytest.param(page, language, "".join(runnable), id=f"{name}-{language}")
+                yield pytest.param(
+                    page, language, "".join(runnable), id=f"{name}-{language}", marks=marks
+                )
 
 
 def run_script(language, script, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "sample_data")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         [*INTERPRETERS[language], script],

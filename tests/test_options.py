@@ -29,7 +29,7 @@ ONLY_ON_A_TERMINAL = {"--all"}
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
-TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out"}
+TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out", "to"}
 DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 

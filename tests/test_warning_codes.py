@@ -12,7 +12,7 @@ makes_features error lists_ambiguous stale_label_count repeated_id ids header_sh
 no_group_value"""
 FACTS = """hint large_growth new_rows search targets teacher columns_ignored features_rescaled
 text_ignored text_used uneven_folds values_filled compared_by leaked_rows duplicates_grouped
-as_text spared many_copies empty_halves ancestors_raised unknown_cells"""
+as_text spared many_copies empty_halves ancestors_raised unknown_cells baselines_left_out"""
 
 
 def codes(node, function=None):

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli.options import command_words, find_own_classes
 from mlbalance.cli.run import Files, Run
-from mlbalance.cli.tables import table
+from mlbalance.cli.tables import prose, table
 from mlbalance.columns.table import free_name
-from mlbalance.core.messages import Message
+from mlbalance.core.messages import Message, printable
 from mlbalance.core.progress import track
 from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.baselines import NONE
@@ -108,7 +109,7 @@ class Experiment:
                 {"method": method, "rows": float(rows.mean()), "mean_ir": mean_of_defined(mean_ir)}
                 for method, rows, mean_ir in self._by_method()
             ],
-            "index": [entry._asdict() | {"scores": entry.scores} for entry in self.entries],
+            "index": [entry._asdict() for entry in self.entries],
         }
 
     def table(self, console: Console) -> RenderableType:
@@ -132,6 +133,14 @@ class Experiment:
         return table(
             console, [headers[c] for c in shown], [[line[c] for c in shown] for line in lines]
         )
+
+    def next_step(self, console: Console, outdir: str) -> Iterator[str]:
+        yield from prose(
+            console,
+            "Train on each training file, and save the scores of its test file under its name, "
+            f"as in {self.entries[0].scores}. Then run:",
+        )
+        yield printable(f"  mlbalance evaluate {shlex.quote(outdir)}")
 
     def _by_method(self) -> Iterator[tuple[str, Any, Any]]:
         for method in self.methods:

@@ -38,8 +38,7 @@ class Entry(NamedTuple):
 
 def index_csv(entries: Iterable[Entry]) -> bytes:
     text = io.StringIO()
-    lines = [(*Entry._fields, "scores"), *((*entry, entry.scores) for entry in entries)]
-    csv.writer(text, lineterminator="\n").writerows(lines)
+    csv.writer(text, lineterminator="\n").writerows([Entry._fields, *entries])
     return text.getvalue().encode(errors="surrogateescape")
 
 

@@ -36,16 +36,7 @@ def tree(folder):
 def test_the_layout_and_the_index(folder):
     methods = [SMOTE, "smote:k=3,percentage=50", "remedial+mlros"]
     index = split("in.arff", "--folds=3", "--repeats=2", *(f"--method={m}" for m in methods))
-    assert list(index[0]) == [
-        "repeat",
-        "fold",
-        "method",
-        "train",
-        "test",
-        "rows",
-        "mean_ir",
-        "scores",
-    ]
+    assert list(index[0]) == ["repeat", "fold", "method", "train", "test", "rows", "mean_ir"]
     assert [(line["repeat"], line["fold"], line["method"]) for line in index] == [
         (repeat, number, method)
         for repeat in "12"

@@ -50,7 +50,7 @@ from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH
 from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.metrics import METRICS
-from mlbalance.splitting.folder import INDEX
+from mlbalance.splitting.folder import read_index
 
 EXAMPLES = """\b
 Examples:
@@ -272,7 +272,7 @@ def _of_files(
 def _is_experiment(path: str) -> bool:
     """A folder of Parquet files with no index is one data set."""
     folder = Path(path)
-    return folder.is_dir() and ((folder / INDEX).exists() or not any(folder.rglob("*.parquet")))
+    return folder.is_dir() and bool(read_index(folder) or not any(folder.rglob("*.parquet")))
 
 
 def _of_folders(

@@ -120,6 +120,8 @@ def split(
             )
         for note in parts.notes():
             yield from prose(console, note)
+        if experiment:
+            yield from experiment.next_step(console, outdir)
 
     names = list(map(str, paths))
     document = {

@@ -23,7 +23,8 @@ def program(code, arguments="{train} {test}"):
 
 def index_of(folder):
     with Path(folder, "index.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
+        lines = list(csv.DictReader(file))
+    return [line | {"scores": Path(line["train"]).with_suffix(".scores")} for line in lines]
 
 
 def scored_experiment(*arguments, outdir="out"):

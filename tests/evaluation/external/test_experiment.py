@@ -105,7 +105,7 @@ def test_a_faulty_file_of_scores_is_named():
 
 @pytest.mark.parametrize("from_windows", [False, True])
 def test_a_folder_of_the_fourth_release_is_read(from_windows):
-    """Its index names no scores, its files have no record, and each has only its own tags."""
+    """Its files have no record, and each has only its own tags."""
     shutil.copytree(STORED / "0.4.0/experiment", "out")
     rng, expected = np.random.default_rng(0), []
     for line in index_of("out"):
@@ -147,6 +147,15 @@ def test_what_does_not_fit_a_folder_is_refused():
     cli("evaluate", "out").refused("index.csv", "same methods")
     index.write_text("".join(lines) + "1,2\n")
     cli("evaluate", "out").refused("index.csv, line 6")
+
+
+def test_a_folder_of_parquet_files_is_a_data_set_unless_split_has_indexed_it():
+    Path("shards").mkdir()
+    cli("convert", "in.arff", "shards/a.parquet")
+    Path("shards/index.csv").write_text("file,rows\na.parquet,400\n")
+    assert "under mlknn" in cli("evaluate", "shards", "--folds=2", "--method=none", "--jobs=1").out
+    assert "mlbalance evaluate out" in cli("split", "shards", "out", "--repeats=2").out
+    cli("evaluate", "out").refused("shards-train.scores")
 
 
 def test_split_does_not_change_the_rows_under_saved_scores():
