@@ -14,7 +14,8 @@ from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.registry import suffix_of
 from mlbalance.formats.scores import ScoreFile, read_scores, read_truth_matrix
-from mlbalance.scoring.pairing import Match, Paired
+from mlbalance.scoring.pairing import Paired
+from mlbalance.scoring.pairing.labels import Match
 from mlbalance.scoring.thresholds import Thresholds, from_json
 
 

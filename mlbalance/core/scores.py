@@ -1,5 +1,6 @@
 """A model's scores as they were given, before they are paired with rows and labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,15 @@ from mlbalance.core.arrays import Ints, Matrix
 from mlbalance.core.messages import DataError, row_error
 
 ABSENT = -np.inf  # the score of a label that a row does not list
+
+
+def positions(count: int, first: int = 0) -> list[str]:
+    """The names of labels that have none."""
+    return [str(number) for number in range(first, first + count)]
+
+
+def are_positions(names: Sequence[str], first: int = 0) -> bool:
+    return list(names) == positions(len(names), first)
 
 
 @dataclass(frozen=True, eq=False)

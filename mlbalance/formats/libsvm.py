@@ -33,6 +33,7 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.progress import track
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
+from mlbalance.core.scores import are_positions
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.data_file import DataFile, Rows, Shape, Writer
@@ -106,7 +107,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         if not record.fits(features) or len(names) > len(record.labels):
             raise OtherColumns
         labels = labels.renumbered(places, len(names))
-    counts_from_one = names == [str(number + 1) for number in range(len(names))]  # as many files do
+    counts_from_one = are_positions(names, first=1)  # as many files do
     classes = None if counts_from_one else class_count(names)
     schema = Schema(
         features,

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Bools
 from mlbalance.core.messages import Message, listed, quoted
+from mlbalance.core.scores import are_positions
 from mlbalance.data.dataset import Dataset
 
 
@@ -72,7 +73,7 @@ def distinct_feature_names(
         found.append(name)
     renamed = [new for old, new in zip(names, found, strict=True) if new != old]
     # An array's columns are named by their places, and nobody misses those names.
-    if not renamed or names == list(map(str, range(len(names)))):
+    if not renamed or are_positions(names):
         return found, []
     return found, [f"Renamed, as a label or another feature has the name: {listed(renamed)}."]
 

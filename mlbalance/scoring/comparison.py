@@ -11,6 +11,7 @@ from mlbalance.core.arrays import Matrix
 from mlbalance.core.frames import frame
 from mlbalance.core.messages import DataError, listed
 from mlbalance.core.parameters import one_of_metrics
+from mlbalance.core.scores import are_positions
 from mlbalance.scoring.assessment import Assessment
 from mlbalance.scoring.decisions import Decision
 from mlbalance.scoring.floors import NEVER
@@ -112,10 +113,12 @@ def _sentence(name: str, first: str, metric: str, found: Difference) -> str:
 
 def with_same_labels(models: list[Model]) -> list[Model]:
     """In one order. Scores that list each row's best labels need not all list the same ones."""
-    named = next((model.scored.names for model in models if not _is_numbered(model.scored)), [])
+    named = next(
+        (model.scored.names for model in models if not are_positions(model.scored.names)), []
+    )
     models = [
         replace(model, scored=replace(model.scored, names=named))
-        if _is_numbered(model.scored) and len(model.scored.names) == len(named)
+        if are_positions(model.scored.names) and len(model.scored.names) == len(named)
         else model
         for model in models
     ]
@@ -135,10 +138,6 @@ def with_same_labels(models: list[Model]) -> list[Model]:
                 "truth does not name them; give the truth a column named after each label"
             )
     return aligned
-
-
-def _is_numbered(scored: Scored) -> bool:
-    return scored.names == list(map(str, range(len(scored.names))))
 
 
 def _with_labels(model: Model, names: list[str]) -> Model:

@@ -34,12 +34,14 @@ from mlbalance.core.parameters import (
     one_of_metrics,
     parameter,
 )
+from mlbalance.core.scores import are_positions
 from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
 from mlbalance.scoring.decisions import Deciding, Decision
 from mlbalance.scoring.floors import ALWAYS, NEVER
 from mlbalance.scoring.groups import TruthGroups
-from mlbalance.scoring.pairing import Match, Pairing
+from mlbalance.scoring.pairing import Pairing
+from mlbalance.scoring.pairing.labels import Match
 from mlbalance.scoring.scale import PROBABILITIES, Scale
 from mlbalance.scoring.scored import LOWEST, Scored
 from mlbalance.scoring.sorted_scores import SortedScores
@@ -206,8 +208,8 @@ def _of_labels(thresholds: Thresholds, names: list[str]) -> Floats:
     value_of = dict(zip(thresholds.label_names, thresholds.values.tolist(), strict=True))
     if not (lacking := [name for name in names if name not in value_of]):
         return np.array([value_of[name] for name in names])
-    positions = list(map(str, range(len(names))))
-    if len(lacking) == len(value_of) == len(names) and positions in (names, thresholds.label_names):
+    is_plain = are_positions(names) or are_positions(thresholds.label_names)
+    if is_plain and len(lacking) == len(value_of) == len(names):
         return thresholds.values
     raise DataError(
         f"there is no threshold for {counted(len(lacking), 'label')}: {listed(lacking)}; "

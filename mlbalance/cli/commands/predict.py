@@ -17,7 +17,7 @@ from mlbalance.formats.data_file import Rows
 from mlbalance.formats.registry import format_of
 from mlbalance.formats.scores import read_scores
 from mlbalance.scoring.decisions import Deciding, Decision
-from mlbalance.scoring.pairing import Match
+from mlbalance.scoring.pairing.labels import Match
 from mlbalance.scoring.scale import Scale
 from mlbalance.scoring.thresholds import in_effect, json_value
 
