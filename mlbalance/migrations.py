@@ -135,5 +135,9 @@ def restore_report(report: Any, state: dict[str, Any]) -> None:
     vars(report).update({"intervals": {}} | state)
 
 
+def restore_thresholds(thresholds: Any, state: dict[str, Any]) -> None:
+    vars(thresholds).update({"parents": {}} | state)
+
+
 def restore_evaluation(evaluation: Any, state: dict[str, Any]) -> None:
     vars(evaluation).update({"preparation": {}, "leaked_rows": {}} | state)

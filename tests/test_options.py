@@ -29,7 +29,8 @@ ONLY_ON_A_TERMINAL = {"--all"}
 TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
-TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out", "to"}
+TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out", "to", "--scores-encoding"}
+TESTED_APART |= {"--as-tags"}
 DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 
@@ -182,6 +183,7 @@ FLAGS = [
     and option.opts[-1] not in NO_EFFECT | ONLY_ON_A_TERMINAL | TESTED_APART
 ]
 FLAGS.remove(("evaluate", "--to"))  # it needs a program; test_program.py has it
+FLAGS.remove(("predict", "--label-columns"))  # it names scores; test_score_shapes.py has it
 FLAGS.remove(("split", "--search"))  # it finds the same rows here; test_experiment.py has it
 
 
@@ -238,11 +240,15 @@ def test_an_option_of_reading_reaches_the_reader(command, flag, monkeypatch):
         )
         raise mlbalance.DataError("read")
 
+    def stop_at_the_cells(table, *_):
+        read.append((table.cells.to_pydict(), [column.declared for column in table.columns]))
+        raise mlbalance.DataError("read")
+
     monkeypatch.setattr(
         "mlbalance.formats.writing.Outputs.protect_labels", lambda _, file: stop_at_the_data(file)
     )
     if command == "predict":  # whose scores are read with no labels
-        monkeypatch.setattr("mlbalance.formats.scores._plain_columns", stop_at_the_data)
+        monkeypatch.setattr("mlbalance.formats.scores.cells.score_table", stop_at_the_cells)
         company = ""
         Path("table.csv").write_text(content.replace("1.5,1,0", "7,1,0"), "utf-8")
     outcome(command, *company.split(), source="table.csv")

@@ -20,6 +20,7 @@ def main() -> NoReturn:
     _fill_closed_streams()
     # Collecting garbage seldom, and not at all on exit, takes a sixth off a resampler on ARFF.
     gc.set_threshold(100_000)
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")  # else Arrow keeps the memory that it frees
     from mlbalance.cli.app import run  # slow, so the lines above must come first
 
     try:

@@ -34,7 +34,7 @@ TITLES = {
 HEADLINES = [
     *("macro_f", "micro_f", "rare_f", "weighted_f", "samples_f", "micro_precision", "micro_recall"),
     *("recall", "hamming_loss", "subset_accuracy"),
-    *("macro_ap", "precision_at_k", "ndcg_at_k", "psp_at_k"),
+    *("macro_ap", "macro_auc", "precision_at_k", "ndcg_at_k", "psp_at_k"),
 ]
 ORDERS: dict[str, Callable[[Label], Any]] = {
     "worst": lambda label: (_f_or_last(label), -label["count"]),
@@ -74,12 +74,12 @@ def interval(ends: Sequence[float], format: str) -> str:
 
 
 def headline_metrics(
-    values: Mapping[str, float], k: int = DEFAULT_K, first: str = "macro_f"
+    values: Mapping[str, float], k: int = DEFAULT_K, first: Sequence[str] = ()
 ) -> dict[str, str]:
     """The titles of those that a table shows."""
     return {
         name: SCORE_METRICS[name].replace(" at k", f" at {k}")
-        for name in [first, *HEADLINES]
+        for name in [*first, *HEADLINES]
         if name in values
     }
 

@@ -1,7 +1,7 @@
 """The tables that `score` prints, of one model or of a comparison."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -17,11 +17,17 @@ MOST_CHANGED = 5  # labels, in each direction
 
 
 def of_model(
-    console: Console, report: Report, title: str, k: int, sort: str, show_all: bool
+    console: Console,
+    report: Report,
+    title: str,
+    asked: Sequence[str],
+    k: int,
+    sort: str,
+    show_all: bool,
 ) -> Iterator[RenderableType]:
     rows = [
         [name, figure(report.metrics[metric]), interval(report.intervals[metric], ".3f")]
-        for metric, name in headline_metrics(report.metrics, k).items()
+        for metric, name in headline_metrics(report.metrics, k, asked).items()
     ]
     yield from [table(console, ["Metric", title, INTERVAL], rows), ""]
     yield from labels_table(console, report.labels, sort, show_all)
@@ -40,11 +46,13 @@ def of_model(
         yield Text(f"To see all {len(mistaken):,} such labels, add --all or --json.", "dim")
 
 
-def of_comparison(console: Console, comparison: Comparison, k: int) -> Iterator[RenderableType]:
+def of_comparison(
+    console: Console, comparison: Comparison, asked: Sequence[str], k: int
+) -> Iterator[RenderableType]:
     (first_name, first), *others = comparison.reports.items()
     for name, report in others:
         found = {row["metric"]: row for row in comparison.comparisons if row["file"] == name}
-        shown = headline_metrics(report.metrics, k, first=next(iter(found)))
+        shown = headline_metrics(report.metrics, k, asked)
         rows = [
             [
                 title,

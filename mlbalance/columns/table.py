@@ -102,6 +102,12 @@ class Table:
         ]
         return replace(self, columns=columns)
 
+    def without_other_cells(self) -> Self:
+        """Only its `columns` keep theirs."""
+        cells = self.cells.select([column.position for column in self.columns])
+        columns = [replace(column, position=place) for place, column in enumerate(self.columns)]
+        return replace(self, cells=cells, columns=columns)
+
     def error(self, message: str, row: int | None = None) -> DataError:
         return row_error(self.origin, self.lines, message, row)
 

@@ -31,8 +31,18 @@ def read(given: Any) -> ScoreTable:
     rows = tables.cells_of(given) if tables.is_column(given) else given
     if isinstance(rows, list | tuple) and any(map(names_labels, rows)):
         rows = [rows] if all(map(_is_scored_label, rows)) else rows  # a pipeline's, for one text
-        return ScoreTable([from_named_rows(rows, ScoreTable([]).error)], index)
-    return ScoreTable([Scores(as_matrix(rows))], index)
+        scores = from_named_rows(rows, ScoreTable([]).error)
+        if scores.fault:
+            raise scores.fault
+        return ScoreTable([scores], index)
+    return ScoreTable([from_array(rows)], index)
+
+
+def from_array(given: Any) -> Scores:
+    """One array of three dimensions may also be what `numpy.array` makes of a forest's list."""
+    if getattr(given, "ndim", 0) == 3:
+        return Scores(as_matrix(given), may_be_transposed=True)
+    return Scores(as_matrix(given))
 
 
 def is_for_each_label(given: Any) -> bool:
@@ -56,6 +66,12 @@ def as_matrix(given: Any, only_class: Sequence[float] = ()) -> Floats:
         matrix = matrix if matrix.dtype == np.float32 else matrix.astype(float, copy=False)
     except (ValueError, TypeError):
         raise DataError(SHAPES) from None
+    if (
+        matrix.ndim == 3
+        and matrix.size
+        and _are_classes(matrix.reshape(-1, matrix.shape[2]), matrix[..., 0].size)
+    ):
+        return np.asarray(matrix[..., -1] * (matrix.shape[2] - 1))  # one class alone is that of 0
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise DataError(f"{SHAPES}, but they have the shape {matrix.shape}")
     return matrix
@@ -76,15 +92,18 @@ def names_labels(row: Any) -> bool:
 def from_named_rows(rows: Sequence[Any], error: Callable[[str, int], DataError]) -> Scores:
     column_of: dict[str, int] = {}
     starts, columns, scores = [0], list[int](), list[float]()
+    fault = None
     for number, row in enumerate(rows):
         try:
             pairs = [(str(name).strip(), score) for name, score in _pairs(row)]
         except (KeyError, TypeError, ValueError):
-            raise error("expected labels with their scores", number) from None
+            pairs, fault = [], fault or error("expected labels with their scores", number)
         names = [name for name, _ in pairs]
         if len(set(names)) < len(names):
             twice = quoted(max(names, key=names.count))
-            raise error(f"{twice} has two scores; list each label once for each row", number)
+            remedy = "list each label once for each row"
+            fault = fault or error(f"{twice} has two scores; {remedy}", number)
+            pairs, names = list(dict(pairs).items()), list(dict(pairs))
         columns += [column_of.setdefault(name, len(column_of)) for name in names]
         scores += [float(score) if isinstance(score, Real) else np.nan for _, score in pairs]
         starts.append(len(columns))
@@ -92,7 +111,8 @@ def from_named_rows(rows: Sequence[Any], error: Callable[[str, int], DataError])
     # A few rows can have the same best labels by chance.
     may_be_best = len(rows) < FEW_ROWS and not isinstance(rows[0], Mapping)
     is_whole = len(scores) == len(rows) * len(column_of) and not may_be_best
-    return Scores(listed.toarray() if is_whole else listed, list(column_of), is_ordered=False)
+    values = listed.toarray() if is_whole else listed
+    return Scores(values, list(column_of), is_ordered=False, fault=fault)
 
 
 def _pairs(row: Any) -> Any:

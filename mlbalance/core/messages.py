@@ -12,6 +12,7 @@ _KEYWORDS = {
     "--jobs": "n_jobs",
     "--label-xml": "labels",
     "--no-baselines": "baselines=False",
+    "--held-out": "held_out=True",
     "--no-group": "no_group=True",
     "--no-group-duplicates": "group_duplicates=False",
 }

@@ -122,10 +122,25 @@ class Schema:
 
     def with_ancestors(self, labelsets: LabelMatrix) -> LabelMatrix:
         """The labelsets with every label's ancestors added, as Mulan demands of a hierarchy."""
-        if not self.is_hierarchical:
-            return labelsets
-        rows, labels = [labelsets.row], [labelsets.label]
-        while (below := self.parents[labels[-1]] != NO_PARENT).any():
-            rows.append(rows[-1][below])
-            labels.append(self.parents[labels[-1][below]])
-        return LabelMatrix.from_pairs(np.concatenate(rows), np.concatenate(labels), labelsets.shape)
+        return with_ancestors(labelsets, self.parents)
+
+
+def with_ancestors(labelsets: LabelMatrix, parents: Ints) -> LabelMatrix:
+    if (parents == NO_PARENT).all():
+        return labelsets
+    rows, labels = [labelsets.row], [labelsets.label]
+    while (below := parents[labels[-1]] != NO_PARENT).any():
+        rows.append(rows[-1][below])
+        labels.append(parents[labels[-1][below]])
+    return LabelMatrix.from_pairs(np.concatenate(rows), np.concatenate(labels), labelsets.shape)
+
+
+def parent_places(names: Sequence[str], parents: Mapping[str, str]) -> Ints:
+    """For each of these labels, the place of its nearest ancestor among them."""
+    place, found = {name: label for label, name in enumerate(names)}, []
+    for name in names:
+        parent = parents.get(name)
+        while parent is not None and parent not in place:
+            parent = parents.get(parent)
+        found.append(NO_PARENT if parent is None else place[parent])
+    return np.array(found, int)

@@ -38,6 +38,7 @@ class DataFile:
     notes: tuple[str, ...] = ()  # for the report: how the file was understood
     warnings: tuple[Message, ...] = ()
     dropped: DroppedLabels | None = None  # `data` lacks them, and `records` still has them
+    tags_name: str | None = None  # if a table is to get the labels as one column of this name
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
 

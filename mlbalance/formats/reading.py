@@ -36,18 +36,12 @@ from mlbalance.formats.registry import FORMAT, FORMATS, Format, format_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
-_ARFF_START = re.compile(rb"(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
+ARFF_START = re.compile(rb"(?:\s*+%.*+\n)*+\s*+@relation\s", re.I)
 _STARTS = {
     "COCO": re.compile(
         rb'\s*\{(?!.*\}\s*\n\s*\{).*"(?:images|annotations|categories)"\s*:\s*\[', re.S
     ),
     "fastText": re.compile(rb"(?!\s*[\[{@%])(?:.*\n){0,20}?(?:.*[ \t])?__label__\S"),
-}
-_SCORES_START = {
-    "npy": re.compile(rb"\x93NUMPY"),
-    "parquet": re.compile(rb"PAR1"),
-    "arff": _ARFF_START,
-    "json": re.compile(rb'\s*(\{\s*"|\[\s*[\[{])'),
 }
 
 
@@ -96,7 +90,7 @@ _show_keywords(read)
 def read_file(path: str, options: ReadOptions) -> DataFile:
     """With what its record says, unless the file is no longer the one that was recorded."""
     options.check_params()
-    record = record_beside(path) if options.scored_labels is None else None
+    record = record_beside(path)
     if record is None:
         return _read(path, options)
     try:
@@ -162,13 +156,13 @@ def option_unused(flag: str, origin: str) -> Message:
 
 
 def _input_format(path: str, options: ReadOptions) -> Format:
-    arff, named = FORMATS["arff"], format_of(path)
+    arff = FORMATS["arff"]
     if path != STREAM and Path(path).is_dir() and any(Path(path).rglob("*.parquet")):
         return FORMATS["parquet"]
     if Path(path).suffix.lower() in WORKBOOKS:
         raise data_error(path, "a workbook cannot be read; save its sheet as CSV")
-    if named:
-        return arff if named is not arff and _is_arff(path) else named
+    if named := named_format(path):
+        return named
     if options.delimiter:
         return FORMATS["csv"]
     if options.unsupported_by(arff):
@@ -178,24 +172,20 @@ def _input_format(path: str, options: ReadOptions) -> Format:
     return arff
 
 
-def format_of_scores(path: str) -> str:
-    """Where the name does not say it, as that of a program's output or of TRAIN.scores."""
-    start = _start(path)
-    return next((name for name, first in _SCORES_START.items() if first.match(start)), "csv")
-
-
-def _is_arff(path: str) -> bool:
+def named_format(path: str) -> Format | None:
     """The first release wrote ARFF under any name, and those files still open."""
-    return bool(_ARFF_START.match(_start(path)))
+    named = format_of(path)
+    is_other = named is not None and named.name != "arff"
+    return FORMATS["arff"] if is_other and ARFF_START.match(start_of(path)) else named
 
 
 def _format_to_name(path: str) -> str | None:
     """For an error: a format that the file seems to have, though no suffix can say so."""
-    start = _start(path)
+    start = start_of(path)
     return next((name for name, pattern in _STARTS.items() if pattern.match(start)), None)
 
 
-def _start(path: str) -> bytes:
+def start_of(path: str) -> bytes:
     if path == STREAM or not Path(path).is_file():
         return b""
     with open_bytes(path) as file:

@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from mlbalance.core.arrays import Floats, Ints, blocks, map_cells, to_dense
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.scores import ABSENT
 from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation.significance import signal_test
 from mlbalance.grouping.partitions import first_rows
@@ -18,7 +17,6 @@ from mlbalance.neighbors.coordinates import as_numbers, in_blocks
 from mlbalance.resamplers.shared.teacher import Teacher, teachable
 from mlbalance.scoring.scale import LOGITS
 from mlbalance.scoring.scored import Scored
-from mlbalance.scoring.thresholds import are_nearly_perfect
 
 PENALTY = 0.5  # more than MLMix's, as the teacher should not learn the wrong labels
 LEVEL = 0.001  # the chance that scores which say nothing are taken for evidence
@@ -118,22 +116,3 @@ def says_something(evidence: Floats, cells: Cells) -> bool:
         products = (true - weights * shares) * (evidence[rows] - means)
         agreement[rows] = (products / np.sqrt(shares * (1 - shares))).sum(axis=1)
     return signal_test(np.bincount(cells.groups, agreement).astype(float), shares_rows=True) < LEVEL
-
-
-def are_of_training_rows(scored: Scored) -> bool:
-    """Such scores are nearly perfect, and their few mistakes are near misses.
-
-    A good model's held-out scores may be nearly perfect too. But they put a wrong label far on
-    the other side: beyond the nearest quarter of the other class.
-    """
-    best_f, mistakes, far = [], 0, 0
-    for label in scored.by_label():
-        best_f.append(label.best_f)
-        if true := len(label.positives):
-            chosen, hits = label.counts(label.positives)
-            false_alarms, false = chosen - hits, len(label.scores) + label.unlisted - true
-            mistakes += int((false_alarms + true - hits).min(initial=true))
-            far += int((4 * false_alarms >= max(false, 1)).sum())
-            if label.positives[true // 4] > ABSENT:
-                far += int(false_alarms[true // 4])
-    return are_nearly_perfect(scored, np.array(best_f)) and 10 * far <= mistakes

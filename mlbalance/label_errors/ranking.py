@@ -29,6 +29,7 @@ from mlbalance.label_errors import evidence
 from mlbalance.label_errors.calibration import Curve, calibrated
 from mlbalance.label_errors.evidence import Cells
 from mlbalance.scoring.pairing import Paired, Pairing
+from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 
 KEYS = ["row", "id", "label", "given", "score"]
 SLIP = 0.1  # the odds that a true label is left out
@@ -71,13 +72,11 @@ class Finder(Pairing):
     ignore: Sequence[str | int] = parameter(
         (), FEATURES, "Do not learn from this feature. Repeatable."
     )
-    held_out: bool = parameter(
-        False, FLAG, "Go on though the scores look like those of training rows."
-    )
+    held_out: bool = parameter(False, FLAG, HELD_OUT)
 
     def paired(self, data: Dataset, table: ScoreTable) -> Paired:
         paired = self.pair(data, table)
-        if not self.held_out and evidence.are_of_training_rows(paired.scored):
+        if not self.held_out and are_of_training_rows(paired.scored):
             raise table.error(_TRAINING_SCORES)
         return paired
 

@@ -19,11 +19,11 @@ from mlbalance.scoring.comparison import (
     Model,
     with_same_labels,
 )
-from mlbalance.scoring.decisions import Deciding, Decision
+from mlbalance.scoring.decisions import Deciding
 from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.pairing import Paired, Pairing
 from mlbalance.scoring.report import Report
-from mlbalance.scoring.thresholds import Thresholds, in_effect
+from mlbalance.scoring.thresholds import Thresholds, decision_by
 from mlbalance.scoring.top_k import DEFAULT_K, K
 
 
@@ -36,17 +36,18 @@ class Scoring(Deciding, Pairing, TruthGroups):
     def model(self, name: str, paired: Paired, thresholds: Thresholds | None) -> Model:
         scored = paired.scored
         try:
-            values = in_effect(thresholds, self.threshold, scored.names, scored.scores)
+            decision = decision_by(thresholds, self, scored.names, scored.scores, scored.tie_order)
         except DataError as error:
             raise DataError(located(name, error.args[0])) from None
-        return Model(name, scored, Decision(values, self, scored.tie_order))
+        return Model(name, scored, decision)
 
     def paired(
         self, truth: Dataset, table: ScoreTable, thresholds: Thresholds | None, groups: Ints | None
     ) -> Paired:
-        """Under limits, a label that the truth lacks still competes for a row's places."""
+        """A label that the truth lacks still competes for a row's places, and brings its parent."""
         model_labels = thresholds.label_names if thresholds else []
-        return self.pair(truth, table, model_labels, self.has_limits, groups)
+        keeps_others = self.has_limits or bool(thresholds and thresholds.parents)
+        return self.pair(truth, table, model_labels, keeps_others, groups)
 
     def assessments(self, models: list[Model], groups: Ints | None) -> dict[str, Assessment]:
         return {

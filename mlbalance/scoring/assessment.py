@@ -1,8 +1,19 @@
 """Every metric of one model with its interval, and each label's figures and causes.
 
-Each metric is a ratio of two sums. So it is enough to find what each group of rows adds to them:
-the metric without that group follows, and the scores are never resampled. A row is a group of
-its own unless the user names others.
+The jackknife needs each metric without each group of rows g. Scoring the rest again for every g
+would take quadratic time. But each metric is a ratio of two sums, N / D. So it is enough to find
+what g adds to them, n(g) and d(g):
+
+    metric without g = (N - n(g)) / (D - d(g))
+
+A row is a group of its own unless it belongs with others. There are three kinds of metric:
+
+- A mean over rows, such as accuracy: n(g) is the sum of the values of g's rows, and d(g) their
+  number. See `over_rows`.
+- One of the labels' counts, such as macro-F: N is the sum over labels of a term T(counts), and so
+  n(g) = sum of T(counts) - T(counts less those of g). D likewise. See `over_groups`.
+- A mean of the labels' areas, AUC and AP: n(g) = sum of area - area without g, and d(g) is the
+  number of labels that have no area without g. See `over_labels`.
 """
 
 import math
@@ -40,6 +51,7 @@ from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.top_k import inverse_propensities, terms_at_k
 
 MOST_THREADS = 4
+LABELS_PER_THREAD = 32  # a thread takes about the memory of so many labels' scores
 MEANS_OVER_ROWS = (
     "accuracy",
     "subset_accuracy",
@@ -69,46 +81,92 @@ class _Counts(NamedTuple):
     unknown: Sparse
 
 
+class _OfOneCell(NamedTuple):
+    """What one cell adds to its label's terms for each count that it is in, as `_stacked` has them.
+
+    A cell is a hit, a miss, a false alarm or a true negative, and each kind k adds
+    c(k) = T(counts) - T(counts less one such cell). These four solve:
+
+        c(negative)    = known
+        c(miss)        = known + true
+        c(false alarm) = known + chosen
+        c(hit)         = known + true + chosen + hits
+    """
+
+    hits: Floats
+    true: Floats
+    chosen: Floats
+    known: Floats
+
+    @classmethod
+    def of(cls, tally: ChoiceTally, whole: Floats) -> "_OfOneCell":
+        hits, true, chosen, known = tally.by_label
+
+        def added_by(kind: list[int], count: Floats) -> Floats:
+            left = tally.by_label - np.outer(kind, count > 0)
+            return whole - _stacked(replace(tally, by_label=left).terms())
+
+        hit = added_by([1, 1, 1, 1], hits)
+        miss = added_by([0, 1, 0, 1], true - hits)
+        false_alarm = added_by([0, 0, 1, 1], chosen - hits)
+        negative = added_by([0, 0, 0, 1], known - true - chosen + hits)
+        of_hits = hit - miss - false_alarm + negative
+        return cls(of_hits, miss - negative, false_alarm - negative, negative)
+
+
 class _Areas(NamedTuple):
-    """One label's AUC and AP, and in two lines what rows add to them."""
+    """One label's AUC and AP, and what each row adds to them. Every array has a line for each area.
+
+    Row i adds a(i) = area - area without i. Rows with the same score are on one step of the
+    label's curve, and so a(i) depends only on the step and on whether the row is true. So that rows
+    which do not list the label cost nothing, it is stored as a sum:
+
+        a(i) = of_unlisted + of_listed[i] if i lists the label + of_true[i] if i has the label
+    """
 
     column: Column
     areas: Floats
-    of_unlisted: Floats  # what each row adds, if it is false and does not list the label
-    of_listed: Floats  # what each listed row adds beyond that, if it is false
-    of_true: Floats  # what each true row adds beyond those
-    is_last: Floats  # shares of 1 among the true rows without which there is no area
+    of_unlisted: Floats
+    of_listed: Floats
+    of_true: Floats
+    is_last: Floats  # if the area is undefined without a group, its true rows share a 1
 
     @classmethod
     def of(cls, column: Column, groups: Ints) -> "_Areas":
-        order = np.argsort(column.scores)
-        label = SortedScores(column.scores[order], np.sort(column.true_scores), column.unlisted)
+        rising = np.argsort(column.scores)
+        label = SortedScores(column.scores[rising], np.sort(column.true_scores), column.unlisted)
         curve = label.curve()
         areas, (without_false, without_true) = curve.areas(), curve.areas_without_one()
+
+        # A false row on step s adds area - without_false[s]. The unlisted are on the last step.
         of_false = np.nan_to_num(areas - without_false)
-        of_unlisted = (
-            of_false[:, np.flatnonzero(curve.rows)[-1:]] if column.unlisted else np.zeros((2, 1))
-        )
-        step = np.empty(len(order), np.intp)
-        step[order[::-1]] = np.repeat(np.arange(len(curve.rows)), curve.rows)[: len(order)]
-        of_listed = (of_false - of_unlisted).take(step, axis=1)
-        step = np.searchsorted(-curve.score, -column.true_scores)
-        # A group's true rows leave together, so each moves the mean of the others further.
-        _, group, sizes = np.unique(
-            groups[column.true_rows], return_inverse=True, return_counts=True
-        )
-        together, true = sizes[group], len(step)
-        moved = (areas - without_true[:, step]) * ratio(np.array(true - 1), true - together)
-        is_last = (np.isnan(moved) & ~np.isnan(areas)) / together
-        of_true = np.nan_to_num(moved) + np.nan_to_num(areas) * is_last - of_false[:, step]
+        last_step = np.flatnonzero(curve.rows)[-1:]
+        of_unlisted = of_false[:, last_step] if column.unlisted else np.zeros((2, 1))
+        falling_steps = np.repeat(np.arange(len(curve.rows)), curve.rows)
+        step_of_listed = np.empty(len(rising), np.intp)
+        step_of_listed[rising[::-1]] = falling_steps[: len(rising)]
+        of_listed = (of_false - of_unlisted).take(step_of_listed, axis=1)
+
+        # An area is a mean over the P true rows. Leaving out one moves it by x / (P - 1), and
+        # leaving out the m of a group by the sum of their x / (P - m).
+        step_of_true = np.searchsorted(-curve.score, -column.true_scores)
+        true_groups = groups[column.true_rows]
+        _, group, sizes = np.unique(true_groups, return_inverse=True, return_counts=True)
+        in_group, true = sizes[group], len(true_groups)  # m and P
+        alone = areas - without_true[:, step_of_true]
+        moved = alone * ratio(np.array(true - 1), true - in_group)
+        # Where no true row would be left, the whole area leaves the sum, and its label the count.
+        is_last = (np.isnan(moved) & ~np.isnan(areas)) / in_group
+        added = np.nan_to_num(moved) + np.nan_to_num(areas) * is_last
+        of_true = added - of_false[:, step_of_true]
         return cls(column, areas[:, 0], of_unlisted, of_listed, of_true, is_last)
 
 
 def assess(scored: Scored, decision: Decision, groups: Ints | None, k: int) -> Assessment:
     assessor = _Assessor(scored, decision, np.arange(len(scored)) if groups is None else groups)
+    auc, average_precision = assessor.over_labels()
     tally, short_rows = assessor.over_rows(k)
     confusions, products = assessor.over_groups(tally)
-    auc, average_precision = assessor.over_labels()
     estimates = {name: assessor.estimates[name] for name in SCORE_METRICS}
     if math.isnan(estimates["macro_auc"].value):
         estimates["macro_auc"] = replace(estimates["macro_auc"], value=CHANCE)
@@ -149,7 +207,10 @@ def assess(scored: Scored, decision: Decision, groups: Ints | None, k: int) -> A
 
 
 def _unseen(values: Floats, trials: Floats) -> float:
-    """Leaving out a row changes nothing for a label whose rows are all right, or all wrong."""
+    """Leaving out a row changes nothing for a label whose n rows are all right, or all wrong.
+
+    So each such label gets a variance of 1 / (n + 2)^2, and their mean that over labels^2.
+    """
     is_extreme = np.isin(values, (0, 1))
     labels = max(len(defined(values)), 1)
     return float((1 / (trials[is_extreme] + 2) ** 2).sum() / labels**2)
@@ -180,39 +241,50 @@ class _Assessor(scoring.Scorer):
                 by_row[name][:, rows] = terms_of_mean(line, truth.known_in_row > 0)
             for name, terms in terms_at_k(truth, true_scores, above, rank, k, weights).items():
                 by_row[name][:, rows] = terms
-        for name, of_rows in by_row.items():
-            self._add(name, of_rows.sum(axis=1), of_rows)
+        for name in list(by_row):
+            self._add(name, by_row[name].sum(axis=1), by_row.pop(name))
         assert tally is not None
         return tally, short_rows
 
     def over_groups(self, tally: ChoiceTally) -> tuple[Confusions, Floats]:
-        """The metrics of the labels' counts. Returns the confusions, and `design_effect`'s sums."""
+        """The metrics of the labels' counts. Returns the confusions, and `design_effect`'s sums.
+
+        With at most one cell of a label that is true or chosen, a group's n(g) is linear:
+
+            n(g) = hits(g) . of_one.hits + true(g) . of_one.true + chosen(g) . of_one.chosen
+                   + known(g) . of_one.known
+
+        With several, that label's T(counts less those of g) is worked out anew.
+        """
         width, terms = len(self.scored.names), tally.terms()
         hits, true, chosen, _ = tally.by_label
         confusions = Confusions(width)
         products = np.array([hits, hits, true + chosen - hits])  # as if no two cells shared a group
         whole = _stacked(terms)
-        of_one = _of_one_cell(tally, whole)
-        by_group = np.empty((len(self.sizes), whole.shape[1]))
+        of_one = _OfOneCell.of(tally, whole)
+        by_group = {name: np.empty((2, len(self.sizes))) for name in terms}
         for block, counts in self._counts_by_group(confusions):
-            # Every cell is taken for a true negative, and then the others are corrected.
-            added = np.outer(self.sizes[block], of_one[3].sum(axis=0))
-            added += counts.hits @ of_one[0] + counts.true @ of_one[1] + counts.chosen @ of_one[2]
-            added -= counts.unknown @ of_one[3]
+            added = np.outer(self.sizes[block], of_one.known.sum(axis=0))
+            added -= counts.unknown @ of_one.known
+            added += counts.hits @ of_one.hits + counts.true @ of_one.true
+            added += counts.chosen @ of_one.chosen
             if self.sizes[block].max() > 1:
-                # Several cells of one label do not add what each would alone.
                 group, label, cells = _several_cells(counts)
                 left = tally.by_label[:, label] - cells
                 left_terms = replace(tally, by_label=left, is_rare=tally.is_rare[label]).terms()
-                alone = np.einsum("kc,kct->ct", cells, of_one[:, label])
-                np.add.at(added, group, whole[label] - _stacked(left_terms) - alone)
+                exact = whole[label] - _stacked(left_terms)
+                linear = sum(n[:, None] * of[label] for n, of in zip(cells, of_one, strict=True))
+                np.add.at(added, group, exact - linear)
                 right, having, _, either = cells
                 pairs = (right, right), (right, either), (either, either)
                 products += [np.bincount(label, one * (other - 1), width) for one, other in pairs]
                 confusions.add_groups(label, missed=having - right)
-            by_group[block] = added
-        for name, of_groups in zip(terms, np.split(by_group.T, len(terms)), strict=True):
-            self.estimates[name] = Estimate.of_ratio(terms[name].sum(axis=1), of_groups)
+            for of_groups, part in zip(
+                by_group.values(), np.split(added.T, len(terms)), strict=True
+            ):
+                of_groups[:, block] = part
+        for name, of_labels in terms.items():
+            self.estimates[name] = Estimate.of_ratio(of_labels.sum(axis=1), by_group.pop(name))
         return confusions, products
 
     def over_labels(self) -> Floats:
@@ -220,7 +292,10 @@ class _Assessor(scoring.Scorer):
         areas = np.empty((2, len(self.scored.names)))
         sums, counts = np.zeros((2, 2, len(self.scored)))
         of_every_row = np.zeros((2, 1))
-        threads = MOST_THREADS if isinstance(self.scored.scores, np.ndarray) else 1
+        is_dense = isinstance(self.scored.scores, np.ndarray)
+        threads = (
+            min(len(self.scored.names) // LABELS_PER_THREAD + 1, MOST_THREADS) if is_dense else 1
+        )
         of_column = partial(_Areas.of, groups=self.groups)
         for label, found in enumerate(in_threads(of_column, self.scored.columns(), threads)):
             areas[:, label] = found.areas
@@ -266,22 +341,6 @@ class _Assessor(scoring.Scorer):
 def _stacked(terms: Terms) -> Floats:
     """A line for each label, with all metrics' terms side by side."""
     return np.ascontiguousarray(np.vstack(list(terms.values())).T)
-
-
-def _of_one_cell(tally: ChoiceTally, whole: Floats) -> Floats:
-    """What a cell adds to its label's `whole` terms for being a hit, true, chosen and known."""
-    hits, true, chosen, known = tally.by_label
-    # A hit, a miss, a false alarm and a true negative, as lines of a tally; and their numbers.
-    kinds = np.array([[1, 1, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], [0, 0, 0, 1]])
-    counts = hits, true - hits, chosen - hits, known - true - chosen + hits
-    hit, miss, false_alarm, negative = (
-        whole
-        - _stacked(replace(tally, by_label=tally.by_label - np.outer(kind, count > 0)).terms())
-        for kind, count in zip(kinds, counts, strict=True)
-    )
-    return np.array(
-        [hit - miss - false_alarm + negative, miss - negative, false_alarm - negative, negative]
-    )
 
 
 def _several_cells(counts: _Counts) -> tuple[Ints, Ints, Floats]:

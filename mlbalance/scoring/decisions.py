@@ -18,6 +18,7 @@ from mlbalance.core.arrays import (
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, ParameterError, counted
 from mlbalance.core.parameters import Configurable, number, parameter, whole
+from mlbalance.core.schema import with_ancestors
 from mlbalance.core.scores import ABSENT
 from mlbalance.scoring.floors import NEVER
 from mlbalance.scoring.scored import listed_cells, reaching
@@ -53,6 +54,7 @@ class Decision:
     thresholds: Floats
     limits: Deciding = field(default_factory=Deciding)
     tie_order: Ints | None = None  # among equal scores, the label that is lowest here wins
+    parents: Ints | None = None  # in a hierarchy, where a label brings its ancestors
 
     def __post_init__(self) -> None:
         if (self.limits.min_labels or 0) > len(self.thresholds):
@@ -60,6 +62,10 @@ class Decision:
             raise ParameterError(Message("limits", template, count=len(self.thresholds)))
 
     def labels(self, scores: Matrix) -> LabelMatrix:
+        chosen = self._by_own_scores(scores)
+        return chosen if self.parents is None else with_ancestors(chosen, self.parents)
+
+    def _by_own_scores(self, scores: Matrix) -> LabelMatrix:
         if not self.limits.has_limits:
             return reaching(scores, self.thresholds)
         parts = blocks(scores.shape[0], cells_per_row(scores))

@@ -39,6 +39,8 @@ class TunedThresholds(ScikitLearnClassifier):
         from all rows. With "prefit" it is already fitted, and X and Y must be new to it.
     metric, beta, min_precision, min_recall, floor_on, confidence
         As for `tune_thresholds`.
+    held_out : bool, default False
+        With "prefit", go on though the scores look like those of training rows.
     random_state : int, default 0
         Seed of the folds, if `cv` is a number.
 
@@ -64,6 +66,7 @@ class TunedThresholds(ScikitLearnClassifier):
     min_recall: float | None = None
     floor_on: str = "label"
     confidence: float = 0.9
+    held_out: bool = False
     random_state: Any = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
@@ -72,7 +75,7 @@ class TunedThresholds(ScikitLearnClassifier):
             raise missing_extra("TunedThresholds", "scikit-learn", "eval")
         goal = Goal(**{option.name: getattr(self, option.name) for option in Goal.parameters()})
         goal.check_params()
-        truth = as_dataset(y)
+        truth, (groups, fit_params, split_params) = as_dataset(y), self._routed(groups, fit_params)
         containers.check_length(X, len(truth))
         if oversampled.is_output(X) or oversampled.is_output(y):
             raise DataError(
@@ -80,18 +83,20 @@ class TunedThresholds(ScikitLearnClassifier):
                 "the model; put it inside, as in TunedThresholds(make_pipeline(oversampler, model))"
             )
         together = rows_together(X, truth, groups) if goal.floor else None
-        if isinstance(self.cv, str) and self.cv == "prefit":
+        if self._is_prefit:
             self.estimator_, scores = self.estimator, _scores(self.estimator, X, truth.labels.width)
             scored = Pairing().pair(truth, read_scores(scores), groups=together).scored
             self.thresholds_, warnings = goal.tune(scored)
         else:
             Y = truth.labels.dense().astype(int)
-            rows, scores = self._held_out_scores(X, Y, groups, fit_params)
+            rows, scores = self._held_out_scores(X, Y, groups, fit_params, split_params)
             self.estimator_ = self._fitted_copy(X, Y, fit_params)
             scored = Scored(truth.label_names, truth.labels[rows], truth.unknown[rows], scores)
-            scored = replace(scored, groups=None if together is None else together[rows])
-            self.thresholds_, warnings = goal.tune(scored)
-            warnings = [warning for warning in warnings if warning.code != "training_scores"]
+            parents = {name: parent for name, parent in truth.schema.parent_names.items() if parent}
+            scored = replace(
+                scored, groups=None if together is None else together[rows], parents=parents
+            )
+            self.thresholds_, warnings = replace(goal, held_out=True).tune(scored)
         warn(warnings)
         self.classes_ = self._classes(len(scored.names))
         for name in "n_features_in_", "feature_names_in_":
@@ -130,6 +135,53 @@ class TunedThresholds(ScikitLearnClassifier):
         """Under scikit-learn's metadata routing, say what `fit` gets, such as `groups=True`."""
         return self._request("fit", **requests)
 
+    def get_metadata_routing(self) -> Any:
+        """As a wrapper, it asks for all that its estimator and its splitter ask for."""
+        from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self._own_request())
+        if self._is_prefit:
+            return router
+        to_estimator = MethodMapping().add(caller="fit", callee="fit")
+        to_splitter = MethodMapping().add(caller="fit", callee="split")
+        router.add(estimator=self.estimator, method_mapping=to_estimator)
+        return router.add(splitter=self._splitter(), method_mapping=to_splitter)
+
+    def __sklearn_tags__(self) -> Any:
+        """X goes to the estimator, so that says what X may be, such as a precomputed kernel."""
+        from sklearn.utils import get_tags
+
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    @property
+    def _is_prefit(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "prefit"
+
+    def _splitter(self) -> Any:
+        from sklearn.model_selection import check_cv
+
+        if isinstance(self.cv, Integral):
+            return MultiLabelKFold(int(self.cv), random_state=self.random_state)
+        return check_cv(self.cv)
+
+    def _routed(
+        self, groups: Any, params: dict[str, Any]
+    ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+        """The rows' groups, what the estimator's `fit` gets, and what the splitter does."""
+        import sklearn
+        from sklearn.utils.metadata_routing import process_routing
+
+        if self._is_prefit or not sklearn.get_config()["enable_metadata_routing"]:
+            return groups, params, {"groups": groups}
+        # We use the groups ourselves, so it is no error if neither of the two asks for them.
+        is_wanted = groups is not None and self.get_metadata_routing().consumes("fit", ["groups"])
+        routed = process_routing(self, "fit", **params, **({"groups": groups} if is_wanted else {}))
+        for_splitter = {"groups": groups} | routed.get("splitter", {}).get("split", {})
+        return for_splitter["groups"], dict(routed.estimator.fit), for_splitter
+
     def _label_names(self) -> list[str]:
         return self.thresholds_.label_names
 
@@ -151,17 +203,21 @@ class TunedThresholds(ScikitLearnClassifier):
         return model
 
     def _held_out_scores(
-        self, X: Any, Y: Ints, groups: Any, fit_params: dict[str, Any]
+        self, X: Any, Y: Ints, groups: Any, fit_params: dict[str, Any], split_params: dict[str, Any]
     ) -> tuple[Ints, Floats]:
         rows, scores = [], []
-        for train, test in self._folds(X, Y, groups):
+        is_kernel = self.__sklearn_tags__().input_tags.pairwise
+        for train, test in self._folds(X, Y, groups, split_params):
             params = {
                 name: containers.take(value, train) if np.shape(value)[:1] == (len(Y),) else value
                 for name, value in fit_params.items()
             }
-            model = self._fitted_copy(containers.take(X, train), Y[train], params)
+            known, new = containers.take(X, train), containers.take(X, test)
+            if is_kernel:  # whose columns are the training rows
+                known, new = (_columns(part, train, len(Y)) for part in (known, new))
+            model = self._fitted_copy(known, Y[train], params)
             rows.append(test)
-            scores.append(_scores(model, containers.take(X, test), Y.shape[1]))
+            scores.append(_scores(model, new, Y.shape[1]))
         if not rows:
             raise DataError("no row can be held out, as each has a label that no other has")
         # A row that several repeats hold out is still one row's evidence.
@@ -171,19 +227,16 @@ class TunedThresholds(ScikitLearnClassifier):
             raise DataError(f"the estimator must give {Y.shape[1]} finite scores for each row")
         return distinct, matrix
 
-    def _folds(self, X: Any, Y: Ints, groups: Any) -> Iterator[tuple[Ints, Ints]]:
+    def _folds(
+        self, X: Any, Y: Ints, groups: Any, params: dict[str, Any]
+    ) -> Iterator[tuple[Ints, Ints]]:
         """Most classifiers refuse a label with no row, so its only rows are never held out."""
-        from sklearn.model_selection import check_cv
-
-        if isinstance(self.cv, Integral):
-            splitter: Any = MultiLabelKFold(int(self.cv), random_state=self.random_state)
-        else:
-            splitter = check_cv(self.cv)
+        splitter = self._splitter()
         codes = np.arange(len(Y)) if groups is None else given_codes(groups, len(Y))
         assert codes is not None
         try:
             with catch_warnings(action="ignore", category=MLBalanceWarning):  # of labels too rare
-                folds = list(splitter.split(X, Y, groups))
+                folds = list(splitter.split(X, Y, **params))
         except DataError as error:
             if getattr(error.args[0], "code", "") not in ("repeated_id", "oversampled"):
                 raise
@@ -199,8 +252,19 @@ class TunedThresholds(ScikitLearnClassifier):
                 yield np.union1d(train, test[stays]), test[~stays]
 
 
+def _columns(kernel: Any, train: Ints, rows: int) -> Any:
+    kernel = kernel.tocsr() if hasattr(kernel, "tocsr") else np.asarray(kernel)
+    if kernel.shape[1] != rows:
+        raise DataError("a precomputed kernel must have a row and a column for each row of Y")
+    return kernel[:, train]
+
+
 def _scores(model: Any, X: Any, labels: int, method: str | None = None) -> Floats:
     """A column for each label, from the model's probabilities or else its margins."""
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.multioutput import MultiOutputClassifier
+    from sklearn.pipeline import Pipeline
+
     for name in [method] if method else ["predict_proba", "decision_function"]:
         if hasattr(model, name):
             scores = getattr(model, name)(X)
@@ -208,7 +272,16 @@ def _scores(model: Any, X: Any, labels: int, method: str | None = None) -> Float
                 return as_matrix(np.reshape(scores, (len(scores), -1)))[:, -1:]
             classes = getattr(model, "classes_", ()) if isinstance(scores, list) else ()
             return as_matrix(scores, only_class=[np.max(values) for values in classes])
-    if type(model).__name__ == "MultiOutputClassifier":  # it does not pass margins on
+    # MultiOutputClassifier does not pass margins on, and so neither does whatever holds it.
+    if isinstance(model, MultiOutputClassifier):
         return np.hstack([_scores(of_label, X, 1) for of_label in model.estimators_])
+    if isinstance(model, FrozenEstimator):
+        return _scores(model.estimator, X, labels)
+    if hasattr(model, "best_estimator_"):
+        return _scores(model.best_estimator_, X, labels)
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:  # a resampler among them has no `transform`
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return _scores(model[-1], X, labels)
     name = type(model).__name__
     raise ParameterError(f"{name} has no predict_proba and no decision_function, and so no scores")

@@ -22,7 +22,7 @@ METRICS = {
     "macro_f": "macro-F",
     "micro_f": "micro-F",
     "g_mean": "G-mean",
-    "recall": "recall",
+    "recall": "macro-recall",
     "accuracy": "accuracy",
     "macro_auc": "macro AUC",
     "macro_ap": "mAP",

@@ -1,5 +1,6 @@
 """What `score` returns."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +43,10 @@ def flat(label: dict[str, Any]) -> dict[str, Any]:
 
 
 def lowest_of(labels: list[dict[str, Any]], figure: str) -> float | None:
-    """Precision is a share of the predictions, and the other figures of the true rows."""
+    """Precision is a share of the predictions, and the other figures of the true rows.
+
+    A label that every row has has no AUC.
+    """
     base = "predicted" if figure == "precision" else "count"
-    return min((label[figure] for label in labels if label[base]), default=None)
+    values = (label[figure] for label in labels if label[base])
+    return min((value for value in values if not math.isnan(value)), default=None)

@@ -31,6 +31,9 @@ class ScikitLearnClassifier(Configurable):
         return self._request("score", sample_weight=sample_weight)
 
     def get_metadata_routing(self) -> Any:
+        return self._own_request()
+
+    def _own_request(self) -> Any:
         from sklearn.utils.metadata_routing import MetadataRequest
 
         if hasattr(self, "_metadata_request"):
@@ -53,7 +56,7 @@ class ScikitLearnClassifier(Configurable):
         raise NotImplementedError
 
     def _request(self, method: str, **aliases: bool | str | None) -> Self:
-        self._metadata_request: Any = self.get_metadata_routing()
+        self._metadata_request: Any = self._own_request()
         for name, alias in aliases.items():
             getattr(self._metadata_request, method).add_request(param=name, alias=alias)
         return self

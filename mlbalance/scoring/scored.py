@@ -1,8 +1,8 @@
 """The truth beside a model's scores, row by row and label by label."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -40,6 +40,7 @@ class Scored:
     scores: Matrix  # as in `Scores`
     tie_order: Ints | None = None  # as in `Match`
     groups: Ints | None = None  # a number for each row, which those that belong together share
+    parents: Mapping[str, str] = field(default_factory=dict)  # as the truth declares them
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints, uneven_blocks
 from mlbalance.core.measures import measure_labelsets
+from mlbalance.core.schema import parent_places
 from mlbalance.scoring.decisions import Decision
 from mlbalance.scoring.metrics import (
     SCORE_METRICS,
@@ -25,6 +26,7 @@ from mlbalance.splitting.stratify import equal_sizes, stratify
 
 FOLDS = 5
 CELLS_AT_ONCE = 1 << 20
+CELLS_OF_ROW = 24  # beside its labels, for its terms in all the metrics
 
 
 class Scorer:
@@ -35,8 +37,10 @@ class Scorer:
         minority = measure_labelsets(scored.labels, np.ones(len(scored), int)).minority
         self.truth = Truth(scored.labels, scored.unknown, minority)
 
-    def at(self, thresholds: Floats) -> Report:
-        report = self._report([(np.arange(len(self.scored)), thresholds)])
+    def at(self, thresholds: Floats, are_tuned: bool = True) -> Report:
+        """Only tuned ones give a label's ancestors, as only their file knows the hierarchy."""
+        decision = self._tuned(thresholds) if are_tuned else Decision(thresholds)
+        report = self._report([(np.arange(len(self.scored)), decision)])
         for label, threshold in zip(report.labels, thresholds.tolist(), strict=True):
             label["threshold"] = threshold
         return report
@@ -48,17 +52,20 @@ class Scorer:
         sizes = equal_sizes(len(scored), folds)
         fold = stratify(scored.labels, sizes, np.random.default_rng(0), groups)
         return self._report(
-            (np.flatnonzero(fold == number), goal.tuned_on(scored, np.flatnonzero(fold != number)))
-            for number in range(folds)
+            (np.flatnonzero(held), self._tuned(goal.tuned_on(scored, np.flatnonzero(~held))))
+            for held in (fold == number for number in range(folds))
         )
+
+    def _tuned(self, thresholds: Floats) -> Decision:
+        return Decision(thresholds, parents=parent_places(self.scored.names, self.scored.parents))
 
     @cached_property
     def costs(self) -> Ints:
         """For each row, about how many numbers it takes to score it."""
         scores, true, unknown = self.scored.scores, self.truth.labels, self.truth.unknown
         if isinstance(scores, np.ndarray):
-            return true.width + true.sizes
-        return np.asarray(np.diff(scores.indptr) + true.sizes + unknown.sizes + 1)
+            return true.width + true.sizes + CELLS_OF_ROW
+        return np.asarray(np.diff(scores.indptr) + true.sizes + unknown.sizes + CELLS_OF_ROW)
 
     def blocks(self, rows: Ints) -> Iterator[Ints]:
         return (rows[block] for block in uneven_blocks(self.costs[rows], CELLS_AT_ONCE))
@@ -84,11 +91,11 @@ class Scorer:
             true_scores, ranks = ranking.prediction.scores[ranking.true_entries], ranking.ranks
         return true_scores, ranks
 
-    def _report(self, parts: Iterable[tuple[Ints, Floats]]) -> Report:
-        """Each part is some rows with their thresholds."""
+    def _report(self, parts: Iterable[tuple[Ints, Decision]]) -> Report:
+        """Each part is some rows with what decides them."""
         tallies = (
-            self.choices(block, Decision(thresholds)).tally(np.ones(len(block)))
-            for rows, thresholds in parts
+            self.choices(block, decision).tally(np.ones(len(block)))
+            for rows, decision in parts
             for block in self.blocks(rows)
         )
         tally = reduce(add, tallies)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from numbers import Real
 from typing import Any
 
@@ -27,6 +28,7 @@ from mlbalance.core.messages import (
 )
 from mlbalance.core.output_file import write_file
 from mlbalance.core.parameters import (
+    FLAG,
     POSITIVE,
     Configurable,
     number,
@@ -34,6 +36,7 @@ from mlbalance.core.parameters import (
     one_of_metrics,
     parameter,
 )
+from mlbalance.core.schema import parent_places
 from mlbalance.core.scores import are_positions
 from mlbalance.data.dataset import as_dataset
 from mlbalance.scoring import floors, tuner
@@ -42,15 +45,17 @@ from mlbalance.scoring.floors import ALWAYS, NEVER
 from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.pairing.labels import Match
+from mlbalance.scoring.pairing.shapes import in_rows
 from mlbalance.scoring.scale import PROBABILITIES, Scale
 from mlbalance.scoring.scored import LOWEST, Scored
 from mlbalance.scoring.sorted_scores import SortedScores
+from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 from mlbalance.version import __version__
 
 FORMAT = 1
 MOST_NAMED = 30
 FEWEST_FOR_SCALE = 10  # rows
-TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
+NO_TREE = "a parent must be one of the labels, and no label may be its own ancestor"
 SHARE = number("between 0 and 1", lambda value: 0 < value < 1)
 METRIC = one_of_metrics(*tuner.OBJECTIVES)
 
@@ -64,6 +69,8 @@ class Thresholds:
     label_names : list of str
     values : array
         In the order of `label_names`. inf is never, and -inf is always.
+    parents : dict
+        Where the truth declared a hierarchy, each label's parent. A label brings its ancestors.
 
     Examples
     --------
@@ -75,6 +82,9 @@ class Thresholds:
     label_names: list[str]
     values: Floats
     _about: dict[str, Any] = field(default_factory=dict, repr=False)  # how they were tuned
+    parents: dict[str, str] = field(default_factory=dict, kw_only=True)
+
+    __setstate__ = migrations.restore_thresholds
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -82,6 +92,8 @@ class Thresholds:
         )
         if self.values.shape != (len(set(self.label_names)),) or np.isnan(self.values).any():
             raise ParameterError("give each label once, with one threshold that is not NaN")
+        if not _is_tree(self.parents, set(self.label_names)):
+            raise ParameterError(NO_TREE)
 
     def __repr__(self) -> str:
         finite = self.values[np.isfinite(self.values)]
@@ -107,11 +119,10 @@ class Thresholds:
         """
         limits = Deciding(min_labels=min_labels, max_labels=max_labels)
         limits.check_params()
-        table = read_scores(scores)
+        table = in_rows(read_scores(scores), self.label_names)
         match = Match.of(table, self.label_names)
         values = match.values(table)
-        thresholds = in_effect(self, None, self.label_names, values)
-        decision = Decision(thresholds, limits, match.tie_order)
+        decision = decision_by(self, limits, self.label_names, values, match.tie_order)
         chosen = decision.labels(values)
         warn([*match.warnings_on_new_rows(table), *decision.warnings(decision.short_rows(chosen))])
         return chosen.dense().view(np.int8)
@@ -135,6 +146,10 @@ def json_value(threshold: float) -> float | None:
 def as_json(thresholds: Thresholds) -> bytes:
     pairs = zip(thresholds.label_names, thresholds.values.tolist(), strict=True)
     labels = [{"name": name, "threshold": json_value(value)} for name, value in pairs]
+    for label in labels:
+        label |= (
+            {"parent": parent} if (parent := thresholds.parents.get(str(label["name"]))) else {}
+        )
     document = {"format": FORMAT, **thresholds._about, "labels": labels}
     return json.dumps(document, indent=2).encode() + b"\n"
 
@@ -143,7 +158,9 @@ def from_json(text: bytes, origin: str) -> Thresholds:
     remedy = "give the file that `mlbalance thresholds` wrote as OUT.json"
     try:
         about = dict(json.loads(text))
-        pairs = [(str(label["name"]), label["threshold"]) for label in about.pop("labels")]
+        labels = about.pop("labels")
+        pairs = [(str(label["name"]), label["threshold"]) for label in labels]
+        parents = {str(n["name"]): str(n["parent"]) for n in labels if n.get("parent") is not None}
         format = about.pop("format")
     except json.JSONDecodeError as error:
         raise data_error(origin, f"malformed JSON: {error.msg}; {remedy}", error.lineno) from None
@@ -161,7 +178,31 @@ def from_json(text: bytes, origin: str) -> Thresholds:
         values[name] = NEVER if value is None else ALWAYS if value <= LOWEST else value
     if not values:
         raise data_error(origin, f"has no labels; {remedy}")
-    return Thresholds(list(values), np.array(list(values.values()), float), about)
+    if not _is_tree(parents, set(values)):
+        raise data_error(origin, NO_TREE)
+    return Thresholds(list(values), np.array(list(values.values()), float), about, parents=parents)
+
+
+def _is_tree(parents: dict[str, str], labels: set[str]) -> bool:
+    try:
+        return labels.issuperset(
+            TopologicalSorter({n: [p] for n, p in parents.items()}).static_order()
+        )
+    except CycleError:
+        return False
+
+
+def decision_by(
+    thresholds: Thresholds | None,
+    options: Deciding,
+    names: list[str],
+    scores: Matrix,
+    tie_order: Ints | None,
+) -> Decision:
+    """What `predict` and `score` both decide by."""
+    values = in_effect(thresholds, options.threshold, names, scores)
+    parents = parent_places(names, thresholds.parents if thresholds else {})
+    return Decision(values, options, tie_order, parents)
 
 
 def in_effect(
@@ -237,6 +278,7 @@ class Goal(Configurable):
     confidence: float = parameter(
         0.9, SHARE._replace(metavar="C"), "The chance that a floor holds on new rows."
     )
+    held_out: bool = parameter(False, FLAG, HELD_OUT)
 
     def check_params(self) -> None:
         super().check_params()
@@ -244,29 +286,18 @@ class Goal(Configurable):
             template = "give {--min-precision} or {--min-recall}, not both"
             raise ParameterError(Message("two_floors", template))
 
-    def tune(self, scored: Scored) -> tuple[Thresholds, list[Message]]:
-        best_f = []
-
-        def noting_best_f() -> Iterator[SortedScores]:
-            for label in scored.by_label():
-                best_f.append(label.best_f)
-                yield label
-
-        if self._is_pooled:
-            values = self.tuned_on(scored, slice(None))
-            best_f += [label.best_f for label in scored.by_label()]
-        else:
-            values = self._for_groups(
-                self.values(noting_best_f(), scored.scale), scored, slice(None)
-            )
+    def tune(self, scored: Scored, origin: str = "") -> tuple[Thresholds, list[Message]]:
+        if not self.held_out and are_of_training_rows(scored):
+            raise data_error(origin, _TRAINING_SCORES)
+        values = self.tuned_on(scored, slice(None))
         name, *ends = scored.scale
         about = {"version": __version__, "scores": name, "range": ends} | {
             name: float(value) if isinstance(value, Real) else value
             for name, value in self.get_params().items()
+            if name != "held_out"
         }
-        warnings = [_TRAINING_SCORES] if are_nearly_perfect(scored, np.array(best_f)) else []
-        warnings += self._unmet(scored, values)
-        return Thresholds(scored.names, values, about), warnings
+        tuned = Thresholds(scored.names, values, about, parents=dict(scored.parents))
+        return tuned, list(self._unmet(scored, values))
 
     @property
     def floor(self) -> float:
@@ -337,20 +368,11 @@ class Goal(Configurable):
             yield Message("floor_on_each", template, what=what)
 
 
-def are_nearly_perfect(scored: Scored, best_f: Floats) -> bool:
-    """A model knows its training rows by heart, which shows most on the rare labels."""
-    counts, known = scored.labels.counts, len(scored) - scored.unknown.counts
-    if not (varies := (counts > 0) & (counts < known)).any():
-        return False
-    rarer = varies & (counts <= np.median(counts[varies]))
-    chance = 2 * counts[rarer] / (counts + known)[rarer]  # the F of giving a label to every row
-    return bool(np.mean((best_f[rarer] - chance) / (1 - chance)) >= TOO_GOOD)
-
-
 _TRAINING_SCORES = Message(
     "training_scores",
-    "the scores are nearly perfect even on the rarer labels, as those of a model's own "
-    "training rows are; tune thresholds on rows that the model has not seen",
+    "the scores follow the labels as those of a model's own training rows do, and thresholds "
+    "from them would fail on new rows; give the scores of a validation part, or from "
+    "cross-validation. If they are of rows that the model has not seen, add {--held-out}",
 )
 
 
@@ -364,6 +386,7 @@ def tune_thresholds(
     *,
     floor_on: str = "label",
     beta: float = 1.0,
+    held_out: bool = False,
     group: str | None = None,
     group_pattern: str | None = None,
     groups: Any = None,
@@ -388,6 +411,8 @@ def tune_thresholds(
         Whether each label keeps the floor, or all labels together.
     beta : float
         Recall counts this many times as much as precision.
+    held_out : bool, default False
+        Go on though the scores look like those of training rows.
     group, group_pattern, groups, no_group
         As for `score`. They matter only to a floor, for which the rows of a group count as fewer.
     id : str, optional
@@ -409,6 +434,7 @@ def tune_thresholds(
         min_recall=min_recall,
         floor_on=floor_on,
         confidence=confidence,
+        held_out=held_out,
     )
     goal.check_params()
     told = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)

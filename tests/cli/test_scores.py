@@ -16,6 +16,7 @@ Y, P = simulated(np.random.default_rng(0), 120, np.array([0.5, 0.3, 0.15]))
 IDS = [f"{row:04}" for row in range(120)]
 SCORES = pd.DataFrame(P.round(4), columns=NAMES)
 WITH_IDS = SCORES.assign(id=IDS)[["id", "the arts", "news", "sport"]]
+LONG = WITH_IDS.melt("id", var_name="topic")
 ROWS = [dict(sorted(row.items(), key=lambda pair: -pair[1])) for row in SCORES.to_dict("records")]
 PIPELINE = [[{"label": name, "score": value} for name, value in row.items()] for row in ROWS]
 TUNED = mlbalance.tune_thresholds(pd.DataFrame(Y, columns=NAMES), SCORES)
@@ -61,6 +62,10 @@ BY_NAME = {
     "pipeline.json": lambda name: Path(name).write_text(json.dumps(PIPELINE, indent=1)),
     "pipeline.jsonl": lambda name: lines(name, PIPELINE),
     "pipeline.parquet": lambda name: pd.DataFrame({"id": IDS, "p": PIPELINE}).to_parquet(name),
+    "long.csv": lambda name: LONG.sample(frac=1, random_state=0).to_csv(name),
+    "long.tsv": lambda name: LONG.to_csv(name, sep="\t", index=False, header=False),
+    "long.jsonl": lambda name: LONG.to_json(name, orient="records", lines=True),
+    "long.parquet": lambda name: LONG.to_parquet(name),
     "zero-shot.jsonl": lambda name: lines(
         name, ({"labels": list(row), "scores": list(row.values())} for row in ROWS)
     ),
@@ -68,6 +73,10 @@ BY_NAME = {
 BY_POSITION = {
     "matrix.npy": lambda name: np.save(name, SCORES.to_numpy()),
     "forest.npy": lambda name: np.save(name, [np.c_[1 - SCORES[n], SCORES[n]] for n in NAMES]),
+    "setfit.npy": lambda name: np.save(name, np.stack([1 - SCORES, SCORES], axis=-1)),
+    "setfit.json": lambda name: Path(name).write_text(
+        json.dumps(np.stack([1 - SCORES, SCORES], axis=-1).tolist())
+    ),
     "numpy.txt": lambda name: np.savetxt(name, SCORES),
     "no-header.csv": lambda name: SCORES.to_csv(name, index=False, header=False),
     "no-header-ids.csv": lambda name: SCORES.set_axis(IDS).to_csv(name, header=False),
@@ -552,3 +561,30 @@ def test_the_report_names_a_label_that_is_mistaken_for_another():
     )
     shown = cli("score", "truth.jsonl", "swapped.csv").out.splitlines()
     assert ["news", str(swapped.sum()), str(swapped.sum()), "sport"] in map(str.split, shown)
+
+
+def test_score_shows_auc_and_whatever_is_asked_for_and_says_which_recall():
+    def titles(*arguments):
+        ran = cli("score", "truth.jsonl", "scores.csv", *arguments)
+        assert not ran.err
+        return [line.split("  ")[0] for line in ran.out.partition("─\n")[2].splitlines()]
+
+    assert {"macro AUC", "macro-recall", "micro-recall"} <= set(
+        titles()
+    ) and "G-mean" not in titles()
+    for more in [], ["scores.csv"]:
+        assert titles(*more, "--metric=g_mean", "--metric=coverage")[:2] == ["G-mean", "coverage"]
+
+
+def test_the_lowest_auc_is_among_the_labels_that_have_one():
+    TRUTH.assign(news=1).to_csv("t.csv", index=False)
+    options = "--label-count=3", "--json", "--require=min_auc>0.5"
+    report = cli("score", "t.csv", "scores.csv", *options).json
+    assert report["checks"][0]["value"] == min(label["auc"] for label in report["labels"][1:])
+
+
+def test_thresholds_stops_on_the_scores_of_training_rows():
+    (0.6 * TRUTH + 0.4 * SCORES).to_csv("own.csv", index=False)
+    cli("thresholds", "truth.jsonl", "own.csv", "new.json").refused("own.csv", "--held-out")
+    assert not Path("new.json").exists()
+    assert cli("thresholds", "truth.jsonl", "own.csv", "--held-out", "--strict").status == 0

@@ -68,8 +68,9 @@ def test_prefit_leaves_the_model_as_it_is_and_notices_its_training_rows():
     tuned = TunedThresholds(forest, cv="prefit").fit(X[100:], Y[100:])
     expected = mlbalance.tune_thresholds(Y[100:], forest.predict_proba(X[100:]))
     assert tuned.estimator_ is forest and (tuned.thresholds_.values == expected.values).all()
-    with pytest.warns(mlbalance.MLBalanceWarning, match="training rows"):
+    with pytest.raises(mlbalance.DataError, match=r"training rows.*held_out=True"):
         TunedThresholds(forest, cv="prefit").fit(X[:100], Y[:100])
+    TunedThresholds(forest, cv="prefit", held_out=True).fit(X[:100], Y[:100])
 
 
 class Spy(BaseEstimator):
@@ -198,3 +199,76 @@ def test_a_forests_label_on_every_row_or_on_none_has_that_probability():
 @pytest.mark.parametrize("model", [mlbalance.MLkNN(), TunedThresholds(LOGISTIC, 2)])
 def test_two_labels_are_not_taken_for_two_classes(model):
     assert cross_val_predict(model, X, Y[:, :2], cv=2, method="predict_proba").shape == (150, 2)
+
+
+class Asking(BaseEstimator):
+    """It asks for the groups too, as a search over grouped folds does."""
+
+    def fit(self, X, y, sample_weight=None, groups=None):
+        FITS.append((X[:, 0], sample_weight, groups))
+        self.width_ = y.shape[1]
+        return self
+
+    def predict_proba(self, X):
+        return np.random.default_rng(0).random((len(X), self.width_))
+
+
+FITS = []
+
+
+@pytest.mark.parametrize("cv", [3, sklearn.model_selection.GroupKFold(3)])
+@pytest.mark.parametrize("asks_for_groups", [False, True])
+def test_routed_weights_and_groups_reach_the_estimator_and_the_splitter(cv, asks_for_groups):
+    groups = np.arange(150) // 5
+    features = np.column_stack([groups, X])
+    FITS.clear()
+    with sklearn.config_context(enable_metadata_routing=True):
+        inner = Asking().set_fit_request(sample_weight="importance", groups=asks_for_groups)
+        params = {"groups": groups, "importance": groups + 1}
+        outer = sklearn.model_selection.KFold(2)
+        cross_validate(
+            TunedThresholds(inner, cv), features, Y, cv=outer, params=params, error_score="raise"
+        )
+    assert len(FITS) == 8
+    for of_rows, weights, given in FITS:
+        assert (weights == of_rows + 1).all() and set(np.unique_counts(of_rows).counts) == {5}
+        assert (given == of_rows).all() if asks_for_groups else given is None
+
+
+def test_metadata_that_nobody_asks_for_is_an_error():
+    with (
+        sklearn.config_context(enable_metadata_routing=True),
+        pytest.raises(ValueError, match="sample_weight"),
+    ):
+        TunedThresholds(Asking()).fit(X, Y, sample_weight=np.ones(len(Y)))
+
+
+def test_margins_are_found_within_a_pipeline_a_search_or_a_frozen_model():
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.multioutput import MultiOutputClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+    from sklearn.svm import LinearSVC
+
+    bare = MultiOutputClassifier(LinearSVC(random_state=0))
+    piped = make_pipeline(FunctionTransformer(np.negative), bare)
+    searched = sklearn.model_selection.GridSearchCV(piped, {}, cv=2)
+    expected = TunedThresholds(bare, KFold(3)).fit(-X, Y).predict(-X)
+    for model in piped, searched:
+        assert (TunedThresholds(model, KFold(3)).fit(X, Y).predict(X) == expected).all()
+    frozen = FrozenEstimator(piped.fit(X[:100], Y[:100]))
+    assert TunedThresholds(frozen, "prefit").fit(X[100:], Y[100:]).predict(X).shape == Y.shape
+
+
+def test_a_precomputed_kernel_gives_what_its_features_do():
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.svm import SVC
+
+    found, expected = (
+        cross_val_predict(
+            TunedThresholds(OneVsRestClassifier(SVC(kernel=kernel)), KFold(3)), rows, Y, cv=2
+        )
+        for kernel, rows in [("precomputed", X @ X.T), ("linear", X)]
+    )
+    assert (found == expected).all() and 0 < found.mean() < 1

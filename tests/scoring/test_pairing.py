@@ -282,7 +282,7 @@ def test_thresholds_apply_only_to_scores_of_their_scale(tuned_on, given):
 
 def test_a_threshold_above_1_is_kept_where_probabilities_are_too():
     scores = [[1.00001]] * 10 + [[1.0]] * 10
-    thresholds = mlbalance.tune_thresholds([[1]] * 10 + [[0]] * 10, scores)
+    thresholds = mlbalance.tune_thresholds([[1]] * 10 + [[0]] * 10, scores, held_out=True)
     assert thresholds.predict([[1.00001], [1.0]]).tolist() == [[1], [0]]
 
 
@@ -306,3 +306,19 @@ def test_the_thresholds_of_0_3_0_apply_to_the_scores_that_they_were_for(
     for scores in refused:
         with pytest.raises(DataError, match="were tuned on"):
             thresholds.predict(scores[:, :2])
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_shuffled_row_numbers_may_count_from_0_or_1(first):
+    truth = TRUTH.set_axis(pd.Index(SHUFFLED + first, name="id"))
+    assert figures(vars(mlbalance.score(truth, P))) == RIGHT
+    with pytest.raises(DataError, match="far better if matched by 'id'"):
+        mlbalance.score(truth, SCORES.iloc[np.argsort(SHUFFLED)].reset_index(drop=True))
+
+
+def test_further_labels_in_another_order_keep_their_own_figures():
+    tags = [["a"] if row % 2 else [] for row in range(40)]
+    reached = {"a": 20, "x": 5, "y": 10, "z": 30}
+    scores = pd.DataFrame({n: np.where(np.arange(40) < k, 0.9, 0.1) for n, k in reached.items()})
+    found = mlbalance.compare(tags, {"one": scores, "rotated": scores[["a", "z", "x", "y"]]})
+    assert {each["name"]: each["predicted"] for each in found.reports["rotated"].labels} == reached

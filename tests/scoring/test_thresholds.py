@@ -69,8 +69,7 @@ def test_with_many_rows_it_finds_the_best_f_that_there_is(beta):
 def test_scores_that_part_the_rows_cleanly_give_the_truth(low, high):
     Y = np.random.default_rng(0).random((200, 3)) < [0.5, 0.1, 0.02]
     scores = np.where(Y, high, low)
-    with pytest.warns(MLBalanceWarning, match="training rows"):
-        assert (tune_thresholds(Y, scores).predict(scores) == Y).all()
+    assert (tune_thresholds(Y, scores, held_out=True).predict(scores) == Y).all()
 
 
 @settings(max_examples=40)
@@ -178,7 +177,7 @@ def test_a_worked_floor_on_precision():
 def test_labels_with_too_few_rows_for_a_promise_are_named(goal, fewest, value):
     Y = pd.DataFrame(np.arange(100)[:, None] < [fewest - 1, fewest], columns=["few", "enough"])
     with pytest.warns(MLBalanceWarning, match=f"needs {fewest} positive rows.*: 'few';"):
-        few, enough = tune_thresholds(Y, np.where(Y, 0.9, 0.1), **goal).values
+        few, enough = tune_thresholds(Y, np.where(Y, 0.9, 0.1), held_out=True, **goal).values
     assert few == value and 0.1 < enough <= 0.9
 
 

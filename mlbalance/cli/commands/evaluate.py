@@ -25,6 +25,7 @@ from mlbalance.cli.options import (
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
 from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.score_files import scores_encoding_option
 from mlbalance.core.messages import Message, ParameterError
 from mlbalance.core.parallel import cores
 from mlbalance.core.parameters import FEATURES, SCALE, whole
@@ -142,6 +143,7 @@ class Evaluated(NamedTuple):
     is_flag=True,
     help="Show each label's scores, and add them to a .csv export.",
 )
+@scores_encoding_option
 @scheduler_option
 @with_run
 def evaluate(
@@ -216,8 +218,11 @@ def _of_files(
     tests: tuple[str, ...],
     seed: int,
     scheduler: str | None,
+    scores_encoding: str | None,
     **options: Any,
 ) -> Evaluated:
+    if scores_encoding:
+        raise ParameterError("--scores-encoding is for the scores in a folder; leave it out")
     find_own_classes([*methods, *classifiers])
     shared = {name: options[name] for name in ("scale", "search", "text")}
     named = as_methods(methods, random_state=seed, **shared) if methods else {}
@@ -282,6 +287,7 @@ def _of_folders(
     methods: tuple[str, ...],
     no_baselines: bool,
     seed: int,
+    scores_encoding: str | None,
     **options: Any,
 ) -> Evaluated:
     for path in (path for path in folders if not _is_experiment(path)):
@@ -300,7 +306,7 @@ def _of_folders(
     def read(path: str, has_features: bool) -> DataFile:
         return run.read(path, only_features=None if has_features else ())
 
-    sets = [SavedFolds(experiment, read) for experiment in experiments]
+    sets = [SavedFolds(experiment, read, scores_encoding) for experiment in experiments]
     evaluation = evaluate_saved(sets, groups, metrics[0], seed, not no_baselines)
     steps = {method: if_ours(method) for each in experiments for method in each.methods}
     files = [folds.first_file for folds in sets]

@@ -1,6 +1,7 @@
 """`mlbalance predict`"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -8,22 +9,52 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli import label_report
-from mlbalance.cli.options import INPUT, OUTPUT, Command, all_option, options_of, to_option
+from mlbalance.cli.options import (
+    INPUT,
+    OUTPUT,
+    Command,
+    all_option,
+    options_of,
+    ruled_option,
+    to_option,
+)
 from mlbalance.cli.run import Report, Run, with_run_without_labels
-from mlbalance.cli.score_files import read_thresholds, scores_in, thresholds_option
-from mlbalance.core.messages import MLBalanceError, counted, printable
+from mlbalance.cli.score_files import (
+    read_thresholds,
+    scores_encoding_option,
+    scores_in,
+    thresholds_option,
+)
+from mlbalance.columns.table import Table
+from mlbalance.core.messages import (
+    Message,
+    MLBalanceError,
+    ParameterError,
+    counted,
+    listed,
+    printable,
+    quoted,
+)
+from mlbalance.core.parameters import COLUMN
+from mlbalance.core.schema import Schema
+from mlbalance.core.scores import ScoreTable, without_score_word
+from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import Rows
-from mlbalance.formats.registry import format_of
-from mlbalance.formats.scores import read_scores
-from mlbalance.scoring.decisions import Deciding, Decision
+from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.options import COLUMNS
+from mlbalance.formats.registry import FORMATS, format_of
+from mlbalance.formats.scores import ScoreFile, labelled, read_scores
+from mlbalance.scoring.decisions import Deciding
 from mlbalance.scoring.pairing.labels import Match
+from mlbalance.scoring.pairing.shapes import in_rows
+from mlbalance.scoring.pairing.unnamed import every_label
 from mlbalance.scoring.scale import Scale
-from mlbalance.scoring.thresholds import in_effect, json_value
+from mlbalance.scoring.thresholds import decision_by, json_value
 
 EXAMPLES = """\b
 Examples:
   mlbalance predict --thresholds thresholds.json scores.csv labels.csv
+  mlbalance predict --as-tags topics scores.jsonl tagged.jsonl
   mlbalance predict --threshold 0.3 --min-labels 1 --max-labels 5 scores.npy labels.arff"""
 
 
@@ -32,6 +63,21 @@ Examples:
 @click.argument("target", type=OUTPUT, metavar="OUT")
 @thresholds_option("thresholds_file")
 @options_of(Deciding)
+@ruled_option(
+    "--label-columns",
+    "label_columns",
+    COLUMNS,
+    "Only these columns are scores: a name, a pattern or FIRST..LAST. Repeatable.",
+    section="Input",
+)
+@scores_encoding_option
+@ruled_option(
+    "--as-tags",
+    "as_tags",
+    COLUMN,
+    "Write the labels as tags, in one column of this name.",
+    section="Output",
+)
 @to_option
 @all_option
 @with_run_without_labels
@@ -40,6 +86,9 @@ def predict(
     scores: str,
     target: str,
     thresholds_file: str | None,
+    label_columns: tuple[str, ...],
+    scores_encoding: str | None,
+    as_tags: str | None,
     to: str | None,
     show_all: bool,
     **settings: Any,
@@ -53,43 +102,84 @@ def predict(
     deciding.check_params()
     output = run.output(target)
     thresholds = read_thresholds(thresholds_file)
-    file = read_scores(scores, run.reading, thresholds.label_names if thresholds else ())
-    match = Match.of(file.table, thresholds.label_names if thresholds else None)
-    if (old := scores_in(target, match.labels)) and old.affixes == match.affixes:
+    labels = thresholds.label_names if thresholds else []
+    encoding = scores_encoding or run.reading.encoding
+    reading = replace(run.reading, label_columns=label_columns, encoding=encoding)
+    file = read_scores(scores, reading, labels, with_cells=True)
+    table = in_rows(file.table, labels)
+    match = Match.of(table, labels) if thresholds else every_label(table)
+    others = file.cells and _other_columns(file, table, match)
+    file, matrix = file._replace(cells=None), match.values(table)  # which frees the scores' text
+    if (old := scores_in(target, match.labels, encoding)) and old.affixes == match.affixes:
         raise MLBalanceError(
             f"{target} holds scores, so it is not replaced; "
             "give one file of scores, and name another OUT"
         )
-    matrix = match.values(file.table)
-    values = in_effect(thresholds, deciding.threshold, match.labels, matrix)
-    decision = Decision(values, deciding, match.tie_order)
+    decision = decision_by(thresholds, deciding, match.labels, matrix, match.tie_order)
     chosen = decision.labels(matrix)
-    result = file.with_labels(match.scores, match.columns, match.labels, chosen)
-    writer = run.outputs.row_writer(
-        output, result, to or (None if format_of(target) else file.format)
+    names = match.labels if thresholds or as_tags is None else _as_tags(match.labels)
+    format = to or (format_of(target) or FORMATS[file.format]).name
+    schema = Schema([], np.empty(0, int)).with_labels(names, parents=decision.parents)
+    data = Dataset.of(
+        np.empty((len(chosen), 0)), chosen, schema, origin=table.origin, lines=table.lines
     )
+    if others:
+        data = labelled.beside(data, others, format)
+    _check_tags(as_tags, data, format)
+    result = DataFile(data, "", None, tags_name=as_tags)
+    writer = run.outputs.row_writer(output, result, format)
     content = writer.chunks(Rows(Resampling.unchanged(result.data), "predict"))
-    warnings = list(match.warnings_on_new_rows(file.table)) if thresholds else []
+    warnings = list(match.warnings_on_new_rows(table)) if thresholds else []
     warnings += [*file.warnings, *decision.warnings(decision.short_rows(chosen))]
-    labels = [
+    warnings += _lost_columns(file.table, table)
+    counts = [
         {"name": name, "count": count, "threshold": threshold}
         for name, count, threshold in zip(
-            match.labels, chosen.counts.tolist(), values.tolist(), strict=True
+            names, chosen.counts.tolist(), decision.thresholds.tolist(), strict=True
         )
     ]
     unlabelled = int(np.count_nonzero(chosen.sizes == 0))
     document = {
         "instances": len(chosen),
         "unlabelled": unlabelled,
-        "labels": [label | {"threshold": json_value(label["threshold"])} for label in labels],
+        "labels": [label | {"threshold": json_value(label["threshold"])} for label in counts],
     }
 
     def tables(console: Console) -> Iterator[RenderableType]:
         how = f"labels matched {match.described()}, scores read as {Scale.of(matrix)}"
-        yield from [printable(f"{file.data.origin}: {how}"), ""]
-        yield from label_report.labels_table(console, labels, "commonest", show_all)
+        yield from [printable(f"{table.origin}: {how}"), ""]
+        yield from label_report.labels_table(console, counts, "commonest", show_all)
         yield ""
 
     wrote = f"Wrote {counted(len(chosen), 'row')} to {run.outputs.titles}"
     last_line = f"{wrote}; {unlabelled:,} got no label."
     return Report(document, tables, warnings, {output: content}, last_line)
+
+
+def _other_columns(file: ScoreFile, table: ScoreTable, match: Match) -> Table:
+    assert file.cells
+    scores, names = match.scores, file.cells.names
+    used = {names[column] for column in match.columns} if scores.are_columns else {*scores.source}
+    if table.first_lines is not None:
+        used = set(names) - set(table.columns)
+    return labelled.other_columns(file.cells, used, table.first_lines)
+
+
+def _lost_columns(lines: ScoreTable, rows: ScoreTable) -> Iterator[Message]:
+    kept = {*rows.columns, *rows.candidates[0].source}
+    if rows.first_lines is not None and (lost := [n for n in lines.columns if n not in kept]):
+        template = "the output lacks {names}, which differs among the lines of one row"
+        yield Message("columns_lost", template, names=listed(lost))
+
+
+def _as_tags(columns: list[str]) -> list[str]:
+    """The tag of the column p_sport is sport."""
+    tags = list(map(without_score_word, columns))
+    return columns if len(set(tags) - set(columns)) < len(columns) else tags
+
+
+def _check_tags(column: str | None, data: Dataset, format: str) -> None:
+    if column is not None and "table" not in FORMATS[format].traits:
+        raise ParameterError(f"--as-tags needs a table as OUT, and not {format}; name a .csv file")
+    if column is not None and data.has_feature(column):
+        raise data.error(f"there is a column {quoted(column)} already; give --as-tags another name")

@@ -18,13 +18,18 @@ from mlbalance.cli.options import (
     option,
     options_of,
     plot_option,
-    ruled_option,
     sort_option,
-    was_typed,
 )
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.score_files import account_of, read_inputs, read_thresholds, thresholds_option
+from mlbalance.cli.score_files import (
+    account_of,
+    offering_fewer_labels,
+    read_inputs,
+    read_thresholds,
+    scores_encoding_option,
+    thresholds_option,
+)
 from mlbalance.core.messages import Message, ParameterError, counted
 from mlbalance.scoring import report as results
 from mlbalance.scoring.api import Scoring
@@ -37,7 +42,7 @@ Examples:
   mlbalance score --require "macro_f>=0.4" --export labels.csv test.arff scores.npy
   mlbalance score --fail-if-worse test.arff old-scores.csv new-scores.csv"""
 RULE = "macro_f>=0.4"
-LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap")}
+LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap", "auc")}
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
@@ -45,9 +50,15 @@ LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap")}
 @click.argument("scores", type=INPUT, metavar="SCORES...", nargs=-1, required=True)
 @thresholds_option("thresholds_files", for_each=True)
 @options_of(Scoring)
-@ruled_option(
-    "--metric", "metric", DECIDING_METRIC, "Decides which model is better.", DEFAULT_METRIC
+@option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    help="Show this metric too. Repeatable. The first decides which model is better "
+    f"(default: {DEFAULT_METRIC}).",
 )
+@scores_encoding_option
 @export_option("each label's figures")
 @require_option(RULE)
 @option(
@@ -65,7 +76,8 @@ def score(
     truth: str,
     scores: tuple[str, ...],
     thresholds_files: tuple[str, ...],
-    metric: str,
+    metrics: Sequence[str],
+    scores_encoding: str | None,
     export: tuple[str, ...],
     rules: tuple[str, ...],
     fail_if_worse: bool,
@@ -80,11 +92,13 @@ def score(
     scores, each further model is compared with the first.
 
     A rule compares a number with a metric, such as macro_f, micro_f or ndcg_at_k; or with
-    min_precision, min_recall, min_f or min_ap, the lowest among the labels that have rows; for
-    precision, among those that are predicted. Each model must meet it.
+    min_precision, min_recall, min_f, min_ap or min_auc, the lowest among the labels that have rows;
+    for precision, among those that are predicted. Each model must meet it.
     """
     scoring = Scoring(**settings)
     scoring.check_params()
+    metrics = [DECIDING_METRIC.parse("--metric", name) for name in metrics] or [DEFAULT_METRIC]
+    metric = metrics[0]
     _check_files(scores, thresholds_files, fail_if_worse)
     requirements = [Requirement.parse(rule, [*SCORE_METRICS, *LOWEST], RULE) for rule in rules]
     export_formats = list(map(exports.export_format, export))
@@ -93,10 +107,10 @@ def score(
     tables_out = list(map(run.output, export))
 
     path_of = _named(scores)
-    comparison, notes, warnings = _compared(run, truth, path_of, thresholds_files, scoring, metric)
+    comparison, notes, warnings = _compared(
+        run, truth, path_of, thresholds_files, scoring, metric, scores_encoding
+    )
     reports = comparison.reports
-    if len(scores) == 1 and was_typed("metric"):
-        warnings.append(Message("option_unused", "{--metric} means nothing with one model"))
 
     checks = [
         rule.check(path_of[name], report.metrics | _lowest(report))
@@ -117,11 +131,13 @@ def score(
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [*notes, ""]
         if scores[1:]:
-            yield from score_report.of_comparison(console, comparison, scoring.k)
+            yield from score_report.of_comparison(console, comparison, metrics, scoring.k)
         else:
             (report,) = reports.values()
             title = "Tuned" if thresholds_files else f"At {report.labels[0]['threshold']:g}"
-            yield from score_report.of_model(console, report, title, scoring.k, sort, show_all)
+            yield from score_report.of_model(
+                console, report, title, metrics, scoring.k, sort, show_all
+            )
 
     return Report(document, tables, warnings, files, checks=checks)
 
@@ -153,18 +169,20 @@ def _compared(
     thresholds_files: Sequence[str],
     scoring: Scoring,
     metric: str,
+    encoding: str | None,
 ) -> tuple[Comparison, list[str], list[Message]]:
     """Also the report's first lines, and the warnings."""
     tuned = list(map(read_thresholds, thresholds_files)) or [None for _ in path_of]
     labels = [name for thresholds in tuned if thresholds for name in thresholds.label_names]
-    truth, files = read_inputs(run, truth_path, list(path_of.values()), labels)
+    truth, files = read_inputs(run, truth_path, list(path_of.values()), encoding, labels)
     groups, _ = units = scoring.units(truth.data)
-    pairs = [
-        scoring.paired(truth.data, file.table, thresholds, groups)
-        for file, thresholds in zip(files, tuned, strict=True)
-    ]
+    with offering_fewer_labels(run, truth, truth_path):
+        pairs = [
+            scoring.paired(truth.data, file.table, thresholds, groups)
+            for file, thresholds in zip(files, tuned, strict=True)
+        ]
     notes, warnings = account_of(truth, files, pairs)
-    del files  # whose columns may be a second copy of the scores
+    del truth, files  # whose columns may be most of the memory
     assessments = scoring.assessments(list(map(scoring.model, path_of, pairs, tuned)), groups)
     warnings += [warning for each in assessments.values() for warning in each.warnings]
     return Comparison.of(assessments, metric), [*notes, *units.notes()], warnings

@@ -9,7 +9,12 @@ from rich.console import Console, RenderableType
 from mlbalance.cli import exports
 from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.score_files import account_of, read_inputs
+from mlbalance.cli.score_files import (
+    account_of,
+    offering_fewer_labels,
+    read_inputs,
+    scores_encoding_option,
+)
 from mlbalance.cli.tables import PROSE_WIDTH, heading, prose, table
 from mlbalance.core.messages import counted
 from mlbalance.data.dataset import Dataset
@@ -32,10 +37,16 @@ LONGEST_TEXT = 1000  # in the CSV
 @click.argument("dataset", type=INPUT)
 @click.argument("scores", type=INPUT, required=False)
 @options_of(Finder)
+@scores_encoding_option
 @csv_export_option("Write the cells for a spreadsheet.")
 @with_run
 def suspects(
-    run: Run, dataset: str, scores: str | None, export: tuple[str, ...], **settings: Any
+    run: Run,
+    dataset: str,
+    scores: str | None,
+    scores_encoding: str | None,
+    export: tuple[str, ...],
+    **settings: Any,
 ) -> Report:
     """List the labels that are most likely wrong.
 
@@ -50,8 +61,11 @@ def suspects(
         file, paired = run.read(dataset), None
         notes, warnings = [heading(file)], list(file.warnings)
     else:
-        file, (score_file,) = read_inputs(run, dataset, [scores], needs_features=True)
-        paired = finder.paired(file.data, score_file.table)
+        file, (score_file,) = read_inputs(
+            run, dataset, [scores], scores_encoding, needs_features=True
+        )
+        with offering_fewer_labels(run, file, dataset):
+            paired = finder.paired(file.data, score_file.table)
         notes, warnings = account_of(file, [score_file], [paired])
     found, of_search = finder.find(file.data, paired)
     lines = list(_for_review(file.data, found, finder))

@@ -24,7 +24,15 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.plots import plot_format
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.score_files import account_of, read_inputs, read_thresholds, scores_in
+from mlbalance.cli.score_files import (
+    account_of,
+    offering_fewer_labels,
+    read_inputs,
+    read_thresholds,
+    scores_encoding_option,
+    scores_in,
+)
+from mlbalance.core.files import display_name
 from mlbalance.core.messages import DataError, Message, MLBalanceError, counted
 from mlbalance.formats.registry import format_of
 from mlbalance.scoring.groups import TruthGroups
@@ -47,6 +55,7 @@ EXPECTED = "precision", "recall", "f"
 @options_of(Goal)
 @options_of(Pairing)
 @options_of(TruthGroups)
+@scores_encoding_option
 @export_option("each label's figures")
 @plot_option("each label's F, before and after")
 @sort_option
@@ -62,6 +71,7 @@ def thresholds(
     group: str | None,
     group_pattern: str | None,
     no_group: bool,
+    scores_encoding: str | None,
     export: tuple[str, ...],
     plot: str | None,
     sort: str,
@@ -82,21 +92,24 @@ def thresholds(
     kind = None if plot is None else plot_format(plot)
     output, picture = run.output(target), run.output(plot)
     tables_out = list(map(run.output, export))
-    truth_file, (file,) = read_inputs(run, truth, [scores])
+    truth_file, (file,) = read_inputs(run, truth, [scores], scores_encoding)
     units = (told.units if goal.floor else told.likely_units)(truth_file.data)
-    paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table, groups=units.groups)
+    with offering_fewer_labels(run, truth_file, truth):
+        paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table, groups=units.groups)
     scored, (notes, warnings) = paired.scored, account_of(truth_file, [file], [paired])
-    del file  # whose columns may be a second copy of the scores
-    if target and _holds_data(target, scored.names):
+    del truth_file, file  # whose columns may be most of the memory
+    if target and _holds_data(target, scored.names, scores_encoding):
         raise MLBalanceError(
             f"{target} holds data and no thresholds, so it is not replaced; "
             "give one file of scores, and name another OUT.json"
         )
-    tuned, goal_warnings = goal.tune(scored)
+    tuned, goal_warnings = goal.tune(scored, display_name(scores))
     warnings += [*goal_warnings, *_unused_options(goal)]
     scorer = Scorer(scored)
     usual, expected = scored.scale.usual_threshold, scorer.expected(goal)
-    before = None if usual is None else scorer.at(np.full(len(scored.names), usual))
+    before = (
+        None if usual is None else scorer.at(np.full(len(scored.names), usual), are_tuned=False)
+    )
     labels = scorer.at(tuned.values).labels
     for label, on_new_rows in zip(labels, expected.labels, strict=True):
         label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
@@ -137,13 +150,13 @@ def thresholds(
     return Report(document, tables, warnings, files, wrote)
 
 
-def _holds_data(path: str, labels: list[str]) -> bool:
+def _holds_data(path: str, labels: list[str], encoding: str | None) -> bool:
     if not Path(path).is_file() or not Path(path).stat().st_size:
         return False
     with suppress(DataError):
         return read_thresholds(path) is None
     format = format_of(path)
-    return (format is not None and format.name != "json") or bool(scores_in(path, labels))
+    return (format is not None and format.name != "json") or bool(scores_in(path, labels, encoding))
 
 
 def _unused_options(goal: Goal) -> Iterator[Message]:

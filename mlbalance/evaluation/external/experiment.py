@@ -118,8 +118,8 @@ def experiments_at(folders: Sequence[str], methods: Sequence[str]) -> list[Exper
 class SavedFolds:
     """An experiment's test files, and the labels of its training files with no resampling."""
 
-    def __init__(self, experiment: Experiment, read: Read) -> None:
-        self.experiment, self._read = experiment, read
+    def __init__(self, experiment: Experiment, read: Read, scores_encoding: str | None) -> None:
+        self.experiment, self._read, self._encoding = experiment, read, scores_encoding
         plain = [fold[NONE] for fold in experiment.folds]
         first = self.first_file = read(str(experiment.path(plain[0].train)), False)
         self.trains = [_labels_alone(first.data), *(self._labels_in(e.train) for e in plain[1:])]
@@ -145,7 +145,9 @@ class SavedFolds:
                 learnt = self._labels_in(entry.train) if train.schema.has_tags else train
                 scores = saved_at(experiment.path(entry.scores))
                 assert scores is not None
-                prediction = prediction_in(scores, learnt, test, together, self.names)
+                prediction = prediction_in(
+                    scores, learnt, test, together, self.names, self._encoding
+                )
                 training = Training(entry.rows / len(train), entry.mean_ir or np.nan)
                 of_method[method].add(held_out.outcome(prediction, training, method == NONE))
             blind = baselines.blind(self._truth(train), held_out.truth)

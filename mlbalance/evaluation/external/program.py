@@ -111,6 +111,8 @@ class Program(Classifier):
         except DataError as error:
             title = "its output" if scores.name == STDOUT else "{scores}"
             fault = with_flags(error.args[0]).replace(str(scores), title)
+            if getattr(error.args[0], "code", "") == "wrong_encoding":
+                fault = f"{title} is not UTF-8 text"
             fault = fault.replace(str(paths.test), "{test}")
             raise self._error(files, scores.parent, f"gave no usable scores ({fault})") from None
 

@@ -22,12 +22,16 @@ NO_LABEL = -1
 REMEDIES = {
     "ids": "give the scores in the order of the test file's rows, with no other ids than its own",
     "scale_unknown": "give probabilities from 0 to 1, or logits",
-    "wrong_encoding": "save the scores as UTF-8",
 }
 
 
 def prediction_in(
-    path: Path, train: Dataset, test: Dataset, groups: Ints | None, label_names: list[str]
+    path: Path,
+    train: Dataset,
+    test: Dataset,
+    groups: Ints | None,
+    label_names: list[str],
+    encoding: str | None = None,
 ) -> Prediction:
     """With a column for each of `label_names`. Of `train`, only the labels count.
 
@@ -37,7 +41,7 @@ def prediction_in(
     test = test.with_label_names(list(dict.fromkeys([*train.label_names, *test.label_names])))
     learnt = np.isin(test.label_names, np.compress(train.labels.counts > 0, train.label_names))
     try:
-        table = read_scores(str(path), ReadOptions(), test.label_names).table
+        table = read_scores(str(path), ReadOptions(encoding=encoding), test.label_names).table
         scored = Pairing().pair(test, table, groups=groups, learnt=learnt).scored
         try:
             thresholds = in_effect(None, None, scored.names, scored.scores)

@@ -73,17 +73,18 @@ class ParsedBlock(NamedTuple):
     unknown: LabelMatrix
 
 
-def read(path: str, options: ReadOptions) -> DataFile:
+def read(path: str, options: ReadOptions, has_labels: bool = True) -> DataFile:
+    """A file of scores has no labels, and its attributes keep the types that it declares."""
     origin = display_name(path)
     xml = None if options.labels is None else Path(options.labels)
     with open_lines(path, options.encoding) as lines:
         header, (data_line, first_row) = read_header(lines, origin)
-        record = header.record(origin) if options.scored_labels is None else None
+        record = header.record(origin) if has_labels else None
         if record and not options.encoding and (encoding := _recorded_encoding(path, record)):
             return read(path, replace(options, encoding=encoding))
         if record and record.fits(header.names):
             options = replace(record.completing(options), encoding=options.encoding)
-        if options.scored_labels is not None:
+        if not has_labels:
             labels = FoundAttributes({}, "")
         elif options.label_columns:
             labels = labels_by_name(header, options.label_columns, origin)
@@ -101,7 +102,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
         records = replace(records, encoding=options.encoding)
     data = _dataset(records, labels, blocks, origin)
     data = _with_meaning_of_missing(data, options)
-    if options.scored_labels is None:
+    if has_labels:
         data = _with_types(data, options)
     return DataFile(
         data,

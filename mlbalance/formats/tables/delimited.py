@@ -31,7 +31,7 @@ from mlbalance.core.messages import DataError, Message, counted, data_error, quo
 from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, Writer
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables import output, printed_scores, slips
+from mlbalance.formats.tables import output, slips
 from mlbalance.formats.tables.dialect import (
     Dialect,
     find_dialect,
@@ -49,23 +49,12 @@ THREADS = 3
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
-    origin, lines = display_name(path), read_lines(path, options.encoding)
-    if not any(map(str.strip, lines)):
-        raise data_error(origin, "the file is empty; give it a header and rows")
+    origin, lines = display_name(path), lines_in(path, options)
     with long_fields():
-        if options.scored_labels is not None:
-            options = printed_scores.as_csv(lines, options, origin)
         if title := title_lines(lines, options):
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
-        dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"], origin)
-        records, numbers = records_of(lines, dialect, origin)
-        del lines
-        if options.scored_labels is not None and records and not options.no_header:
-            first_row = dialect.cells(records[0])
-            options = replace(
-                options, no_header=printed_scores.are_scores(first_row, options.scored_labels)
-            )
-        table = _table(records, numbers, dialect, origin, options)
+        dialect, records, numbers = records_in(lines, options, origin)
+        table = table_of(records, numbers, dialect, origin, options)
     slips.refuse_shifted_header(with_declared_types(table, options))
     file = to_data_file(table, dialect, path, options)
     if not title:
@@ -73,7 +62,24 @@ def read(path: str, options: ReadOptions) -> DataFile:
     return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
 
 
-def _table(
+def lines_in(path: str, options: ReadOptions) -> list[str]:
+    lines = read_lines(path, options.encoding)
+    if not any(map(str.strip, lines)):
+        raise data_error(display_name(path), "the file is empty; give it a header and rows")
+    return lines
+
+
+def records_in(
+    lines: list[str], options: ReadOptions, origin: str
+) -> tuple[Dialect, list[str], list[int]]:
+    """Also each record's line. The `lines` are used up."""
+    dialect = find_dialect(lines, options.delimiter, USUAL[options.format or "csv"], origin)
+    records, numbers = records_of(lines, dialect, origin)
+    lines.clear()
+    return dialect, records, numbers
+
+
+def table_of(
     records: list[str], numbers: list[int], dialect: Dialect, origin: str, options: ReadOptions
 ) -> Table:
     """Arrow's names of the columns are the header's cells as typed. `records` may be used up."""

@@ -5,7 +5,7 @@ Each record's text is kept beside the table, so that absent keys stay absent and
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -30,7 +30,7 @@ from mlbalance.columns.cells import (
     matches,
     to_texts,
 )
-from mlbalance.columns.table import Column, Table, free_name, one_array, repeated_name
+from mlbalance.columns.table import Column, Table, one_array, repeated_name
 from mlbalance.core.files import display_name, read_text
 from mlbalance.core.messages import data_error
 from mlbalance.core.progress import track
@@ -45,8 +45,6 @@ LIST_KEY = "scores"  # in a file of scores a record may be a list, and counts as
 
 _SPACE, _COLON = re.compile(r"\s*"), re.compile(r"\s*:\s*")
 _BETWEEN_ITEMS = re.compile(r"\s*(,\s*|(?=\])|\Z)")
-# A list on each of several lines, or one list of numbers or of scored labels.
-_LISTS = re.compile(r'\s*\[(.*\]\s*\n\s*\[|\s*[-\d]|\s*\{\s*"label":[^{}]*"score":)')
 _decode = json.JSONDecoder().raw_decode
 _key_text = lru_cache(1 << 16)(json_text)
 
@@ -63,30 +61,35 @@ class JsonStyle(NamedTuple):
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
-    origin, has_scores = display_name(path), options.scored_labels is not None
-    text = read_text(path, options.encoding)
-    is_array = text.lstrip()[:1] == "[" and not (has_scores and _LISTS.match(text))
-    records = track(_records(text, origin, is_array, has_scores), "Reading", None)
+    origin, text = display_name(path), read_text(path, options.encoding)
+    is_array = text.lstrip()[:1] == "["
+    records = track(records_in(text, origin, is_array, may_be_lists=False), "Reading", None)
     del text  # which is freed once its records have been read
+    table, texts = table_of(records, origin)
+    has_path = any("." in spec for spec in options.tags or ())  # as for one task of Label Studio
+    if len(table) == 1 and not has_path and _is_wrapper(json.loads(texts[0].as_py())):
+        remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
+        raise data_error(origin, f"the file is a single object; {remedy}")
+    return to_data_file(table, JsonStyle(texts, is_array), path, options)
+
+
+def table_of(records: Iterable[Record], origin: str) -> tuple[Table, Cells]:
+    """Also the records' texts."""
     texts, lines = [], []
 
     def values() -> Iterator[dict[str, Any]]:
-        for record in _with_scores_as_object(records) if has_scores else records:
+        for record in records:
             texts.append(record.text)
             lines.append(record.line)
             yield record.values
 
     table = replace(json_table(values(), origin), lines=np.array(lines))
-    has_path = any("." in spec for spec in options.tags or ())  # as for one task of Label Studio
-    if len(table) == 1 and not (has_scores or has_path) and _is_wrapper(json.loads(texts[0])):
-        remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
-        raise data_error(origin, f"the file is a single object; {remedy}")
-    style = JsonStyle(from_texts(texts), is_array)
+    as_cells = from_texts(texts)
     texts.clear()
-    return to_data_file(_with_digits_as_typed(table, style.texts), style, path, options)
+    return _with_digits_as_typed(table, as_cells), as_cells
 
 
-def _records(text: str, origin: str, is_array: bool, may_be_lists: bool) -> Iterator[Record]:
+def records_in(text: str, origin: str, is_array: bool, may_be_lists: bool) -> Iterator[Record]:
     """`json.loads` would give no line for a record, and takes no run of indented ones."""
     decode = json.JSONDecoder(object_pairs_hook=_unique_keys).raw_decode
     start = _SPACE.match(text, text.index("[") + 1 if is_array else 0).end()  # type: ignore[union-attr]
@@ -134,7 +137,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _members(record: str) -> dict[str, str]:
+def members_of(record: str) -> dict[str, str]:
     """An object's keys, each with its value's text."""
     members, end = {}, 0
     while (quote := record.find('"', end)) >= 0:
@@ -145,7 +148,7 @@ def _members(record: str) -> dict[str, str]:
     return members
 
 
-def _object(members: dict[str, str]) -> str:
+def object_of(members: dict[str, str]) -> str:
     return "{" + ", ".join(f"{_key_text(key)}: {text}" for key, text in members.items()) + "}"
 
 
@@ -154,26 +157,6 @@ def _is_wrapper(record: dict[str, Any]) -> bool:
     lists = (value for value in record.values() if isinstance(value, list) and value)
     has_records = any(isinstance(items[0], dict | list) for items in lists)
     return has_records or all(isinstance(value, dict | list) for value in record.values())
-
-
-def _with_scores_as_object(records: Iterator[Record]) -> Iterator[Record]:
-    """Where the keys are each row's best labels, a column for each would be nearly all gaps."""
-    held = list(records)
-    rows_with = Counter(key for record in held for key in record.values)
-    is_optional = {key: count < len(held) for key, count in rows_with.items()}
-    cells = [cell for record in held for cell in record.values.items()]
-    labels = {key for key, value in cells if type(value) is float}
-    if not any(is_optional[key] for key in labels):
-        yield from held
-        return
-    labels |= {
-        key for key, value in cells if is_optional[key] and type(value) is int and value in (0, 1)
-    }
-    name = free_name(LIST_KEY, rows_with)
-    for line, text, values in held:
-        scores = {key: values.pop(key) for key in list(values) if key in labels}
-        members = {key: member for key, member in _members(text).items() if key not in labels}
-        yield Record(line, _object(members | {name: json_text(scores)}), values | {name: scores})
 
 
 def json_table(records: Iterable[dict[str, Any]], origin: str) -> Table:
@@ -236,7 +219,7 @@ def _with_digits_as_typed(table: Table, records: Cells) -> Table:
         or (has_long and re.search("double|json", str(table[column.position].type)))
     ]
     texts: dict[str, list[str | None]] = {column.name: [] for column in suspects}
-    for members in map(_members, to_texts(records)) if suspects else ():
+    for members in map(members_of, to_texts(records)) if suspects else ():
         for name, column_texts in texts.items():
             column_texts.append(members.get(name))
     cells, declared = table.cells, {}
@@ -308,8 +291,8 @@ def _edited_records(block: output.Block, source: TableRecords) -> list[str]:
         for row, text in zip(rows.tolist(), texts, strict=True):
             edits.setdefault(row, {})[name] = text
     for row, new in edits.items():
-        members = {key: text for key, text in _members(records[row]).items() if key not in gone}
-        records[row] = _object(members | {key: _like(members.get(key), new[key]) for key in new})
+        members = {key: text for key, text in members_of(records[row]).items() if key not in gone}
+        records[row] = object_of(members | {key: _like(members.get(key), new[key]) for key in new})
     return records
 
 

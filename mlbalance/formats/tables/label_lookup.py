@@ -59,14 +59,12 @@ def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:
 
 
 def find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
-    none = LabelMatrix.empty((len(table), 0))
-    if options.scored_labels is not None:
-        return FoundLabels(GatheredTags([]), [], none, none)
     try:
         return _find_labels(table, path, options)
     except DataError as error:
         if options.needs_labels or getattr(error.args[0], "code", "") not in LABELS_ABSENT:
             raise
+    none = LabelMatrix.empty((len(table), 0))
     blank = [column for spec in options.tags or () for column in columns_named(spec, table.names)]
     return FoundLabels(GatheredTags(blank), [], none, none)
 

@@ -200,6 +200,7 @@ def in_another_format(
 ) -> Writer:
     """With a `tags_name`, the labels are one column of that name, whatever they were."""
     data, conversion = file.data, Conversion(file.data, format)
+    tags_name = tags_name or file.tags_name
     records = file.records if isinstance(file.records, TableRecords) else None
     were_tags = data.schema.has_tags and bool(file.format)  # a Dataset from Python has no format
     are_many = data.labels.width > MOST_LABEL_COLUMNS

@@ -48,12 +48,30 @@ class ParquetStyle(NamedTuple):
     compression: str
 
 
+class ParquetTable(NamedTuple):
+    table: Table
+    style: ParquetStyle
+    options: ReadOptions  # with what its record says
+
+
 def read(path: str, options: ReadOptions) -> DataFile:
+    table, style, completed = read_table(path, options)
+    with explained(table.origin):
+        file = to_data_file(table, style, path, completed)
+    if not isinstance(table, TableOnDisk):
+        return file
+    pa.default_memory_pool().release_unused()
+    reread = cache(lambda: read_file(path, replace(options, only_features=None)))
+    on_disk = FeaturesOnDisk(table, file.records.features, file.data.schema)
+    return replace(file, reread=reread, data=file.data.with_parts(on_disk=on_disk))
+
+
+def read_table(path: str, options: ReadOptions, has_record: bool = True) -> ParquetTable:
     origin, parts = display_name(path), _parts(path)
     with explained(origin):
         schema, groups = _schema_and_groups(parts, origin)
-        record = _record(parts, origin) if options.scored_labels is None else None
-        given, options = options, record.completing(options) if record else options
+        record = _record(parts, origin) if has_record else None
+        options = record.completing(options) if record else options
         if (name := repeated_name(schema.names)) is not None:
             raise data_error(origin, f"the column name {quoted(name)} is repeated; rename one")
         if not (rows := sum(group.num_rows for group in groups)):
@@ -72,15 +90,8 @@ def read(path: str, options: ReadOptions) -> DataFile:
             table = TableOnDisk(
                 head, columns, origin, extras=indexes, parts=parts, schema=schema, **size
             )
-        codec = groups[0].column(0).compression
-        style = ParquetStyle(schema, codec if codec in CODECS else "NONE")
-        file = to_data_file(table, style, path, options)
-    if not isinstance(table, TableOnDisk):
-        return file
-    pa.default_memory_pool().release_unused()
-    reread = cache(lambda: read_file(path, replace(given, only_features=None)))
-    on_disk = FeaturesOnDisk(table, file.records.features, file.data.schema)
-    return replace(file, reread=reread, data=file.data.with_parts(on_disk=on_disk))
+    codec = groups[0].column(0).compression
+    return ParquetTable(table, ParquetStyle(schema, codec if codec in CODECS else "NONE"), options)
 
 
 def _parts(path: str) -> Parts:

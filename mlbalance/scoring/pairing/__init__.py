@@ -29,7 +29,8 @@ from mlbalance.scoring.pairing.labels import (
     matches_of,
     without_truth,
 )
-from mlbalance.scoring.pairing.rows import IdColumn, RowOrder, by_any_id, by_named_id
+from mlbalance.scoring.pairing.rows import IdColumn, RowOrder, by_any_id, by_listed_ids, by_named_id
+from mlbalance.scoring.pairing.shapes import in_rows
 from mlbalance.scoring.scored import Scored
 
 
@@ -67,6 +68,8 @@ class Pairing(Configurable):
         """
         self.check_params()
         is_plain = _is_plain(truth)
+        known = list(dict.fromkeys([*truth.label_names, *truth.schema.titles, *model_labels]))
+        table = in_rows(table, known, len(truth), self.id)
         truth = _without_idle_tags(truth, table, learnt)
         truth = _named_as_by_model(truth, table, list(model_labels))
         matches = matches_of(truth.label_names, table, are_class_ids=truth.schema.has_tags)
@@ -87,12 +90,15 @@ class Pairing(Configurable):
                 truth = _with_unknown_labels(truth, match.labels)
 
         values = match.values(table)
+        parents = {name: parent for name, parent in truth.schema.parent_names.items() if parent}
         names = truth.label_names
         if _is_plain(truth) and match.affixes is None and match.scores.names:
             names = match.column_names() or names  # a matrix takes the names that its scores have
         scored = Scored(
-            names, truth.labels, truth.unknown, rows.of(values), match.tie_order, groups
+            names, truth.labels, truth.unknown, rows.of(values), match.tie_order, groups, parents
         )
+        if rows.unlisted:
+            notes.append(f"No line lists {counted(rows.unlisted, 'row')}, whose scores are lowest")
         for rival in rivals:
             refuse_better_rows(scored, replace(scored, scores=rival.of(values)), rival, table)
         if (true_column := mekas_truth(match.scores)).keys() >= set(match.columns):
@@ -108,7 +114,8 @@ class Pairing(Configurable):
     ) -> list[RowOrder]:
         """The one that the rules give, and then any that row numbers leave open."""
         truth_origin = truth.origin or "the truth"
-        if len(table) != len(truth) and self.id is None:
+        lists_ids = table.first_lines is not None and bool(table.columns) and not self.no_id
+        if len(table) != len(truth) and self.id is None and not lists_ids:
             raise table.error(
                 f"the scores have {counted(len(table), 'row')}, but {truth_origin} has "
                 f"{len(truth):,}; give the scores of exactly those rows"
@@ -125,6 +132,8 @@ class Pairing(Configurable):
             IdColumn(name, cells, truth_origin, truth.lines)
             for name, cells in columns_by_name(truth).items()
         ]
+        if lists_ids:
+            return [by_listed_ids(self.id, in_truth, in_scores, truth)]
         if self.id is not None:
             return [by_named_id(self.id, in_truth, in_scores, truth_origin, table)]
         return by_any_id(in_truth, in_scores)

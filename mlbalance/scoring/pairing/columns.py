@@ -53,6 +53,8 @@ def score_columns(scores: Scores, any_scale: bool = False) -> list[int]:
     """Of a table's columns, those that are no text, id, count or other measure."""
     if not scores.are_columns:
         return list(range(scores.values.shape[1]))
+    if scores.are_chosen:
+        return np.flatnonzero(~np.isnan(scores.values[:SAMPLE_ROWS]).all(axis=0)).tolist()
     sample = np.nan_to_num(scores.values[:SAMPLE_ROWS], nan=np.nan, posinf=0, neginf=0)
     is_whole = ~(sample % 1 > 0).any(axis=0)
     is_id = [bool(ID_NAME.search(n) or INDEX_NAME.fullmatch(n)) for n in scores.names or [""]]

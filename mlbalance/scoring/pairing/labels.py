@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,13 +12,14 @@ import scipy
 from mlbalance.core.arrays import Ints, Matrix, map_cells, stored_values
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import (
+    DataError,
     Message,
     counted,
     listed,
     located,
     quoted,
 )
-from mlbalance.core.scores import Scores, ScoreTable, positions
+from mlbalance.core.scores import Scores, ScoreTable
 from mlbalance.data.dataset import Dataset
 from mlbalance.scoring.pairing.columns import (
     are_binary,
@@ -32,6 +33,16 @@ NO_COLUMN = -1
 LABELS_TRIED = 20  # to find a prefix or a suffix
 
 
+class Unscored(DataError):
+    """The scores lack some labels. The command line adds how to leave those out."""
+
+    def __init__(
+        self, message: str, lacking: Sequence[str] = (), scored: Sequence[str] = ()
+    ) -> None:
+        super().__init__(message)
+        self.lacking, self.scored = lacking, scored
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
     """Which column of scores is each label's."""
@@ -42,14 +53,9 @@ class Match:
     affixes: tuple[str, str] | None  # the prefix and suffix of their names; None if by position
 
     @classmethod
-    def of(cls, table: ScoreTable, labels: list[str] | None) -> "Match":
-        """Where there is no truth. Without `labels`, every column of scores is one."""
-        if labels is not None:
-            return best_match(matches_of(labels, table, are_class_ids=True), table)
-        matches = [match for match in map(_every_column, table.candidates) if match.labels]
-        if not matches:
-            raise table.error("no column holds scores; give it a column for each label")
-        return best_match(matches, table)
+    def of(cls, table: ScoreTable, labels: list[str]) -> "Match":
+        """Where there is no truth."""
+        return best_match(matches_of(labels, table, are_class_ids=True), table)
 
     @cached_property
     def unscored(self) -> list[str]:
@@ -73,12 +79,16 @@ class Match:
 
     def values(self, table: ScoreTable) -> Matrix:
         """A column for each label. Where they stand so already, nothing is copied."""
-        values = self.scores.values
+        if self.scores.fault:
+            raise self.scores.fault
+        values, first = self.scores.values, self.columns[0]
         if not isinstance(values, np.ndarray):
             unlisted = scipy.sparse.csr_array((values.shape[0], 1))  # which NO_COLUMN picks
             values = scipy.sparse.hstack([values, unlisted], "csr")[:, self.columns]
             values.sum_duplicates()
-        elif self.columns != list(range(values.shape[1])):
+        elif self.columns == list(range(first, first + len(self.columns))):
+            values = values[:, first : first + len(self.columns)]
+        else:
             values = values[:, self.columns]
         if not stored_values(values).max(initial=0) < np.inf:  # as the maximum of a NaN is NaN
             faults = map_cells(values, lambda scores, _: ~(scores < np.inf)).nonzero()
@@ -142,6 +152,8 @@ def matches_of(labels: list[str], table: ScoreTable, are_class_ids: bool) -> lis
     if found:
         return list({(match.scores, *match.columns): match for match in found[::-1]}.values())
     scores = max(table.candidates, key=lambda scores: len(score_columns(scores)))
+    if scores.fault:
+        raise scores.fault
     if scores.names is None:
         raise table.error(
             f"it has {counted(len(score_columns(scores)), 'score')} in a row, for "
@@ -149,10 +161,11 @@ def matches_of(labels: list[str], table: ScoreTable, are_class_ids: bool) -> lis
             "save the scores with a column named after each label"
         )
     lacking = min((match.unscored for match in by_name), key=len, default=labels)
-    raise table.error(
+    message = (
         f"there are no scores for {counted(len(lacking), 'label')}: {listed(lacking)}; "
         f"name a column after each. The columns are {listed(scores.names)}"
     )
+    raise Unscored(located(table.origin, message), lacking, [n for n in labels if n not in lacking])
 
 
 def best_match(matches: list[Match], table: ScoreTable) -> Match:
@@ -248,18 +261,3 @@ def matches_by_position(labels: list[str], scores: Scores, are_class_ids: bool) 
     names = [scores.names[column] for column in columns] if scores.names else []
     if len(columns) == len(labels) and (both_count or set(labels).isdisjoint(names)):
         yield Match(scores, labels, columns, None)
-
-
-def _every_column(scores: Scores) -> Match:
-    """But for columns of 0 and 1 that are named as the others are, which hold the truth."""
-    columns, names = score_columns(scores), scores.names
-    if names is None:
-        return Match(scores, positions(len(columns)), columns, None)
-    if not scores.are_columns:
-        return Match(scores, names, columns, ("", ""))
-    fractional = [names[c] for c in columns if not are_binary(scores, [c])]
-    for twin in matches_by_name(fractional, scores, ScoreTable([])) if fractional else ():
-        if not twin.unscored and twin.is_binary:
-            columns = [column for column in columns if column not in twin.columns]
-    columns = in_order(scores) or columns
-    return Match(scores, [names[column] for column in columns], columns, ("", ""))

@@ -7,19 +7,22 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME, ROW_NUMBER_NAME
-from mlbalance.core.arrays import Ints
+from mlbalance.core.arrays import NO_ROW, Ints
 from mlbalance.core.messages import (
     DataError,
     Message,
+    listed,
     located,
     quoted,
     row_error,
 )
 from mlbalance.core.schema import NUMBER
 from mlbalance.core.scores import ScoreTable
+from mlbalance.data.dataset import Dataset
 from mlbalance.grouping.ids import id_key
 from mlbalance.scoring.pairing.columns import (
     SAMPLE_ROWS,
@@ -35,7 +38,16 @@ class RowOrder(NamedTuple):
     names: tuple[str, ...] = ()  # of the columns that showed it
 
     def of(self, values: Any) -> Any:
+        if self.unlisted:  # an empty last row, which NO_ROW picks
+            values = scipy.sparse.vstack(
+                [values, scipy.sparse.csr_array((1, values.shape[1]))], "csr"
+            )
         return values if self.rows is None else values[self.rows]
+
+    @property
+    def unlisted(self) -> int:
+        """How many rows of the truth have no scores at all."""
+        return 0 if self.rows is None else int(np.count_nonzero(self.rows == NO_ROW))
 
     def described(self) -> str:
         return "by " + (" and ".join(map(quoted, dict.fromkeys(self.names))) or "position")
@@ -126,6 +138,44 @@ def by_named_id(
     lacking = origin if theirs else table.origin or "the scores"
     template = "{lacking} has no column {name}; give {--id} one that both sides have"
     raise DataError(Message("ids", template, lacking=lacking, name=quoted(name)))
+
+
+def by_listed_ids(
+    name: str | None, in_truth: list[IdColumn], in_scores: list[IdColumn], truth: Dataset
+) -> RowOrder:
+    """For scores that had a line for each id and label, and so may leave out a row."""
+
+    def fit(pair: tuple[IdColumn, IdColumn]) -> tuple[int, bool, bool]:
+        ours, theirs = pair
+        shared = len(set(ours.keys.tolist()).intersection(theirs.keys.tolist()))
+        return shared, not _differ_in_name(pair), not ours.is_default_index
+
+    pairs = [
+        (ours, theirs)
+        for ours, theirs in product(in_truth, in_scores)
+        if name in (ours.name, theirs.name) or (name is None and ours.is_distinct)
+        # Numbers, such as times, may be among the ids by chance.
+        if name or theirs.has_text or len(in_scores) == 1 or not _differ_in_name((ours, theirs))
+    ]
+    best = max(pairs, key=fit, default=None)
+    if best is not None and fit(best)[0]:
+        ours, theirs = best
+        row_of, in_the_truth = theirs.row_of_key(), ours.row_of_key()
+        for row in (row for key, row in row_of.items() if key not in in_the_truth):
+            remedy = "give the scores of the truth's rows only"
+            raise theirs.error(f"is missing from {ours.origin}; {remedy}", row)
+        rows = np.array([row_of.get(key, NO_ROW) for key in in_the_truth])
+        return RowOrder(rows, (ours.name, theirs.name))
+    first, *others = in_scores
+    if not others and len(first.cells) == len(truth) and first.row_numbers is not None:
+        return RowOrder(np.argsort(first.row_numbers), (first.name,))
+    template = (
+        "{truth} has no column with the ids in {names}; give it one, "
+        "or give {--no-id} if the ids first appear in the order of its rows"
+    )
+    names = listed([name] if name else [column.name for column in in_scores])
+    message = Message("ids", template, truth=truth.origin or "the truth", names=names)
+    raise DataError(located(first.origin, message))
 
 
 def by_any_id(in_truth: list[IdColumn], in_scores: list[IdColumn]) -> list[RowOrder]:

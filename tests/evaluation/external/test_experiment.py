@@ -165,3 +165,13 @@ def test_split_does_not_change_the_rows_under_saved_scores():
     cli("split", *options, "--seed=1", "out").refused("in-train.scores", "remove those scores")
     assert cli("split", *options, "--method=mlros", "out").status == 0
     assert cli("evaluate", "out", "--method=lprus", "--json").json == before
+
+
+def test_the_scores_may_have_an_encoding_of_their_own():
+    index = scored_experiment("in.arff", "--folds=2", "--method=lprus")
+    expected = cli("evaluate", "out", "--json").json
+    for path in (Path("out", line["scores"]) for line in index):
+        path.write_text(path.read_text(), "utf-16")
+    cli("evaluate", "out").refused("in-train.scores", "--scores-encoding")
+    assert cli("evaluate", "out", "--scores-encoding=utf-16", "--json").json == expected
+    cli("evaluate", "in.arff", "--scores-encoding=utf-16").refused("folder", status=2)

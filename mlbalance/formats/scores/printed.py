@@ -1,11 +1,9 @@
 """Scores as other tools print them, each turned into the lines of a CSV file."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 from mlbalance.columns.cells import json_text
-from mlbalance.columns.table import repeated_name
 from mlbalance.core.messages import data_error
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables.dialect import DELIMITERS, LINES_SEEN
@@ -17,7 +15,6 @@ _FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)"
 _MULAN = re.compile(r"Bipartion: \[(true|false)|Confidences: \[[-\dNI]")  # so Mulan spells it
 _MEKA_START = "|==== PREDICTIONS"
 _MEKA_ROW = re.compile(r"\| *\d+ +\[ ([-\d ]+)\] +\[ ([^\]]+)\]\s*")
-_SCORE = r"\[[-\d{ ]|[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?$"  # or the start of a list of them
 
 
 def as_csv(lines: list[str], options: ReadOptions, origin: str) -> ReadOptions:
@@ -37,13 +34,6 @@ def as_csv(lines: list[str], options: ReadOptions, origin: str) -> ReadOptions:
     first = lines[0] = lines[0].removeprefix("# ")
     is_spaced = " " in first.strip() and not set(first) & set(f"{DELIMITERS}[")
     return replace(options, delimiter=options.delimiter or (" " if is_spaced else None))
-
-
-def are_scores(cells: list[str], labels: Collection[str]) -> bool:
-    """A header has numbers only as the names of labels, or as positions."""
-    numbers = [cell.strip() for cell in cells if re.match(_SCORE, cell.strip(), re.I)]
-    others = set(numbers) - set(labels)
-    return repeated_name(numbers) is not None or not all(map(str.isdecimal, others))
 
 
 def _from_fasttext(line: str) -> str:
