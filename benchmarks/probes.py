@@ -57,6 +57,18 @@ def _synthetic_scores(rows, labels=500):
     return Y, scores
 
 
+def write_scores(truth_path, scores_path, labels):
+    """300,000 rows with ids. The scores have four decimals, and their rows another order."""
+    import pandas as pd
+
+    Y, scores = _synthetic_scores(300_000, int(labels))
+    ids = pd.Index([f"doc{row:07}" for row in range(len(Y))], name="id")
+    names = [f"label{number}" for number in range(int(labels))]
+    pd.DataFrame(Y, ids, names).to_csv(truth_path)
+    shuffled = pd.DataFrame(scores, ids, names).sample(frac=1, random_state=0)
+    shuffled.to_csv(scores_path, float_format="%.4f")
+
+
 def our_thresholds(rows):
     from mlbalance import tune_thresholds
 

@@ -241,6 +241,23 @@ def thresholds():
         row(name, f"{rows:,}", f"{each.seconds:.2f}", f"{each.megabytes:.0f}", f"{allowed:.0f}")
 
 
+def score_files():
+    truth, scores, tuned = (FOLDER / name for name in ("truth.csv", "scores.csv", "tuned.json"))
+    header("Command", "Labels", "Seconds", "Peak MB", "Target MB")
+    for labels in (6, 20, 100):
+        run(probe("write_scores", truth, scores, labels))
+        both = ["--label-columns=label*", truth, scores]
+        for command, arguments, files in [
+            ("thresholds", [*both, tuned], [truth, scores]),
+            ("score", both, [truth, scores]),
+            ("predict", ["--thresholds", tuned, scores, FOLDER / "labels.csv"], [scores]),
+        ]:
+            seconds, peak, _ = run(["mlbalance", command, *arguments])
+            allowed = 250 + 4 * sum(file.stat().st_size for file in files) / 1e6
+            hold(f"memory of {command} on {labels} labels", peak, allowed)
+            row(f"`{command}`", str(labels), f"{seconds:.1f}", f"{peak:.0f}", f"{allowed:.0f}")
+
+
 def text():
     """The peak is that of the largest process, and there is one for each core and a parent."""
     header("Texts", "Seconds", "Peak MB")
@@ -312,7 +329,7 @@ if __name__ == "__main__":
     compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
     FOLDER.mkdir(parents=True, exist_ok=True)
     sections = speed, memory, growth, tables, parquet, split, experiment
-    for section in (*sections, thresholds, text, audit, coco):
+    for section in (*sections, thresholds, score_files, text, audit, coco):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
     OUT.unlink(missing_ok=True)
