@@ -49,6 +49,18 @@ def test_predict_score_and_the_report_all_give_the_ancestors():
     assert report["before"]["macro_f"] == untuned["macro_f"]
 
 
+def test_the_figures_to_expect_count_the_ancestors_too():
+    mlbalance.write(mlbalance.Dataset(TRUTH.X, Y, ["x"], NAMES), "flat.arff")
+    nested, flat = (
+        {
+            n["name"]: n["expected_recall"]
+            for n in cli("thresholds", t, "s.csv", "--json").json["labels"]
+        }
+        for t in ("truth.arff", "flat.arff")
+    )
+    assert nested["animal"] > flat["animal"] and nested["kitten"] == flat["kitten"]
+
+
 def test_a_child_that_the_truth_lacks_still_brings_its_parent():
     tuned = mlbalance.tune_thresholds(TRUTH, SCORES)
     report = mlbalance.score(pd.DataFrame(Y, columns=NAMES)[["animal", "tree"]], SCORES, tuned)

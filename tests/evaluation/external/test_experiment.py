@@ -50,6 +50,26 @@ def test_repeats_get_the_corrected_test_on_the_figures_of_score(options, test_pe
     assert found["p_corrected"] == pytest.approx(2 * scipy.stats.t.sf(abs(t), count - 1))
 
 
+def test_the_test_for_a_signal_counts_each_row_as_running_the_program_does(monkeypatch):
+    given = []
+    monkeypatch.setattr(
+        "mlbalance.evaluation.comparison.signal_test",
+        lambda of_rows, shares_rows: given.append((sorted(of_rows), shares_rows)) or 0,
+    )
+    scored_experiment("in.arff", "--folds=3", "--repeats=1")
+    cli("evaluate", "out")
+    cli(
+        "evaluate",
+        "in.arff",
+        "--folds=3",
+        "--method=none",
+        "--no-baselines",
+        "--classifier",
+        CENTROIDS,
+    )
+    assert given[0] == given[1] and len(given[0][0]) == 400
+
+
 def test_one_test_part_is_judged_as_with_a_test_file():
     scored_experiment("in.arff", *METHODS)
     assert "paired bootstrap" in cli("evaluate", "out").out

@@ -201,13 +201,15 @@ def test_a_program_needs_no_feature_that_we_could_use():
 
 def test_thresholds_are_tuned_on_inner_folds_and_the_runs_are_announced():
     code = "rows = [open(path).read().split('@data')[1].split() for path in argv[1:]]; "
-    code += "print(*map(len, rows), file=open('sizes', 'a')); "
+    code += "import json; print(json.dumps(rows), file=open('runs', 'a')); "
     code += f"argv[0] = {centroids.__file__!r}; exec(open(argv[0]).read())"
     options = "in.arff", "--folds=2", "--jobs=1", "--method=mlros", "--json"
     ran = cli("evaluate", *options, "--classifier", "mine=" + program(code))
-    sizes = [tuple(map(int, line.split())) for line in Path("sizes").read_text().splitlines()]
-    assert f"mine will run {len(sizes)} times" in ran.err and len(sizes) == 10
-    assert sizes[0] == (200, 200) and [sum(pair) for pair in sizes[1:4]] == [200] * 3
+    runs = list(map(json.loads, Path("runs").read_text().splitlines()))
+    assert f"mine will run {len(runs)} times" in ran.err and len(runs) == 10
+    (outer, _), *inner = runs[:4]
+    assert all(sorted(train + test) == sorted(outer) for train, test in inner)
+    assert sorted(row for _, test in inner for row in test) == sorted(outer)
     results = by_method(ran.json)
     assert results["weights"]["error"] and not ran.json["warnings"]
     plain, tuned = (results[name]["metrics"] for name in ("none", "thresholds"))
