@@ -88,6 +88,10 @@ class TunedThresholds(ScikitLearnClassifier):
             scored = Pairing().pair(truth, read_scores(scores), groups=together).scored
             self.thresholds_, warnings = goal.tune(scored)
         else:
+            from sklearn.frozen import FrozenEstimator
+
+            # A frozen model learns nothing from the folds, and may have seen all their rows.
+            held_out = self.held_out or not isinstance(self.estimator, FrozenEstimator)
             Y = truth.labels.dense().astype(int)
             rows, scores = self._held_out_scores(X, Y, groups, fit_params, split_params)
             self.estimator_ = self._fitted_copy(X, Y, fit_params)
@@ -96,7 +100,7 @@ class TunedThresholds(ScikitLearnClassifier):
             scored = replace(
                 scored, groups=None if together is None else together[rows], parents=parents
             )
-            self.thresholds_, warnings = replace(goal, held_out=True).tune(scored)
+            self.thresholds_, warnings = replace(goal, held_out=held_out).tune(scored)
         warn(warnings)
         self.classes_ = self._classes(len(scored.names))
         for name in "n_features_in_", "feature_names_in_":

@@ -55,7 +55,8 @@ def with_columns(*names):
     [
         ("p_news p_sport", "confidence"),
         ("news.score sport.score", "latency age_share"),
-        ("prob_a prob_b", "x_min x_max x_mid"),
+        ("prob_a prob_b", "x_min x_max"),
+        ("news_score sport_score", "max_score"),
         ("topic_news topic_sport", "confidence"),
         ("news sport", ""),
         ("food_safety food_storage bread eggs meat", ""),
@@ -71,7 +72,13 @@ def test_the_scores_share_a_word_for_scores_or_are_all_columns(labels, others):
 
 
 @pytest.mark.parametrize(
-    "columns", ["news sport confidence", "p_a p_b logit_a logit_b", "m_news m_sport ratio"]
+    "columns",
+    [
+        "news sport confidence",
+        "p_a p_b logit_a logit_b",
+        "m_news m_sport ratio",
+        "a_score b_score c d e",
+    ],
 )
 def test_where_that_does_not_settle_it_the_option_does(columns):
     source, wanted = with_columns(*columns.split()), columns.split()[:2]
@@ -81,9 +88,38 @@ def test_where_that_does_not_settle_it_the_option_does(columns):
 
 
 def test_a_rows_highest_score_is_no_label():
-    source = saved("s.csv", "a,b,top", "0.2,0.7,0.7", "0.9,0.1,0.9")
-    cli("predict", source, "out.csv").refused("'top'")
-    assert predicted(source, "--column-type=top=passthrough") == ["top,a,b", "0.7,0,1", "0.9,1,0"]
+    source = saved("s.csv", "a,b,best", "0.2,0.7,0.7", "0.9,0.1,0.9")
+    cli("predict", source, "out.csv").refused("'best'")
+    assert predicted(source, "--column-type=best=passthrough") == ["best,a,b", "0.7,0,1", "0.9,1,0"]
+
+
+def test_a_flag_or_a_confidence_is_no_label():
+    source = saved("s.csv", "news,sport,is_test", "0.9,0.1,1", "0.2,0.8,0")
+    assert predicted(source) == ["is_test,news,sport", "1,1,0", "0,0,1"]
+    truth = records("truth.jsonl", [{"tags": ["news"]}, {"tags": ["sport"]}])
+    source = saved(
+        "s.csv", "news,sport,confidence,loss,best", "0.9,0.1,0.7,0.6,0.9", "0.2,0.8,0.6,0.5,0.8"
+    )
+    assert [each["name"] for each in cli("score", truth, source, "--json").json["labels"]] == NAMES
+
+
+def test_pandas_object_of_columns_is_refused_with_the_way_to_save_it():
+    pd.DataFrame([[0.9, 0.2], [0.1, 0.7]], columns=NAMES).to_json("s.json")
+    cli("predict", "s.json", "out.csv").refused("orient='records'")
+
+
+def test_a_parquet_files_other_columns_keep_their_types():
+    others = {
+        "size": np.float32([1.1, 2.2]),
+        "count": np.int8([5, 7]),
+        "kind": pd.Categorical(["a", "b"]),
+    }
+    pd.DataFrame({**others, "news": 0.9, "sport": 0.1}).to_parquet("s.parquet")
+    assert cli("predict", "s.parquet", "o.parquet", "--thresholds=t.json").status == 0
+    before, after = (
+        pd.read_parquet(path)[["size", "count"]] for path in ("s.parquet", "o.parquet")
+    )
+    assert before.equals(after) and pd.read_parquet("o.parquet")["kind"].tolist() == ["a", "b"]
 
 
 def test_a_lone_number_beside_a_list_of_scores_is_no_label():
@@ -223,7 +259,9 @@ def test_the_lines_of_birdnet_are_rows_by_their_file_and_time():
         "0.0,3.0,b.wav,0,1",
     ]
     truth = records("truth.jsonl", [{"file": f"{n}.wav", "tags": ["Magpie"]} for n in "ab"])
-    cli("score", truth, source).refused("line 4", "'a.wav'", "repeated")
+    cli("score", truth, source).refused("--id 'File'")
+    cli("score", truth, source, "--id=File").refused("line 4", "'Magpie' has a score")
+    cli("predict", source, "o.csv", "--id=File").refused("line 4", "'Pica pica' has a score")
 
 
 def test_predict_says_which_column_of_the_lines_it_cannot_keep():
@@ -254,6 +292,70 @@ def test_lines_are_not_matched_by_position_unasked():
 def test_a_true_label_beside_one_labels_score_is_not_read_as_lines():
     source = saved("s.csv", "id,label,spam", "a,spam,0.2", "b,ham,0.9", "c,ham,0.1")
     assert predicted(source) == ["id,label,spam", "a,spam,0", "b,ham,1", "c,ham,0"]
+
+
+def test_a_submission_to_cafa_is_read_without_its_notes():
+    notes = "AUTHOR team", "MODEL 1", "KEYWORDS machine learning."
+    assert predicted(saved("c.txt", *notes, *CAFA, "END")) == predicted(saved("s.tsv", *CAFA))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["id,label,score,quality", "a,news,2.1,0.2", "a,sport,-1.5,0.2", "b,sport,1.7,0.9"],
+        ["id,label,score,threshold", "a,news,0.9,0.5", "a,sport,0.2,0.5", "b,sport,0.8,0.5"],
+        ["file,label,score,pred", "a,news,0.9,1", "a,sport,0.2,0", "b,sport,0.8,1"],
+        ["doc,label,prob,note", "a,news,0.9,x", "a,sport,0.2,y", "b,sport,0.8,z"],
+        ["id,true_label,label,score", "a,sport,news,0.9", "a,sport,sport,0.2", "b,news,sport,0.8"],
+        ["id,target_class,class,p", "a,sport,news,0.9", "a,sport,sport,0.2", "b,news,sport,0.8"],
+        ["doc_id,topic_id,score", "a,news,0.9", "a,sport,0.2", "b,sport,0.8"],
+        ["id,doc_id,tag,score", "1,a,news,0.9", "2,a,sport,0.2", "3,b,sport,0.8"],
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["--thresholds=t.json"], ["--label-columns=score,p,prob"]])
+def test_further_columns_do_not_change_what_the_lines_say(lines, options):
+    score = re.search(r"\b(score|prob|p)\b", lines[0])[0]
+    options = [option.replace("score,p,prob", score) for option in options]
+    predicted(saved("s.csv", *lines), *options)
+    assert pd.read_csv("out.csv")[NAMES].to_numpy().tolist() == [[1, 0], [0, 1]]
+
+
+def test_the_true_label_is_never_taken_for_the_predicted():
+    truth = records("truth.jsonl", [{"id": "a", "tags": ["news"]}, {"id": "b", "tags": ["sport"]}])
+    wrong = "a,news,sport,0.9", "b,sport,news,0.8"
+    ran = cli("score", truth, saved("s.csv", "id,true_label,label,score", *wrong), "--json")
+    assert ran.json["metrics"]["macro_f"] == 0
+    source = saved("s.csv", "id,label,predicted_label,score", *wrong)
+    cli("score", truth, source).refused("'label' and 'predicted_label'")
+    cli("predict", source, "out.csv").refused("'label' and 'predicted_label'")
+
+
+def test_class_ids_are_found_in_a_column_of_any_name():
+    truth = records("truth.jsonl", [{"image_id": n, "tags": [n]} for n in (1, 2, 3)])
+    source = saved("s.csv", "image_id,kind_id,score", "1,1,0.9", "1,2,0.1", "2,2,0.8", "3,3,0.7")
+    assert cli("score", truth, source, "--json").json["metrics"]["macro_f"] == 1
+
+
+@pytest.mark.parametrize("other", ["text", "file", "split"])
+def test_one_labels_scores_beside_an_id_and_a_text_are_no_lines(other):
+    source = saved("s.csv", f"id,{other},score", "1,x,0.9", "2,y,0.2", "3,x,0.7")
+    assert predicted(source) == [f"id,{other},score", "1,x,1", "2,y,0", "3,x,1"]
+
+
+def test_a_file_that_may_have_either_shape_stops_predict():
+    source = saved("s.csv", "patient_id,visit,score", "a,x,0.9", "a,y,0.2", "b,x,0.7")
+    cli("predict", source, "out.csv").refused("one label", "'visit'")
+    assert predicted(source, "--label-columns=score")[1:] == ["a,x,1", "a,y,0", "b,x,1"]
+
+
+def test_lines_with_no_id_are_refused():
+    source = saved("s.csv", "variable,value", "news,0.9", "news,0.2", "sport,0.1", "sport,0.7")
+    cli("predict", source, "out.csv", "--thresholds=t.json").refused("no scores for")
+
+
+def test_nested_scores_beside_an_id_and_a_text_are_no_lines():
+    source = records("s.jsonl", [{"id": 1, "text": "x", "scores": {"news": 0.9, "sport": 0.2}}])
+    assert predicted(source) == ["id,text,news,sport", "1,x,1,0"]
 
 
 # Arrays, encodings, and scores for some labels

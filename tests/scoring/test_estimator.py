@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import sklearn.frozen
 from imblearn.pipeline import make_pipeline as with_resampler
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_multilabel_classification
@@ -70,6 +71,8 @@ def test_prefit_leaves_the_model_as_it_is_and_notices_its_training_rows():
     assert tuned.estimator_ is forest and (tuned.thresholds_.values == expected.values).all()
     with pytest.raises(mlbalance.DataError, match=r"training rows.*held_out=True"):
         TunedThresholds(forest, cv="prefit").fit(X[:100], Y[:100])
+    with pytest.raises(mlbalance.DataError, match="training rows"):
+        TunedThresholds(sklearn.frozen.FrozenEstimator(forest)).fit(X[:100], Y[:100])
     TunedThresholds(forest, cv="prefit", held_out=True).fit(X[:100], Y[:100])
 
 

@@ -41,6 +41,7 @@ from mlbalance.core.scores import ScoreTable, without_score_word
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.label_choice import no_such_name
 from mlbalance.formats.options import COLUMNS
 from mlbalance.formats.registry import FORMATS, format_of
 from mlbalance.formats.scores import ScoreFile, labelled, read_scores
@@ -70,6 +71,9 @@ Examples:
     "Only these columns are scores: a name, a pattern or FIRST..LAST. Repeatable.",
     section="Input",
 )
+@ruled_option(
+    "--id", "id", COLUMN, "With a line for each id and label: the column of ids.", section="Input"
+)
 @scores_encoding_option
 @ruled_option(
     "--as-tags",
@@ -87,6 +91,7 @@ def predict(
     target: str,
     thresholds_file: str | None,
     label_columns: tuple[str, ...],
+    id: str | None,
     scores_encoding: str | None,
     as_tags: str | None,
     to: str | None,
@@ -106,9 +111,11 @@ def predict(
     encoding = scores_encoding or run.reading.encoding
     reading = replace(run.reading, label_columns=label_columns, encoding=encoding)
     file = read_scores(scores, reading, labels, with_cells=True)
-    table = in_rows(file.table, labels)
+    if id is not None and id not in file.table.columns:
+        raise file.table.error(no_such_name("column", id, list(file.table.columns)))
+    table = in_rows(file.table, labels, id=id)
     match = Match.of(table, labels) if thresholds else every_label(table)
-    others = file.cells and _other_columns(file, table, match)
+    others, lost = file.cells and _other_columns(file, table, match), [*_lost_columns(file, table)]
     file, matrix = file._replace(cells=None), match.values(table)  # which frees the scores' text
     if (old := scores_in(target, match.labels, encoding)) and old.affixes == match.affixes:
         raise MLBalanceError(
@@ -131,7 +138,7 @@ def predict(
     content = writer.chunks(Rows(Resampling.unchanged(result.data), "predict"))
     warnings = list(match.warnings_on_new_rows(table)) if thresholds else []
     warnings += [*file.warnings, *decision.warnings(decision.short_rows(chosen))]
-    warnings += _lost_columns(file.table, table)
+    warnings += lost
     counts = [
         {"name": name, "count": count, "threshold": threshold}
         for name, count, threshold in zip(
@@ -165,10 +172,11 @@ def _other_columns(file: ScoreFile, table: ScoreTable, match: Match) -> Table:
     return labelled.other_columns(file.cells, used, table.first_lines)
 
 
-def _lost_columns(lines: ScoreTable, rows: ScoreTable) -> Iterator[Message]:
+def _lost_columns(file: ScoreFile, rows: ScoreTable) -> Iterator[Message]:
     kept = {*rows.columns, *rows.candidates[0].source}
-    if rows.first_lines is not None and (lost := [n for n in lines.columns if n not in kept]):
-        template = "the output lacks {names}, which differs among the lines of one row"
+    names = file.cells.names if file.cells and rows.first_lines is not None else []
+    if lost := [name for name in names if name not in kept]:
+        template = "the output has a row for each id, and so lacks {names} of the single lines"
         yield Message("columns_lost", template, names=listed(lost))
 
 

@@ -100,4 +100,5 @@ def _array_in(path: str) -> Floats:
 
 def _no_matrix(path: str) -> DataError:
     remedy = "save one with numpy.save, with a column for each label"
+    remedy += ", or with the two probabilities of each label's classes"
     return data_error(path, f"is not a whole matrix of numbers; {remedy}")

@@ -39,7 +39,8 @@ def beside(labelled: Dataset, others: Table, format: str) -> Dataset:
 
 
 def _as_typed(column: Column, format: str) -> Column:
-    """From one delimited file to another, a cell needs no type, and so stays what it is."""
-    if column.untyped and format in UNTYPED and not (column.length or column.decimal_comma):
+    """A cell stays what it is where it needs no type, or where the output has its own type."""
+    stays = format in UNTYPED if column.untyped else format == "parquet"
+    if stays and not (column.length or column.decimal_comma):
         return replace(column, untyped=False, kind=Kind.PASSTHROUGH)
     return column

@@ -13,6 +13,7 @@ SKIPPED = "\n"  # in place of a line, so that the others keep their numbers
 # A label with its score, or two labels with nothing else on their lines.
 _FASTTEXT = re.compile(r"\s*__label__[^\s,;]+( [-\d]|(\s+__label__\S+)+ *\r?\n)")
 _MULAN = re.compile(r"Bipartion: \[(true|false)|Confidences: \[[-\dNI]")  # so Mulan spells it
+_CAFA_NOTE = re.compile(r"(AUTHOR|MODEL|KEYWORDS|ACCURACY|END)\b")
 _MEKA_START = "|==== PREDICTIONS"
 _MEKA_ROW = re.compile(r"\| *\d+ +\[ ([-\d ]+)\] +\[ ([^\]]+)\]\s*")
 
@@ -28,6 +29,9 @@ def as_csv(lines: list[str], options: ReadOptions, origin: str) -> ReadOptions:
     if any(": [" in line and _MULAN.search(line) for line in lines):
         lines[:] = _from_mulan(lines, origin)
         return replace(options, delimiter=",", no_header=True)
+    if lines[0].startswith("AUTHOR "):
+        lines[:] = [SKIPPED if _CAFA_NOTE.match(n) else n.replace("\t", " ") for n in lines]
+        return replace(options, delimiter=" ", no_header=True)
     if any(line[:10].lower() == "@relation " for line in lines[:LINES_SEEN]):
         raise data_error(origin, "this is ARFF; give the scores in a file whose name ends in .arff")
     # `numpy.savetxt` puts # before a header, and spaces between the numbers.

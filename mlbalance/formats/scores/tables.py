@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -111,8 +112,16 @@ def _of_json(path: str, options: ReadOptions, labels: Collection[str], keeps_all
     is_array = text.lstrip()[:1] == "[" and not _LISTS.match(text)
     records = list(json.records_in(text, origin, is_array, may_be_lists=True))
     del text
+    if len(records) == 1 and _are_columns(list(records[0].values.values())):
+        remedy = "save a record for each row (in pandas, orient='records')"
+        raise data_error(origin, f"the file is a single object of columns; {remedy}")
     keys = _listed_labels(records, labels, options, keeps_all, origin)
     return json.table_of(_with_object_of(keys, records) if keys else iter(records), origin)[0]
+
+
+def _are_columns(values: list[Any]) -> bool:
+    are_objects = len(values) > 1 and all(isinstance(value, dict) for value in values)
+    return are_objects and all(value.keys() == values[0].keys() for value in values)
 
 
 def _listed_labels(

@@ -7,10 +7,11 @@ import numpy as np
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME
 from mlbalance.core.arrays import stored_values
-from mlbalance.core.scores import Scores
+from mlbalance.core.scores import SCORE_WORD, Scores, without_score_word
 from mlbalance.scoring.scale import JUST_OUTSIDE
 
 SAMPLE_ROWS = 1_000
+_SUMMARY_NAME = re.compile(r"(?i)max|min|mean|avg|top|loss|entropy|margin|threshold")
 
 
 def in_order(scores: Scores) -> list[int]:
@@ -47,6 +48,18 @@ def are_binary(scores: Scores, columns: list[int]) -> bool:
 
 def is_flag(scores: Scores, column: int) -> bool:
     return are_binary(scores, [column]) and bool(scores.values[:SAMPLE_ROWS, column].any())
+
+
+def is_summary(scores: Scores, column: int, columns: list[int]) -> bool:
+    """Whether it is a figure of the whole row: by its name, or as the highest of these columns."""
+    name = scores.names[column] if scores.names else ""
+    if SCORE_WORD.fullmatch(name) or _SUMMARY_NAME.fullmatch(without_score_word(name)):
+        return True
+    values, others = scores.values[:SAMPLE_ROWS, column], [c for c in columns if c != column]
+    if len(others) < 2 or len(values) < 2 or are_binary(scores, [column]):
+        return False
+    sample = scores.values[:SAMPLE_ROWS, others]
+    return bool(values.all()) and np.array_equal(values, sample.max(axis=1))
 
 
 def score_columns(scores: Scores, any_scale: bool = False) -> list[int]:

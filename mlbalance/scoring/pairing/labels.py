@@ -25,6 +25,7 @@ from mlbalance.scoring.pairing.columns import (
     are_binary,
     in_order,
     is_flag,
+    is_summary,
     score_columns,
 )
 from mlbalance.scoring.pairing.rows import RowOrder
@@ -110,9 +111,11 @@ class Match:
             name = scores.names[column] if scores.names else ""
             if name not in but and (label := pattern.fullmatch(name)):
                 found[label[1]] = column
-        if scores.are_columns and not self.is_binary:  # a yes or no among them is something else
-            return {label: c for label, c in found.items() if not is_flag(scores, c)}
-        return found
+        if not scores.are_columns:
+            return found
+        found = {label: c for label, c in found.items() if not is_summary(scores, c, self.columns)}
+        # Among scores, a yes or no is something else.
+        return {label: c for label, c in found.items() if self.is_binary or not is_flag(scores, c)}
 
     def with_labels(self, more: dict[str, int]) -> "Match":
         """They stand in the order of their columns, where that is the model's."""

@@ -160,6 +160,11 @@ def by_listed_ids(
     best = max(pairs, key=fit, default=None)
     if best is not None and fit(best)[0]:
         ours, theirs = best
+        if not theirs.is_distinct:
+            template = "several rows have one {name}; to join all their lines, give {--id} {name}"
+            raise DataError(
+                located(theirs.origin, Message("ids", template, name=quoted(theirs.name)))
+            )
         row_of, in_the_truth = theirs.row_of_key(), ours.row_of_key()
         for row in (row for key, row in row_of.items() if key not in in_the_truth):
             remedy = "give the scores of the truth's rows only"
@@ -169,10 +174,9 @@ def by_listed_ids(
     first, *others = in_scores
     if not others and len(first.cells) == len(truth) and first.row_numbers is not None:
         return RowOrder(np.argsort(first.row_numbers), (first.name,))
-    template = (
-        "{truth} has no column with the ids in {names}; give it one, "
-        "or give {--no-id} if the ids first appear in the order of its rows"
-    )
+    template = "{truth} has no column with the ids in {names}; give it one"
+    if len(first.cells) == len(truth):
+        template += ", or give {--no-id} if the ids first appear in the order of its rows"
     names = listed([name] if name else [column.name for column in in_scores])
     message = Message("ids", template, truth=truth.origin or "the truth", names=names)
     raise DataError(located(first.origin, message))

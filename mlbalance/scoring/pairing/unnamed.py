@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-import numpy as np
-
 from mlbalance.core.messages import DataError, Message, listed
 from mlbalance.core.scores import (
     SCORE_WORD,
@@ -14,7 +12,13 @@ from mlbalance.core.scores import (
     positions,
     without_score_word,
 )
-from mlbalance.scoring.pairing.columns import SAMPLE_ROWS, are_binary, in_order, score_columns
+from mlbalance.scoring.pairing.columns import (
+    are_binary,
+    in_order,
+    is_flag,
+    is_summary,
+    score_columns,
+)
 from mlbalance.scoring.pairing.labels import Match, matches_by_name
 
 
@@ -45,13 +49,13 @@ def _of_columns(scores: Scores, table: ScoreTable) -> Match:
 
 
 def _without_truth(scores: Scores, columns: list[int]) -> list[int]:
-    """Columns of 0 and 1 that are named as the others are hold the truth."""
+    """Beside scores, columns of 0 and 1 hold the truth or some other flag."""
     assert scores.names
     fractional = [scores.names[c] for c in columns if not are_binary(scores, [c])]
     for twin in matches_by_name(fractional, scores, ScoreTable([])) if fractional else ():
         if not twin.unscored and twin.is_binary:
             columns = [column for column in columns if column not in twin.columns]
-    return columns
+    return [column for column in columns if not (fractional and is_flag(scores, column))]
 
 
 def _alike(scores: Scores, columns: list[int], table: ScoreTable) -> list[int]:
@@ -78,8 +82,11 @@ def _alike(scores: Scores, columns: list[int], table: ScoreTable) -> list[int]:
         first, *others = sorted(called_scores, key=len, reverse=True)
         for other in (group for group in others if not set(group) <= set(first)):
             raise _which(table, named(first), named(other))
-        return first
-    summaries = [c for c in columns if columns[1:] and _is_summary(scores, c, columns)]
+        plain = [c for c in columns if c not in first and not is_summary(scores, c, first)]
+        if len(plain) > len(first):  # as with the labels film_score, music_score, news, art, sport
+            raise _which(table, named(first), named(plain))
+        return [column for column in first if not is_summary(scores, column, first)]
+    summaries = [c for c in columns if columns[1:] and is_summary(scores, c, columns)]
     rest = [column for column in columns if column not in summaries]
     if groups and groups[0] == rest:
         return rest
@@ -88,17 +95,6 @@ def _alike(scores: Scores, columns: list[int], table: ScoreTable) -> list[int]:
         odd = summaries or alone
         raise _which(table, named([c for c in columns if c not in odd]), named(odd))
     return columns
-
-
-def _is_summary(scores: Scores, column: int, columns: list[int]) -> bool:
-    """As a row's confidence is, by its name or as the highest of the others."""
-    assert scores.names
-    sample, others = scores.values[:SAMPLE_ROWS], [c for c in columns if c != column]
-    if SCORE_WORD.fullmatch(scores.names[column]):
-        return True
-    if len(others) < 2 or are_binary(scores, [column]) or not sample[:, column].all():
-        return False
-    return np.array_equal(sample[:, column], sample[:, others].max(axis=1))
 
 
 def _is_called_scores(match: Match) -> bool:
