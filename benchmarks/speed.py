@@ -250,7 +250,7 @@ def score_files():
         for command, arguments, files in [
             ("thresholds", [*both, tuned], [truth, scores]),
             ("score", both, [truth, scores]),
-            ("predict", ["--thresholds", tuned, scores, FOLDER / "labels.csv"], [scores]),
+            ("predict", ["--thresholds", tuned, scores, "--to=csv", OUT], [scores]),
         ]:
             seconds, peak, _ = run(["mlbalance", command, *arguments])
             allowed = 250 + 4 * sum(file.stat().st_size for file in files) / 1e6

@@ -1,8 +1,10 @@
 """CSV and TSV. Every cell is read as a string, and written as it was read."""
 
+import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count, zip_longest
@@ -193,7 +195,14 @@ def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) ->
         in_threads(parse, uneven_blocks(np.array(list(map(len, records))), BLOCK_BYTES), THREADS)
     )
     records.clear()
+    _return_freed_memory()
     return [pa.concat_arrays([part.pop() for part in parts]) for _ in names][::-1]
+
+
+def _return_freed_memory() -> None:
+    """Long lines lay in the C library's heap, which glibc keeps unless it is told."""
+    with suppress(AttributeError, OSError, TypeError):  # other systems have no such function
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _ragged(
