@@ -137,7 +137,7 @@ def test_the_default_report_fits_80_columns_and_shows_the_results(folder):
 
 def test_the_metrics_are_the_columns_and_the_first_decides(folder):
     arguments = ["in.arff", "--folds=3", "--metric=one-error", "--metric=recall"]
-    assert evaluate(*arguments).out.splitlines()[1].split()[3:] == ["one-error", "recall"]
+    assert evaluate(*arguments).out.splitlines()[1].split()[3:] == ["one-error", "macro-recall"]
     assert evaluate(*arguments, "--json").json["verdicts"][0]["metric"] == "one_error"
 
 

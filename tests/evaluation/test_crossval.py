@@ -60,7 +60,7 @@ def test_nothing_of_the_test_rows_reaches_a_training_set(photos, method, monkeyp
     monkeypatch.setattr("mlbalance.evaluation.outcomes.BOOTSTRAP_SAMPLES", 2)
     train, test = photos.take(np.arange(300)), photos.take(np.arange(300, 400))
     plain = training_sets(train, test)
-    assert [len(Y) for Y, *_ in plain[:4]] == [200, 200, 200, 300]  # three inner folds come first
+    assert [len(Y) for Y, *_ in plain[:4]] == [300, 200, 200, 200]  # three inner folds follow
     np.testing.assert_equal(training_sets(train, altered(test)), plain)
     assert not np.array_equal(training_sets(altered(train), test)[-1][2], plain[-1][2])
 

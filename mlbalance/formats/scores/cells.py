@@ -67,9 +67,9 @@ def _wanted(table: Table, options: ReadOptions) -> set[int]:
     """The columns that the options leave to be scores."""
     wanted = set() if options.label_columns else set(range(len(table.names)))
     for spec in options.label_columns:
-        # The labels that JSON records list have been gathered in one column.
-        gathered = [name == LIST_KEY for name in table.names[-1:]] == [True]
-        named = columns_named(spec, table.names) or [len(table.names) - 1] * gathered
+        named = columns_named(spec, table.names)
+        if not named and str(options.format).startswith("json"):
+            named = columns_named(LIST_KEY, table.names)  # in which listed labels were gathered
         if not named:
             raise table.error(no_such_name("column", spec, table.names))
         wanted.update(named)
