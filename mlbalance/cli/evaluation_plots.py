@@ -107,10 +107,11 @@ def _critical_difference(axes: "Axes", test: Friedman) -> None:
     for line, start in enumerate(bars, 1):
         ends = ranks[start] - 0.03, ranks[reach[start]] + 0.03
         axes.plot(ends, [0.4 * line] * 2, color="black", linewidth=4, zorder=3, clip_on=False)
-    first = 0.4 * len(bars) + 0.7
+    first, margin = 0.4 * len(bars) + 0.7, 0.04 * (count - 1)
     for index, (method, rank) in enumerate(zip(methods, ranks, strict=True)):
         left = index < count / 2
-        edge, depth = (0.8, first + index) if left else (count + 0.2, first + count - 1 - index)
+        edge = 1 - margin if left else count + margin
+        depth = first + (index if left else count - 1 - index)
         colour = GREY if method in (NONE, *BASELINES) else METHOD_COLOURS[0]
         axes.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1, clip_on=False)
         text = f" {shortened(method)} ({rank:.2f}) "
