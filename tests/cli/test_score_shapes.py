@@ -103,6 +103,13 @@ def test_a_flag_or_a_confidence_is_no_label():
     assert [each["name"] for each in cli("score", truth, source, "--json").json["labels"]] == NAMES
 
 
+@pytest.mark.parametrize(("name", "highest"), [("2", 0.7), ("art", 0.8)])
+def test_a_class_id_or_a_constant_is_a_label_though_it_is_as_high_as_the_others(name, highest):
+    truth = records("truth.jsonl", [{"tags": ["0"]}, {"tags": ["1"]}])
+    source = saved("s.csv", f"id,0,1,{name}", "a,0.8,0.1,0.8", f"b,0.1,{highest},{highest}")
+    assert cli("score", truth, source, "--json").json["metrics"]["micro_precision"] == 0.5
+
+
 def test_pandas_object_of_columns_is_refused_with_the_way_to_save_it():
     pd.DataFrame([[0.9, 0.2], [0.1, 0.7]], columns=NAMES).to_json("s.json")
     cli("predict", "s.json", "out.csv").refused("orient='records'")

@@ -56,7 +56,7 @@ def is_summary(scores: Scores, column: int, columns: list[int]) -> bool:
     if SCORE_WORD.fullmatch(name) or _SUMMARY_NAME.fullmatch(without_score_word(name)):
         return True
     values, others = scores.values[:SAMPLE_ROWS, column], [c for c in columns if c != column]
-    if len(others) < 2 or len(values) < 2 or are_binary(scores, [column]):
+    if len(others) < 2 or name.isdecimal() or not np.ptp(values) or are_binary(scores, [column]):
         return False
     sample = scores.values[:SAMPLE_ROWS, others]
     return bool(values.all()) and np.array_equal(values, sample.max(axis=1))
