@@ -120,6 +120,11 @@ class Schema:
             for name, parent in zip(names, self.parents.tolist(), strict=True)
         }
 
+    @property
+    def declared_parents(self) -> dict[str, str]:
+        """Only the labels that have a parent."""
+        return {name: parent for name, parent in self.parent_names.items() if parent}
+
     def with_ancestors(self, labelsets: LabelMatrix) -> LabelMatrix:
         """The labelsets with every label's ancestors added, as Mulan demands of a hierarchy."""
         return with_ancestors(labelsets, self.parents)
@@ -133,6 +138,13 @@ def with_ancestors(labelsets: LabelMatrix, parents: Ints) -> LabelMatrix:
         rows.append(rows[-1][below])
         labels.append(parents[labels[-1][below]])
     return LabelMatrix.from_pairs(np.concatenate(rows), np.concatenate(labels), labelsets.shape)
+
+
+def renumbered_parents(parents: Ints, new: Ints, width: int) -> Ints:
+    """The same hierarchy, with each label in its `new` place among `width` labels."""
+    moved = np.full(width, NO_PARENT)
+    moved[new] = np.where(parents == NO_PARENT, NO_PARENT, new[parents])
+    return moved
 
 
 def parent_places(names: Sequence[str], parents: Mapping[str, str]) -> Ints:

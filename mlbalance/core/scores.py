@@ -12,6 +12,7 @@ from mlbalance.core.arrays import Ints, Matrix
 from mlbalance.core.messages import DataError, row_error
 
 ABSENT = -np.inf  # the score of a label that a row does not list
+JUST_OUTSIDE = 0.1  # a number this far outside 0 to 1 is no probability
 # What tools call a score, alone or as the prefix or suffix of a label's name.
 SCORE_WORD = re.compile(
     r"(?i)p|pr|(prob|proba|pred|prediction|score|logit|conf|confidence)s?|predicted|probabilit(y|ies)"

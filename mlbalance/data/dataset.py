@@ -17,7 +17,7 @@ from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, Texts, column_at
 from mlbalance.core.labels import LabelMatrix, Labelsets
 from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, Message, ParameterError, listed, quoted, row_error
-from mlbalance.core.schema import NO_PARENT, Kind, Schema
+from mlbalance.core.schema import NO_PARENT, Kind, Schema, renumbered_parents
 
 _OF_THE_FILE = ("source", "file", "part_of")
 
@@ -202,8 +202,7 @@ class Dataset:
         labels, unknown = (
             cells.renumbered(new, len(names)) for cells in (self.labels, self.unknown)
         )
-        parents = np.full(len(names), NO_PARENT)
-        parents[new] = np.where(self.parents == NO_PARENT, NO_PARENT, new[self.parents])
+        parents = renumbered_parents(self.parents, new, len(names))
         schema = replace(self.schema, label_names=names, parents=parents, titles=())
         return self.with_parts(labels=labels, unknown=unknown, schema=schema)
 

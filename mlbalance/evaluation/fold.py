@@ -106,16 +106,16 @@ class _Fold:
         blind = self._scored(baselines.blind(self.train_truth, self.truth))
         for key, classifier in self.setup.classifiers.items():
             prediction = classifier.predict(self.task)
-            outcome = self._outcome_of(prediction, with_signal=True)
-            found[key, name], found[key, BLIND] = outcome, blind
+            scorers = scorers_of(self.truth, prediction)
+            signal = Ranking(self.truth, prediction).agreement_by_row()
+            found[key, name], found[key, BLIND] = self._scored(scorers, signal), blind
             if not self.setup.baselines:
                 continue
             if isinstance(threshold := self._tuned_thresholds[key], str):
                 found[key, THRESHOLDS] = threshold
             else:
                 tuned = Choices(self.truth, prediction.thresholded(threshold))
-                scorers = scorers_of(self.truth, prediction) | {OF_CHOICES: tuned.tally}
-                found[key, THRESHOLDS] = self._scored(scorers)
+                found[key, THRESHOLDS] = self._scored(scorers | {OF_CHOICES: tuned.tally})
             try:
                 weighted = classifier.predict_balanced(self.task)
                 found[key, WEIGHTS] = self._outcome_of(weighted) if weighted else NO_WEIGHTS
@@ -151,11 +151,11 @@ class _Fold:
             key: failed.get(key) or baselines.tuned_thresholds(curves[key]) for key in classifiers
         }
 
-    def _outcome_of(self, prediction: Prediction, with_signal: bool = False) -> Outcome:
-        return self.held_out.outcome(prediction, self._training(), with_signal)
+    def _outcome_of(self, prediction: Prediction) -> Outcome:
+        return self._scored(scorers_of(self.truth, prediction))
 
-    def _scored(self, scorers: Scorers) -> Outcome:
-        return self.held_out.scored(scorers, self._training())
+    def _scored(self, scorers: Scorers, signal: Floats | None = None) -> Outcome:
+        return self.held_out.outcome(scorers, self._training(), signal)
 
     def _training(self) -> Training:
         facts = [*self.facts, *self.task.search_facts()]

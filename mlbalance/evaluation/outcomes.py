@@ -7,16 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.scoring.metrics import (
-    ChoiceTally,
-    Ranking,
-    Scorers,
-    Tally,
-    Truth,
-    metrics_from,
-    scorers_of,
-)
-from mlbalance.scoring.predictions import Prediction
+from mlbalance.scoring.metrics import ChoiceTally, Scorers, Tally, Truth, metrics_from
 
 BOOTSTRAP_SAMPLES = 300
 
@@ -52,11 +43,9 @@ class HeldOut:
     seed: int
     bootstrap: bool  # with one test set, there are no folds to show the variance
 
-    def outcome(self, prediction: Prediction, training: Training, with_signal: bool) -> Outcome:
-        signal = Ranking(self.truth, prediction).agreement_by_row() if with_signal else None
-        return self.scored(scorers_of(self.truth, prediction), training)._replace(signal=signal)
-
-    def scored(self, scorers: Scorers, training: Training) -> Outcome:
+    def outcome(
+        self, scorers: Scorers, training: Training, signal: Floats | None = None
+    ) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:
             return {names: scorer(weights) for names, scorer in scorers.items()}
 
@@ -67,7 +56,7 @@ class HeldOut:
             for names, tally in whole.items()
             if isinstance(tally, ChoiceTally) and not self.bootstrap
         }
-        return Outcome(metrics_from(whole | as_fold), whole, resampled, training)
+        return Outcome(metrics_from(whole | as_fold), whole, resampled, training, signal)
 
     def _bootstrap_samples(self) -> Iterator[Floats]:
         """How often each test row is drawn. A group is drawn whole, and all methods draw alike."""

@@ -32,7 +32,6 @@ class DataFile:
     label_xml: Path | None = None  # the one that was read
     label_order: tuple[str, ...] = ()  # as that file lists them
     record: Record | None = None  # its own, if it has one that fits
-    has_header: bool = True  # if not, its columns are only numbered
     # A column of tags counts as nominal, and one with a 0 or 1 for each label as numeric.
     tag_types: Mapping[str, Kind] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the report: how the file was understood

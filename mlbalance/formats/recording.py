@@ -40,7 +40,7 @@ def record_of(data: Dataset, writer: Writer, rows: Rows, format: str | None) -> 
         optional_columns=list(shape.optional_columns),
         labels=data.label_names,
         written_as=[] if list(shape.written_as) == data.label_names else list(shape.written_as),
-        parents={name: parent for name, parent in data.schema.parent_names.items() if parent},
+        parents=data.schema.declared_parents,
         has_label_xml=writer.has_label_xml,
         options={key: value for key, value in {"format": format, **shape.options}.items() if value},
         tag_type="" if shape.tag_type is None else TYPE_NAMES[shape.tag_type],

@@ -11,7 +11,7 @@ from mlbalance.core.arrays import Matrix
 from mlbalance.core.frames import frame
 from mlbalance.core.messages import DataError, listed
 from mlbalance.core.parameters import one_of_metrics
-from mlbalance.core.schema import NO_PARENT
+from mlbalance.core.schema import renumbered_parents
 from mlbalance.core.scores import are_positions
 from mlbalance.scoring.assessment import Assessment
 from mlbalance.scoring.decisions import Decision
@@ -159,8 +159,7 @@ def _with_labels(model: Model, names: list[str]) -> Model:
         scores = scores.sorted_indices()
     thresholds, tie_order = np.full(len(names), NEVER), np.zeros(len(names), int)
     thresholds[new], tie_order[new] = decision.thresholds, decision.tie_order
-    parents = np.full(len(names), NO_PARENT)
-    if decision.parents is not None:
-        parents[new] = np.where(decision.parents == NO_PARENT, NO_PARENT, new[decision.parents])
+    if (parents := decision.parents) is not None:
+        parents = renumbered_parents(parents, new, len(names))
     decision = replace(decision, thresholds=thresholds, tie_order=tie_order, parents=parents)
     return Model(model.name, Scored(names, labels, unknown, scores), decision)

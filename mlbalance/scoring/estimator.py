@@ -96,7 +96,7 @@ class TunedThresholds(ScikitLearnClassifier):
             rows, scores = self._held_out_scores(X, Y, groups, fit_params, split_params)
             self.estimator_ = self._fitted_copy(X, Y, fit_params)
             scored = Scored(truth.label_names, truth.labels[rows], truth.unknown[rows], scores)
-            parents = {name: parent for name, parent in truth.schema.parent_names.items() if parent}
+            parents = truth.schema.declared_parents
             scored = replace(
                 scored, groups=None if together is None else together[rows], parents=parents
             )

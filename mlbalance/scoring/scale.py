@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Matrix, blocks, stored_values
-from mlbalance.core.scores import ABSENT
+from mlbalance.core.scores import ABSENT, JUST_OUTSIDE
 
 PROBABILITIES, LOGITS, OTHER = "probabilities", "logits", "other scores"
 SLACK = 0.001  # by which any probability may lie outside 0 to 1, as fastText's do
-JUST_OUTSIDE, FEW = 0.1, 1 / 20
+FEW = 1 / 20
 WELL_OUTSIDE, MANY = 0.25, 1 / 10
 
 

@@ -144,12 +144,12 @@ def json_value(threshold: float) -> float | None:
 
 
 def as_json(thresholds: Thresholds) -> bytes:
-    pairs = zip(thresholds.label_names, thresholds.values.tolist(), strict=True)
-    labels = [{"name": name, "threshold": json_value(value)} for name, value in pairs]
-    for label in labels:
-        label |= (
-            {"parent": parent} if (parent := thresholds.parents.get(str(label["name"]))) else {}
-        )
+    labels = []
+    for name, value in zip(thresholds.label_names, thresholds.values.tolist(), strict=True):
+        label = {"name": name, "threshold": json_value(value)}
+        if parent := thresholds.parents.get(name):
+            label["parent"] = parent
+        labels.append(label)
     document = {"format": FORMAT, **thresholds._about, "labels": labels}
     return json.dumps(document, indent=2).encode() + b"\n"
 
@@ -314,9 +314,7 @@ class Goal(Configurable):
                 scored, rows, bool(self.min_precision), self.floor, self.confidence
             )
             return np.full(len(scored.names), one)
-        return self._for_groups(self.values(scored.by_label(rows), scored.scale), scored, rows)
-
-    def _for_groups(self, values: Floats, scored: Scored, rows: Ints | slice) -> Floats:
+        values = self.values(scored.by_label(rows), scored.scale)
         if not self.floor or scored.groups is None:
             return values
         of_precision = bool(self.min_precision)

@@ -16,7 +16,7 @@ def are_of_training_rows(scored: Scored) -> bool:
     A good model's held-out scores may be nearly perfect too. But they put a wrong label far on
     the other side: beyond the nearest quarter of the other class.
     """
-    if not are_nearly_perfect(scored):
+    if not _are_nearly_perfect(scored):
         return False
     mistakes, far = 0, 0
     for label in scored.by_label():
@@ -30,7 +30,7 @@ def are_of_training_rows(scored: Scored) -> bool:
     return 10 * far <= mistakes
 
 
-def are_nearly_perfect(scored: Scored) -> bool:
+def _are_nearly_perfect(scored: Scored) -> bool:
     """A model knows its training rows by heart, which shows most on the rare labels."""
     counts, known = scored.labels.counts, len(scored) - scored.unknown.counts
     if len(scored) < FEWEST_ROWS or not (varies := (counts > 0) & (counts < known)).any():

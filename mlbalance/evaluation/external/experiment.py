@@ -31,7 +31,7 @@ from mlbalance.evaluation.outcomes import HeldOut, Training
 from mlbalance.formats.data_file import DataFile
 from mlbalance.grouping.partitions import numbered
 from mlbalance.scoring.groups import TruthGroups
-from mlbalance.scoring.metrics import Truth
+from mlbalance.scoring.metrics import Ranking, Truth, scorers_of
 from mlbalance.splitting.folder import INDEX, Entry, read_index, saved_at
 
 CLASSIFIER = "saved scores"
@@ -139,19 +139,23 @@ class SavedFolds:
             together = groups.likely_units(test).groups
             together = np.arange(len(test)) if together is None else numbered(together)
             units.append(sum(map(len, units)) + together)
-            held_out = HeldOut(self._truth(test), together, seed, bootstrap=len(self.tests) == 1)
+            truth = self._truth(test)
+            held_out = HeldOut(truth, together, seed, bootstrap=len(self.tests) == 1)
             for method, entry in fold.items():
                 # A method may have removed the last row of a tag, which then has no scores.
-                learnt = self._labels_in(entry.train) if train.schema.has_tags else train
+                may_lack_tags = method != NONE and train.schema.has_tags
+                learnt = self._labels_in(entry.train) if may_lack_tags else train
                 scores = saved_at(experiment.path(entry.scores))
                 assert scores is not None
                 prediction = prediction_in(
                     scores, learnt, test, together, self.names, self._encoding
                 )
                 training = Training(entry.rows / len(train), entry.mean_ir or np.nan)
-                of_method[method].add(held_out.outcome(prediction, training, method == NONE))
-            blind = baselines.blind(self._truth(train), held_out.truth)
-            of_method[BLIND].add(held_out.scored(blind, Training(1, train.measures.mean_ir)))
+                signal = Ranking(truth, prediction).agreement_by_row() if method == NONE else None
+                scorers = scorers_of(truth, prediction)
+                of_method[method].add(held_out.outcome(scorers, training, signal))
+            blind = baselines.blind(self._truth(train), truth)
+            of_method[BLIND].add(held_out.outcome(blind, Training(1, train.measures.mean_ir)))
         for series in of_method.values():
             series.close(self.names)
         ratio = sum(map(len, self.tests)) / sum(map(len, self.trains))

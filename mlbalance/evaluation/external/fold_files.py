@@ -123,7 +123,9 @@ class FoldFiles:
             first.write(Resampling(first.data, rows), test)
         else:
             last.write(Resampling(last.data, rows - len(first.data)), test)
-        xml = xml_beside(train) if first.writer.has_label_xml else folder / "labels.xml"
+        if first.writer.has_label_xml:
+            return Paths(train, test, xml_beside(train))
+        xml = folder / "labels.xml"
         if first.xml:
             xml.write_bytes(first.xml)
         return Paths(train, test, xml)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mlbalance.core.arrays import Ints
-from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.labels import NO_LABEL, LabelMatrix
 from mlbalance.core.messages import DataError, Message, data_error, listed, with_flags
 from mlbalance.core.scores import ABSENT
 from mlbalance.data.dataset import Dataset
@@ -17,7 +17,6 @@ from mlbalance.scoring.predictions import Prediction
 from mlbalance.scoring.scored import Scored, listed_cells, reaching
 from mlbalance.scoring.thresholds import in_effect
 
-NO_LABEL = -1
 # By an error's code, in place of a remedy that names an option of `score`.
 REMEDIES = {
     "ids": "give the scores in the order of the test file's rows, with no other ids than its own",
@@ -51,10 +50,10 @@ def prediction_in(
         raise DataError(_with_our_remedy(error.args[0])) from None
 
     place = _places(scored, test, label_names)
-    chosen = reaching(scored.scores, thresholds)
-    if len(strange := np.flatnonzero((place == NO_LABEL) & (chosen.counts > 0))):
-        names = listed([scored.names[label] for label in strange])
-        raise data_error(path, f"the data has no label {names}; leave out its scores")
+    if (is_strange := place == NO_LABEL).any():
+        is_chosen = reaching(scored.scores, thresholds).counts > 0
+        if names := [scored.names[label] for label in np.flatnonzero(is_strange & is_chosen)]:
+            raise data_error(path, f"the data has no label {listed(names)}; leave out its scores")
     columns = np.flatnonzero(place != NO_LABEL)
     columns = columns[np.argsort(place[columns])]
     prediction = _spread(scored, columns, place[columns], len(label_names))

@@ -13,7 +13,7 @@ from mlbalance.columns.table import Column, Table, free_name, repeated_name
 from mlbalance.core.files import display_name, read_text
 from mlbalance.core.messages import Message, data_error, listed
 from mlbalance.core.schema import NUMBER, Kind
-from mlbalance.core.scores import affixes_of, are_positions, without_score_word
+from mlbalance.core.scores import JUST_OUTSIDE, affixes_of, are_positions, without_score_word
 from mlbalance.data.dataset import values_of
 from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
@@ -138,7 +138,7 @@ def _listed_labels(
     for key, value in (cell for record in records for cell in record.values.items()):
         if type(value) is float or (is_optional[key] and type(value) is int and value in (0, 1)):
             numbers[key] = None
-            if not -0.1 < value < 1.1:
+            if not -JUST_OUTSIDE < value < 1 + JUST_OUTSIDE:
                 beyond_one.add(key)
     keys = list(numbers)
     if 2 * len(beyond_one) < len(keys):  # a price, among probabilities

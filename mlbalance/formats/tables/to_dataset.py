@@ -99,7 +99,6 @@ def to_data_file(
         label_xml=labels.xml and labels.xml.path,
         label_order=tuple(labels.xml.parents) if labels.xml else (),
         record=options.record,
-        has_header=not options.no_header,
         tag_types=_tag_types(rows, labels.layout),
         notes=tuple(_notes(rows, columns, data)),
         warnings=(*unmerged, *_similar_values(rows, labels, columns)),

@@ -90,8 +90,7 @@ class Pairing(Configurable):
                 truth = _with_unknown_labels(truth, match.labels)
 
         values = match.values(table)
-        parents = {name: parent for name, parent in truth.schema.parent_names.items() if parent}
-        names = truth.label_names
+        names, parents = truth.label_names, truth.schema.declared_parents
         if _is_plain(truth) and match.affixes is None and match.scores.names:
             names = match.column_names() or names  # a matrix takes the names that its scores have
         scored = Scored(

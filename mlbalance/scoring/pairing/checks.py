@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.core.messages import (
-    Message,
-    listed,
-    quoted,
-)
+from mlbalance.core.messages import Message, listed, quoted
 from mlbalance.core.scores import ABSENT, ScoreTable
 from mlbalance.data.dataset import Dataset
 from mlbalance.scoring.pairing.rows import RowOrder

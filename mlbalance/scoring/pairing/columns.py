@@ -6,9 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME
-from mlbalance.core.arrays import stored_values
-from mlbalance.core.scores import SCORE_WORD, Scores, without_score_word
-from mlbalance.scoring.scale import JUST_OUTSIDE
+from mlbalance.core.arrays import Bools, Floats, stored_values
+from mlbalance.core.scores import JUST_OUTSIDE, SCORE_WORD, Scores, without_score_word
 
 SAMPLE_ROWS = 1_000
 _SUMMARY_NAME = re.compile(r"(?i)max|min|mean|avg|top|loss|entropy|margin|threshold")
@@ -62,6 +61,11 @@ def is_summary(scores: Scores, column: int, columns: list[int]) -> bool:
     return bool(values.all()) and np.array_equal(values, sample.max(axis=1))
 
 
+def are_outside(values: Floats) -> Bools:
+    """Which lie too far outside 0 to 1 to be probabilities. A gap does not."""
+    return np.asarray(np.abs(values - 0.5) >= 0.5 + JUST_OUTSIDE)
+
+
 def score_columns(scores: Scores, any_scale: bool = False) -> list[int]:
     """Of a table's columns, those that are no text, id, count or other measure."""
     if not scores.are_columns:
@@ -75,7 +79,7 @@ def score_columns(scores: Scores, any_scale: bool = False) -> list[int]:
     is_count = is_score & is_whole & (sample > 1).any(axis=0)
     if not is_whole.all() or 2 * is_count.sum() < is_score.sum():
         is_score &= ~is_count
-    is_outside = np.abs(sample - 0.5) >= 0.5 + JUST_OUTSIDE
+    is_outside = are_outside(sample)
     are_probabilities = 2 * (is_score & ~is_outside.any(axis=0)).sum() > is_score.sum()
     if are_probabilities and scores.names and not any_scale:
         is_score &= is_outside.mean(axis=0) <= 0.5

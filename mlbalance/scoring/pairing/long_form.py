@@ -14,9 +14,8 @@ from mlbalance.core.messages import Message, quoted
 from mlbalance.core.scores import SCORE_WORD, Scores, ScoreTable
 from mlbalance.grouping.ids import id_key
 from mlbalance.grouping.partitions import first_rows, lie_within, repeated_rows, split_by
-from mlbalance.scoring.pairing.columns import SAMPLE_ROWS, are_binary, score_columns
+from mlbalance.scoring.pairing.columns import SAMPLE_ROWS, are_binary, are_outside, score_columns
 from mlbalance.scoring.pairing.labels import matches_by_name
-from mlbalance.scoring.scale import JUST_OUTSIDE
 
 _LABEL_NAME = re.compile(
     r"(?i)(.*[ _.])?(label|class|category|tag|topic|term|species|variable"
@@ -113,8 +112,8 @@ def pivoted(table: ScoreTable, labels: list[str], id: str | None) -> ScoreTable 
 def _probabilities(scores: Scores) -> list[int]:
     """The columns that may be such, and that vary."""
     sample = scores.values[:SAMPLE_ROWS]
-    is_within = ~(np.abs(sample - 0.5) >= 0.5 + JUST_OUTSIDE).any(axis=0)
-    columns = (c for c in score_columns(scores, any_scale=True) if is_within[c])
+    is_outside = are_outside(sample)
+    columns = (c for c in score_columns(scores, any_scale=True) if not is_outside[:, c].any())
     return [
         c for c in columns if not are_binary(scores, [c]) and (sample[:, c] != sample[0, c]).any()
     ]

@@ -12,21 +12,12 @@ from numpy.typing import NDArray
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME, KEY_NAME, ROW_NUMBER_NAME
 from mlbalance.core.arrays import NO_ROW, Ints
-from mlbalance.core.messages import (
-    DataError,
-    Message,
-    listed,
-    located,
-    quoted,
-    row_error,
-)
+from mlbalance.core.messages import DataError, Message, listed, located, quoted, row_error
 from mlbalance.core.schema import NUMBER
 from mlbalance.core.scores import ScoreTable
 from mlbalance.data.dataset import Dataset
 from mlbalance.grouping.ids import id_key
-from mlbalance.scoring.pairing.columns import (
-    SAMPLE_ROWS,
-)
+from mlbalance.scoring.pairing.columns import SAMPLE_ROWS
 
 NEARLY_ALL = 0.9
 
