@@ -204,6 +204,15 @@ def test_a_bad_file_of_scores_is_refused(name, content, mention):
     cli("predict", name, "out.csv", "--thresholds", "t.json").refused(name, mention)
 
 
+@pytest.mark.parametrize(
+    ("name", "mention"), [("gone.npy", "check the path"), ("plain.npy.gz", "decompressed")]
+)
+def test_a_matrix_that_cannot_be_opened_is_refused_for_that(name, mention):
+    Path("plain.npy.gz").write_text("not compressed")
+    cli("score", "truth.jsonl", name).refused(name, mention)
+    cli("score", name, "scores.csv").refused(name, mention)
+
+
 def test_thresholds_reports_what_python_finds():
     options = "--export", "labels.csv", "--export", "labels.tex", "--plot", "labels.svg"
     report = cli("thresholds", "truth.jsonl", "scores.csv", "--json", *options).json

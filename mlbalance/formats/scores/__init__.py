@@ -2,9 +2,9 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import ARFF_START, named_format, option_unused, start_of
 from mlbalance.formats.registry import FORMATS, suffix_of
 
+T = TypeVar("T")
 NPY = "npy"
 _STARTS = {
     NPY: re.compile(rb"\x93NUMPY"),
@@ -43,11 +44,7 @@ def read_scores(
     options.check_params()
     origin, format = display_name(path), options.format or _format_of(path)
     if format == NPY:
-        try:
-            scores = from_array(_array_in(path))
-        except DataError:
-            raise _no_matrix(path) from None
-        return ScoreFile(ScoreTable([scores], origin=origin), "csv")
+        return ScoreFile(ScoreTable([_array_in(path, from_array)], origin=origin), "csv")
     if "named columns" not in FORMATS[format].traits:
         raise data_error(origin, f"{format} cannot hold scores; save them as CSV, Parquet or .npy")
     from mlbalance.formats.scores import cells, tables  # which load Arrow
@@ -66,10 +63,7 @@ def read_scores(
 
 
 def read_truth_matrix(path: str, options: ReadOptions) -> DataFile:
-    try:
-        values = as_matrix(_array_in(path))
-    except DataError:
-        raise _no_matrix(path) from None
+    values = _array_in(path, as_matrix)
     try:
         data = Dataset(None, values).with_parts(origin=display_name(path))
     except DataError:
@@ -89,16 +83,12 @@ def _format_of(path: str) -> str:
     return next((name for name, first in _STARTS.items() if first.match(start)), "csv")
 
 
-def _array_in(path: str) -> Floats:
+def _array_in(path: str, convert: Callable[[Floats], T]) -> T:
     with open_bytes(path) as file:
         try:
             values = np.lib.format.read_array(file if file.seekable() else io.BytesIO(file.read()))
-            return values if values.ndim == 3 else values.reshape(len(values), -1)
+            return convert(values if values.ndim == 3 else values.reshape(len(values), -1))
         except (ValueError, TypeError):
-            raise _no_matrix(path) from None
-
-
-def _no_matrix(path: str) -> DataError:
-    remedy = "save one with numpy.save, with a column for each label"
-    remedy += ", or with the two probabilities of each label's classes"
-    return data_error(path, f"is not a whole matrix of numbers; {remedy}")
+            remedy = "save one with numpy.save, with a column for each label"
+            remedy += ", or with the two probabilities of each label's classes"
+            raise data_error(path, f"is not a whole matrix of numbers; {remedy}") from None
