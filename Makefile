@@ -51,7 +51,7 @@ thresholds: .venv/.all
 	$(BIN)/python -m benchmarks.thresholds $(ONLY)
 
 suspects: .venv/.all
-	$(BIN)/python -m benchmarks.suspects
+	$(BIN)/python -m benchmarks.suspects $(ONLY)
 
 duplicates: .venv/.all
 	$(BIN)/python -m benchmarks.duplicates

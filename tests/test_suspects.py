@@ -17,7 +17,6 @@ from mlbalance import DataError, Dataset, MLBalanceWarning
 from mlbalance.core import arrays
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.label_errors import calibration, evidence
-from mlbalance.label_errors.ranking import suspicion
 from tests.support import SAMPLES, cli, snapshot
 
 ROWS, FLIPS = 400, 12
@@ -134,26 +133,48 @@ def test_scores_that_only_lean_towards_their_training_labels_are_refused():
     assert mlbalance.suspects(Dataset(X, given), cross_val_predict(Ridge(100), X, given)).cells
 
 
-def test_a_label_is_missed_where_its_companion_is_given():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(ROWS, 2))
-    pair = X[:, 0] + 2 * rng.normal(size=ROWS) > 1
-    given = np.column_stack([pair, pair, X[:, 1] + rng.normal(size=ROWS) > 0])
-    rows = np.flatnonzero(pair)[:4]
-    given[rows, 1] = False
-    assert {cell["row"] for cell in mlbalance.suspects(Dataset(X, given), top=8).cells} == {*rows}
+def test_wrong_labels_do_not_vouch_for_each_other():
+    X, given, _, _ = planted()
+    alone, repeated = (
+        mlbalance.suspects(Dataset(X, np.tile(given, times)), top=times * FLIPS) for times in (1, 3)
+    )
+    assert {(row, label % 4) for row, label in places(repeated)} == places(alone)
+
+
+def nested(tmp_path, X, given):
+    """Label 0 is the parent of 1, and 1 of 2."""
+    mlbalance.write(Dataset(X, given, label_names=["0", "1", "2", "3"]), tmp_path / "in.arff")
+    (tmp_path / "in.xml").write_text(
+        '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="0"><label name="1">'
+        '<label name="2"/></label></label><label name="3"/></labels>'
+    )
+    return mlbalance.read(tmp_path / "in.arff", labels=tmp_path / "in.xml")
+
+
+def test_a_hierarchy_lists_each_mistake_once_and_a_lacking_parent_as_certain(tmp_path):
+    cluster = np.arange(ROWS) % 4
+    X = np.tile(3 * np.eye(4), 3)[cluster] + 0.5 * np.random.default_rng(0).normal(size=(ROWS, 12))
+    given = np.array([[1, 1, 1, 0], [1, 0, 0, 0], [0, 0, 0, 1], [1, 1, 0, 0]])[cluster]
+    given[0] = 0  # a leaf is left out, and its ancestors with it
+    given[1] = 0  # a parent that stood alone is left out
+    given[2] = 1  # a leaf is added, and its ancestors with it
+    given[4, :2] = 0  # a leaf lacks its ancestors
+    cells = mlbalance.suspects(nested(tmp_path, X, given)).cells
+    found = [(cell["row"], cell["label"], cell["given"]) for cell in cells]
+    assert found[:2] == [(4, "0", 0), (4, "1", 0)] and cells[0]["score"] == cells[1]["score"] == 1
+    assert set(found[2:5]) == {(0, "2", 0), (1, "0", 0), (2, "2", 1)}
+    assert not [cell for cell in found[5:] if cell[0] <= 2 and cell[1] != "3"]
+
+    with pytest.warns(MLBalanceWarning, match="say nothing"):
+        blind = mlbalance.suspects(
+            nested(tmp_path, np.random.default_rng(0).random(X.shape), given)
+        )
+    assert places(blind) == {(4, 0), (4, 1)}
 
 
 def cells_of(Y):
     labels = LabelMatrix.from_dense(Y > 0)
     return evidence.Cells.of(labels, LabelMatrix.empty(Y.shape), np.arange(len(Y)))
-
-
-def test_labels_that_exclude_each_other_do_not_speak_for_each_other():
-    rng = np.random.default_rng(0)
-    Y = np.eye(3)[rng.integers(0, 3, ROWS)]
-    Y[:20] = 1  # even if a few rows have them all
-    assert len(calibration.calibrated([rng.random(Y.shape) + 0.3 * Y], cells_of(Y)).slopes) == 1
 
 
 def test_the_calibration_is_scikit_learns_logistic_regression():
@@ -166,14 +187,12 @@ def test_the_calibration_is_scikit_learns_logistic_regression():
     assert found.ravel() == pytest.approx(model.decision_function(inputs), abs=0.05)
 
 
-def test_the_suspicion_of_a_worked_row():
-    """Labels are added in the proportion 3 : 2 : 1, and a row has 0.56 of them."""
-    odds, given = np.array([[0.5, 4, 9]]), np.array([[True, False, False]])
-    known, shares = np.array([[True, True, False]]), np.array([0.36, 0.16, 0.04])
-    spurious, missing = 0.1 * 0.56 * (3 / 6) / 0.5, 0.1 * 4
-    both = 0.1 * 4 * 0.25 * (3 / 6) / 0.5  # the second is left out, and the first given for it
-    expected = np.array([[spurious + both / (1 + missing), missing + both / (1 + spurious), 0]])
-    assert suspicion(np.log(odds), given, known, shares) == pytest.approx(expected)
+def test_a_score_is_the_chance_of_the_other_value():
+    """Of the rows that a model scores high, 9 in 10 have the label, and of the others 1 in 5."""
+    given = np.repeat([1, 0, 1, 0], [180, 20, 40, 160])[:, None] * [1, 1]
+    scores = np.repeat([0.7, 0.3], 200)[:, None] * [1, 1]
+    found = mlbalance.suspects(given, scores, top=800).to_frame().groupby("row").score.first()
+    assert found[[0, 180, 200, 240]].tolist() == pytest.approx([0.1, 0.9, 0.8, 0.2], abs=0.01)
 
 
 def test_the_size_of_the_blocks_changes_nothing(monkeypatch):

@@ -149,6 +149,9 @@ class LabelMatrix:
     def __and__(self, other: "LabelMatrix") -> "LabelMatrix":
         return self.keeping(other.has(self.row, self.label))
 
+    def __sub__(self, other: "LabelMatrix") -> "LabelMatrix":
+        return self.keeping(~other.has(self.row, self.label)) if len(self.label) else self
+
     def __or__(self, other: "LabelMatrix") -> "LabelMatrix":
         row, label = np.append(self.row, other.row), np.append(self.label, other.label)
         return LabelMatrix.from_pairs(row, label, self.shape)

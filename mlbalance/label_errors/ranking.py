@@ -1,17 +1,19 @@
-"""`suspects`: the cells that are likelier to be a slip of the labeller than to be right."""
+"""`suspects`: the cells whose given value is least likely, by models that have not seen them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlbalance.containers.scores import read as read_scores
-from mlbalance.core.arrays import Bools, Floats
+from mlbalance.core.arrays import Ints
 from mlbalance.core.frames import frame
+from mlbalance.core.labels import NO_LABEL, LabelMatrix
 from mlbalance.core.messages import DataError, Message, ParameterError, quoted, warn
 from mlbalance.core.parameters import FEATURES, FLAG, parameter, whole
-from mlbalance.core.schema import Kind
+from mlbalance.core.schema import Kind, parent_places
 from mlbalance.core.scores import ScoreTable
 from mlbalance.data.dataset import Dataset, as_dataset
 from mlbalance.data.text import (
@@ -28,12 +30,11 @@ from mlbalance.grouping.listing import ids_of
 from mlbalance.label_errors import evidence
 from mlbalance.label_errors.calibration import Curve, calibrated
 from mlbalance.label_errors.evidence import Cells
+from mlbalance.label_errors.hierarchy import implied, without_echoes
 from mlbalance.scoring.pairing import Paired, Pairing
 from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 
 KEYS = ["row", "id", "label", "given", "score"]
-SLIP = 0.1  # the odds that a true label is left out
-CONFUSION = 0.25  # the odds that another label is then given in its place
 # A training row's score is a blend of its label and of what the features say. So with such scores
 # the calibration subtracts the teacher's, to get at the label. Held-out scores give it no cause.
 LOWEST_SLOPE_OF_TEACHER = -3
@@ -44,6 +45,13 @@ _TRAINING_SCORES = Message(
     "hide the errors; give scores from cross-validation, or none. If they are from rows that the "
     "model has not seen, add {--held-out}",
 )
+
+
+class Suspect(NamedTuple):
+    row: int
+    label: str
+    given: int
+    score: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,15 +103,19 @@ class Finder(Pairing):
             found["scores"] = evidence.of_model(paired.scored, cells)
         sources = [name for name, scores in found.items() if evidence.says_something(scores, cells)]
         warnings = list(_of_no_signal([name for name in found if name not in sources], sources))
-        listed, ids = [], ids_of(data)
+        vouched = implied(data.labels, data.parents)
+        ranked = [_lacking_parents(data, vouched)]
         if sources:
             curve = calibrated([found[name] for name in sources], cells)
             if len(sources) > 1 and curve.slopes[0] < LOWEST_SLOPE_OF_TEACHER and not self.held_out:
                 raise DataError(_TRAINING_SCORES)
-            for row, label, is_given, score in _most_suspect(curve, cells, self.top):
-                id = None if ids is None else ids[row]
-                values = row, id, names[cells.examined[label]], int(is_given), score
-                listed.append(dict(zip(KEYS, values, strict=True)))
+            examined = [names[label] for label in cells.examined]
+            ranked.append(_most_suspect(data, examined, curve, cells, vouched, self.top))
+        ids = ids_of(data)
+        listed = [
+            dict(zip(KEYS, (row, None if ids is None else ids[row], *rest), strict=True))
+            for row, *rest in islice(chain(*ranked), self.top)
+        ]
         return Suspects(listed, len(cells.examined), sources), warnings
 
     def _usable(self, data: Dataset, has_scores: bool) -> Dataset | None:
@@ -128,7 +140,7 @@ class Finder(Pairing):
 def _of_no_signal(silent: list[str], sources: list[str]) -> Iterator[Message]:
     if not sources:
         template = (
-            "the {what} say nothing about the labels, so no cell is listed; give features, a "
+            "the {what} say nothing about the labels, so they single out no cell; give features, a "
             "{--text} or scores that predict them"
         )
         yield Message("no_signal", template, what=" and the ".join(silent))
@@ -137,38 +149,41 @@ def _of_no_signal(silent: list[str], sources: list[str]) -> Iterator[Message]:
         yield Message("no_signal", template)
 
 
-def suspicion(log_odds: Floats, given: Bools, known: Bools, shares: Floats) -> Floats:
-    """The odds that a cell is wrong: that its label was left out, added, or given for another.
+def _lacking_parents(data: Dataset, vouched: LabelMatrix) -> Iterator[Suspect]:
+    """These need no model: the row has a label below them."""
+    lacking = vouched - data.labels - data.unknown
+    for row, label in zip(lacking.row.tolist(), lacking.label.tolist(), strict=True):
+        yield Suspect(row, data.label_names[label], 0, 1.0)
 
-    As many labels are added as are left out. A common label is added more often than a rare one,
-    by the root of its share. So a rare label is not suspect just for being hard to predict.
+
+def _most_suspect(
+    data: Dataset, names: list[str], curve: Curve, cells: Cells, settled: LabelMatrix, top: int
+) -> Iterator[Suspect]:
+    """A cell's score is the chance of the value that it does not have.
+
+    `names` are those of the examined labels. Equal scores stay in the order of the rows.
     """
-    odds = np.exp(np.clip(log_odds, -12, 12, dtype=float))
-    appeal, labels_in_a_row = np.sqrt(shares) / np.sqrt(shares).sum(), shares.sum()
-    missing = np.where(known & ~given, SLIP * odds, 0)
-    spurious = np.where(given, SLIP * labels_in_a_row * appeal / odds, 0)
-    # A confusion is one slip that makes two cells wrong. So each is the more suspect, the more
-    # cells of the other kind its row probably has.
-    some_missing, some_spurious = (
-        (kind / (1 + kind)).sum(axis=1, keepdims=True) for kind in (missing, spurious)
-    )
-    gain = CONFUSION / (SLIP * labels_in_a_row)
-    return np.asarray(missing * (1 + gain * some_spurious) + spurious * (1 + gain * some_missing))
-
-
-def _most_suspect(curve: Curve, cells: Cells, top: int) -> Iterator[tuple[int, int, bool, float]]:
-    """Each one's row, label, value and score. Equal scores stay in the order of the rows."""
-    places, odds = np.empty(0, np.int64), np.empty(0)
+    parents = parent_places(names, data.schema.declared_parents)
+    settled = _among(settled, data.label_names, names)
+    places, scores = np.empty(0, np.int64), np.empty(0)
     for rows, true, weights in cells.blocks():
-        block = suspicion(curve.log_odds(rows), true > 0, weights > 0, cells.shares).ravel()
-        new = np.flatnonzero(block > (odds[-1] if len(odds) == top else 0))
-        places = np.append(places, new + rows.start * cells.labels.width)
-        odds = np.append(odds, block[new])
-        best = np.argsort(-odds, kind="stable")[:top]
-        places, odds = places[best], odds[best]
-    row, label = np.divmod(places, cells.labels.width)
-    columns = row, label, cells.labels.has(row, label), (odds / (1 + odds)).round(6)
-    return zip(*(column.tolist() for column in columns), strict=True)
+        block = np.abs((true > 0) - curve.chances(rows)) * (weights > 0) * ~settled[rows].dense()
+        block = without_echoes(block, true > 0, parents).ravel()
+        new = np.flatnonzero(block > (scores[-1] if len(scores) == top else 0))
+        places = np.append(places, new + rows.start * len(names))
+        scores = np.append(scores, block[new])
+        best = np.argsort(-scores, kind="stable")[:top]
+        places, scores = places[best], scores[best]
+    row, label = np.divmod(places, len(names))
+    given = cells.labels.has(row, label).astype(int).tolist()
+    return map(Suspect, row.tolist(), [names[n] for n in label], given, scores.round(6).tolist())
+
+
+def _among(cells: LabelMatrix, old: list[str], new: list[str]) -> LabelMatrix:
+    """With the columns of the `new` labels. A model's scores may name others than the data."""
+    place = {name: label for label, name in enumerate(new)}
+    places: Ints = np.array([place.get(name, NO_LABEL) for name in old])
+    return LabelMatrix.from_tags(cells.sizes, places[cells.label], len(new))
 
 
 def suspects(

@@ -116,6 +116,8 @@ def _table(console: Console, lines: list[dict[str, Any]]) -> RenderableType:
 
 
 def _summary(found: Suspects, labels: int) -> str:
+    if found.cells and not found.sources:
+        return "These rows lack the parent of a label that they have. Nothing else is listed."
     if not found.sources:
         return "No cell is listed, as nothing that was given predicts the labels."
     summary = (
