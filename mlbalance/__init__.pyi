@@ -19,6 +19,7 @@ from .evaluation.findings import Verdict as Verdict
 from .formats.reading import read as read
 from .formats.writing import write as write
 from .grouping.auditing import audit as audit
+from .label_errors.corrections import correct as correct
 from .label_errors.ranking import suspects as suspects
 from .resamplers.methods.lpros import LPROS as LPROS
 from .resamplers.methods.lprus import LPRUS as LPRUS

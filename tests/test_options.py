@@ -30,7 +30,7 @@ TESTED_APART = {"--id", "--sort", "--text", "text", "--per-label"}
 TESTED_APART |= {"--labels-last", "--group-duplicates", "group_duplicates", "--drop-duplicates"}
 TESTED_APART |= {"--no-group-duplicates", "--no-group", "no_group", "--no-id", "id", "no_id"}
 TESTED_APART |= {"--fail-if-worse", "--held-out", "held_out", "to", "--scores-encoding"}
-TESTED_APART |= {"--as-tags"}
+TESTED_APART |= {"--as-tags", "--corrections", "--reviewed", "reviewed", "--extend", "extend"}
 DRAW_NOTHING = {"mlenn", "mltl", "remedial"}
 
 

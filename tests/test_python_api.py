@@ -40,6 +40,7 @@ def test_the_public_names_are_these():
         "suspects",
         "tune_thresholds",
         "audit",
+        "correct",
     }
     others |= {"Auto", "MLkNN", "Result", "Evaluation", "Provenance", "Verdict", "Weights"}
     errors = {"DataError", "MLBalanceError", "MLBalanceWarning", "ParameterError"}

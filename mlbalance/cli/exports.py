@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -15,11 +16,15 @@ from mlbalance.cli.evaluation_report import friedman_sentence
 from mlbalance.cli.label_report import Label, figure, shown, titles_of
 from mlbalance.cli.terminal import with_nulls
 from mlbalance.core.files import stem
-from mlbalance.core.messages import ParameterError, printable, quoted, with_flags
+from mlbalance.core.messages import MLBalanceError, ParameterError, printable, quoted, with_flags
+from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation.baselines import BASELINES
 from mlbalance.evaluation.findings import Evaluation, Friedman
 from mlbalance.evaluation.significance import LEVEL
 from mlbalance.evaluation.verdict import Case, effect
+from mlbalance.grouping.review import Review
+from mlbalance.label_errors.judgements import has_judgements
+from mlbalance.label_errors.spreadsheets import Names
 from mlbalance.scoring.metrics import METRICS, sign
 from mlbalance.scoring.report import flat
 
@@ -43,10 +48,27 @@ def export_format(name: str) -> str:
     return format
 
 
-def check_csv(names: Iterable[str]) -> None:
+def check_reviews(names: Iterable[str]) -> None:
+    """Check, before any work, that these can be written and hold nobody's judgements."""
     for name in names:
         if Path(name).suffix.lower() != ".csv":
             raise ParameterError(f"--export must end in .csv here, not {quoted(name)}")
+        if has_judgements(name):
+            raise MLBalanceError(
+                f"{name} has judgements in its column 'correct', which would be lost; "
+                "give --export another name"
+            )
+
+
+def of_review(review: Review, data: Dataset) -> bytes:
+    """A spreadsheet would make one number of the labels 1.1 and 1.10, unless they start with '."""
+    names = Names(data.schema.shown_names)
+    kept_as_text = {name: f"'{name}" for name in names.texts if len(names.places(name)) > 1}
+    lines = (
+        [kept_as_text.get(cell, cell) if key == "label" else cell for key, cell in line.items()]
+        for line in review.lines
+    )
+    return as_csv([review.columns, *lines])
 
 
 def of_labels(format: str, labels: Sequence[Label]) -> bytes:
@@ -109,7 +131,8 @@ def _tidy(evaluation: Evaluation, per_label: bool) -> Iterator[dict[str, Any]]:
 
 def _as_text(name: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return "'" * name.startswith(tuple("=+-@")) + printable(name)
+    is_formula = name.startswith(tuple("=+-@")) and not re.fullmatch(r"-[0-9]+([.,][0-9]+)?", name)
+    return "'" * is_formula + printable(name)
 
 
 def _latex(evaluation: Evaluation, metrics: Sequence[str]) -> str:

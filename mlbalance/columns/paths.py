@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 DEEPEST = 12
+TAXONOMY = "taxonomy", ""  # a last step, after which Label Studio has paths of choices
 
 _NUMPY_SCALAR = re.compile(r"np\.(?:float|int)\d+\(([^)]*)\)")
 
@@ -36,22 +37,29 @@ def parsed(text: Any) -> Any:
 def values_at(value: Any, path: str) -> Iterator[Any]:
     """Every value at the path's end. It goes on through each item of a list."""
     if isinstance(value, list | tuple):
-        if path.isdecimal() and not any(isinstance(item, list | dict) for item in value):
-            yield from value[int(path) : int(path) + 1]  # as in a span: [0, 5, "person"]
+        if is_span(value, path):
+            yield from value[int(path) : int(path) + 1]
         else:
             yield from (found for item in value for found in values_at(item, path))
     elif not path:
         yield from () if value is None else [value]
-    elif isinstance(value, dict) and (step := split_path(path, value)) and _counts(value, step[1]):
+    elif isinstance(value, dict) and (step := split_path(path, value)) and counts(value, step[1]):
         inner = value[step[0]]
-        if step == ("taxonomy", "") and isinstance(inner, list):  # Label Studio's paths of choices
-            inner = [
-                " > ".join(map(str, item)) if isinstance(item, list) else item for item in inner
-            ]
+        if step == TAXONOMY and isinstance(inner, list):
+            inner = list(map(as_one_choice, inner))
         yield from values_at(inner, step[1])
 
 
-def _counts(item: dict[Any, Any], rest_of_path: str) -> bool:
+def is_span(items: Iterable[Any], path: str) -> bool:
+    """Whether the path is a place in a list such as [0, 5, "person"]."""
+    return path.isdecimal() and not any(isinstance(item, list | dict) for item in items)
+
+
+def as_one_choice(item: Any) -> Any:
+    return " > ".join(map(str, item)) if isinstance(item, list) else item
+
+
+def counts(item: dict[Any, Any], rest_of_path: str) -> bool:
     """Not an annotation that Label Studio says was skipped, nor {"label": "a", "value": 0}."""
     is_absent = not rest_of_path and any(
         item.get(key) == 0 for key in ("value", "score", "present")
@@ -70,9 +78,9 @@ def texts_by_path(values: Iterable[Any]) -> dict[str, list[str]]:
             for key, item in value.items():
                 visit(item, (*keys, str(key)), depth + 1)
         elif isinstance(value, list | tuple) and depth < DEEPEST:
-            is_span = len(value) == 3 and list(map(type, value)) == [int, int, str]
+            has_span = len(value) == 3 and list(map(type, value)) == [int, int, str]
             for item in value:
-                visit(item, (*keys, "2") if is_span else keys, depth + 1)
+                visit(item, (*keys, "2") if has_span else keys, depth + 1)
 
     for value in values:
         visit(value, (), 0)

@@ -81,6 +81,7 @@ class Schema:
     weight_column: str | None = None  # the feature that is the rows' weights
     # By name, the columns that may be features but cannot be compared, each with its error.
     unclear: tuple[tuple[str, str], ...] = ()
+    tag_holders: tuple[str, ...] = ()  # the features within which a path leads to the tags
     unmerged: str = ""  # the error for a table that has a line for each tag
     oversampled: bool = False  # whether we added rows, here or to what it was made from
     roles: Roles = NO_ROLES

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from mlbalance.core.arrays import Bools, Floats
+from mlbalance.core.arrays import Bools, Floats, Ints
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
@@ -37,6 +38,7 @@ class DataFile:
     notes: tuple[str, ...] = ()  # for the report: how the file was understood
     warnings: tuple[Message, ...] = ()
     dropped: DroppedLabels | None = None  # `data` lacks them, and `records` still has them
+    corrected: LabelMatrix | None = None  # the label cells in which `data` differs from `records`
     tags_name: str | None = None  # if a table is to get the labels as one column of this name
     # Set if features were left on disk: gives the file with all of them.
     reread: Callable[[], "DataFile"] | None = None
@@ -46,6 +48,11 @@ class DataFile:
         """What a label XML for these rows holds: every label, with its parent if it has one."""
         parents = self.data.schema.parent_names
         return {name: parents[name] for name in self.label_order if name in parents} | parents
+
+    def relabelled(self, origins: Ints, labels: LabelMatrix) -> LabelMatrix:
+        """For rows that get these labels, the cells that their origins' records have otherwise."""
+        changed = labels ^ self.data.labels[origins]
+        return changed if self.corrected is None else changed | self.corrected[origins]
 
     def linked_data(self) -> Dataset:
         """The data, for an evaluation that may have to write its rows as this file has them."""

@@ -15,8 +15,11 @@ def without_labels(file: DataFile, min_count: int, names: Sequence[str]) -> Data
     data, keep = file.data, _labels_to_keep(file.data, min_count, names)
     if keep.all():
         return file
-    dropped = DroppedLabels(keep, data.labels.any_of(~keep))
-    return replace(file, data=data.with_only_labels(keep), dropped=dropped)
+    rows, corrected = data.labels.any_of(~keep), file.corrected
+    if corrected is not None:
+        rows, corrected = rows | corrected.any_of(~keep), corrected.columns(keep)
+    dropped = DroppedLabels(keep, rows)
+    return replace(file, data=data.with_only_labels(keep), dropped=dropped, corrected=corrected)
 
 
 def _labels_to_keep(data: Dataset, min_count: int, names: Sequence[str]) -> Bools:

@@ -72,6 +72,7 @@ class LibsvmRecords:
     counts: tuple[int, int] | None = None  # of features and labels, on the first line
     as_numbers: Callable[[Matrix], Matrix] = lambda X: X
     relabel_all: bool = False
+    corrected: LabelMatrix | None = None  # the label cells that `lines` still have as they were
 
 
 class _ParsedLines(NamedTuple):
@@ -211,7 +212,7 @@ def writer(file: DataFile, format: str) -> Writer:
     """Where labels are dropped, the others keep their numbers, unless a first line counts them."""
     if file.format != "libsvm":
         return _converted(file.data)
-    records, losses = file.records, []
+    records, losses = replace(file.records, corrected=file.corrected), []
     if file.dropped:
         numbers = list(compress(records.numbers, file.dropped.keep))
         records = replace(records, numbers=numbers, relabel_all=True)
@@ -271,6 +272,8 @@ def _lines(records: LibsvmRecords, block: RowBlock) -> list[str]:
     lines = [records.lines[row] for row in origins] if records.lines else [""] * len(origins)
     has_new_features = block.synthetic | (not records.lines)
     is_relabelled = (labels ^ block.resampling.data.labels[block.origins]).sizes > 0
+    if records.corrected is not None:
+        is_relabelled |= records.corrected.sizes[block.origins] > 0
     made = _pairs(records, records.as_numbers(block.features())) if has_new_features.any() else []
     for row in np.flatnonzero(is_relabelled | has_new_features | records.relabel_all).tolist():
         old = ROW.match(lines[row])

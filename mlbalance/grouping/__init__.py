@@ -10,6 +10,8 @@ similar        near duplicates, by the cosine of their features
 hashes         one number for each cell, row or text, which is equal for exact duplicates
 partitions     rows numbered by their group, and how groups are joined
 auditing       `audit`: what all this amounts to in each file
-listing        the rows that an audit found
+listing        some of the rows that an audit found, for its report
+review         the lines in which a person judges what `audit` or `suspects` found
+identity       how a row is known again: by its id, or else by its cells
 repeats        the stricter rule by which `convert --drop-duplicates` deletes
 """

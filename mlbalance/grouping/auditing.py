@@ -1,7 +1,8 @@
 """`audit`: duplicate rows, those whose labels conflict, and those that leak from another set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,12 +25,14 @@ from mlbalance.grouping.partitions import (
     numbered,
     with_lone_rows,
 )
+from mlbalance.grouping.review import Line, Review, described
 from mlbalance.grouping.similar import similar_pairs
 from mlbalance.grouping.texts import has_varying_feature
 from mlbalance.grouping.together import Groups, Leaks
 
 SIMILARITY = number("above 0 and at most 1", lambda value: 0 < value <= 1, "S")
 COUNTS = ["rows", "duplicate_groups", "duplicate_rows", "conflicting_groups", "leaked_rows"]
+REVIEW_COLUMNS = ["group", "file", "row", "line", "id", "conflicting", "leaked", "labels"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,8 @@ class Audit:
     groups: list[Ints]  # each row's group. Duplicates share it, across the sets too.
     conflicting: list[Bools]  # whether the row's group has differing labels within its set
     leaked: list[Bools]  # whether the row has a duplicate, or its group, in an earlier set
+    _sets: Sequence[Dataset] = ()
+    _text: Sequence[str] = ()
 
     def __repr__(self) -> str:
         totals = [sum(found[key] for found in self.datasets) for key in COUNTS]
@@ -51,6 +56,31 @@ class Audit:
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each data set."""
         return frame(self.datasets)
+
+    def to_review(self) -> Any:
+        """A pandas DataFrame with the lines of `--export`, for `mlbalance.correct`."""
+        return review_of(self).to_frame()
+
+
+def review_of(audit: Audit) -> Review:
+    """Every row that has a duplicate or has leaked, group after group."""
+    lines = sorted(_lines(audit), key=itemgetter("group"))
+    new = {group: n for n, group in enumerate(dict.fromkeys(n["group"] for n in lines), 1)}
+    return Review.of(REVIEW_COLUMNS, (line | {"group": new[line["group"]]} for line in lines))
+
+
+def _lines(audit: Audit) -> Iterator[Line]:
+    members = np.bincount(np.concatenate(audit.groups))
+    for place, data in enumerate(audit._sets):
+        groups, leaked = audit.groups[place], audit.leaked[place]
+        rows = np.flatnonzero((members[groups] > 1) | leaked)
+        for row, line in described(data, rows, audit._text).items():
+            yield line | {
+                "group": int(groups[row]),
+                "file": data.origin or f"set {place + 1}",
+                "conflicting": int(audit.conflicting[place][row]),
+                "leaked": int(leaked[row]),
+            }
 
 
 class Findings(NamedTuple):
@@ -82,7 +112,8 @@ class Auditor(Groups):
         if self.similarity is not None:
             duplicates = _with_similar(duplicates, sets, text, self.similarity)
         leaks = self.leaks(sets, duplicates)
-        return Findings(_counted(sets, duplicates.groups, leaks.rows), duplicates, leaks)
+        found = replace(_counted(sets, duplicates.groups, leaks.rows), _sets=sets, _text=text)
+        return Findings(found, duplicates, leaks)
 
 
 def audit(

@@ -1,8 +1,9 @@
 """A cell, a row's compared features or a text as one 64-bit number, in linear time.
 
-It depends on names and values alone, and not on a file's format or order of columns. It differs
-from one process to the next. Among a million rows, two different ones share a hash with a chance
-of one in 30 million.
+It depends on names and values alone, and not on a file's format or order of columns. Among a
+million rows, two different ones share a hash with a chance of one in 30 million.
+
+A text's hash differs from one process to the next. A row's must never change, as reviews store it.
 """
 
 import re
@@ -11,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -56,7 +58,7 @@ class FeatureHasher:
         times: dict[str, Iterator[int]] = defaultdict(count)  # as a name may repeat
         self.features = np.flatnonzero([name in names for name in data.feature_names])
         self.names = chosen = [data.feature_names[feature] for feature in self.features.tolist()]
-        self.factors = _hashes((name, next(times[name])) for name in chosen) | np.uint64(1)
+        self.factors = _lasting(f"{next(times[name])} {name}" for name in chosen) | np.uint64(1)
 
         # All columns' categories stand in one table, each column's ending with "missing".
         hashed = cache(_category_hashes)
@@ -149,6 +151,11 @@ def _hashes(values: Iterable[Any]) -> Hashes:
     return _mixed(np.fromiter(map(hash, values), np.int64).view(np.uint64))
 
 
+def _lasting(texts: Iterable[str]) -> Hashes:
+    digests = (blake2b(text.encode(errors="surrogatepass"), digest_size=8) for text in texts)
+    return np.frombuffer(b"".join(digest.digest() for digest in digests), "<u8").astype(np.uint64)
+
+
 def _category_hashes(categories: Sequence[str]) -> Hashes:
     """ARFF's categories 0 and 1 equal the numbers in a CSV file that was made from it."""
     if not categories:
@@ -157,7 +164,7 @@ def _category_hashes(categories: Sequence[str]) -> Hashes:
     texts = texts if len(set(texts)) == len(texts) else list(categories)
     numbers = np.array([*(text if _WHOLE.fullmatch(text) else None for text in texts), None], float)
     is_word = np.append(np.isnan(numbers[:-1]), False)
-    return np.where(is_word, _hashes(zip([*texts, ""])), _of_numbers(numbers))
+    return np.where(is_word, _lasting([*texts, ""]), _of_numbers(numbers))
 
 
 def _of_numbers(values: Floats) -> Hashes:

@@ -26,15 +26,18 @@ from mlbalance.data.text import (
     with_corpus,
 )
 from mlbalance.grouping.duplicates import find_duplicates
-from mlbalance.grouping.listing import ids_of
+from mlbalance.grouping.identity import ids_of
+from mlbalance.grouping.review import Review, described
 from mlbalance.label_errors import evidence
 from mlbalance.label_errors.calibration import Curve, calibrated
 from mlbalance.label_errors.evidence import Cells
 from mlbalance.label_errors.hierarchy import implied, without_echoes
+from mlbalance.label_errors.judgements import judged_cells, read_judgements
 from mlbalance.scoring.pairing import Paired, Pairing
 from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 
 KEYS = ["row", "id", "label", "given", "score"]
+REVIEW_COLUMNS = ["row", "line", "id", "label", "given", "seems", "score", "labels"]
 # A training row's score is a blend of its label and of what the features say. So with such scores
 # the calibration subtracts the teacher's, to get at the label. Held-out scores give it no cause.
 LOWEST_SLOPE_OF_TEACHER = -3
@@ -61,6 +64,9 @@ class Suspects:
     cells: list[dict[str, Any]]  # most suspect first, with the keys of the command's JSON
     examined: int  # labels
     sources: list[str]  # of "features" and "scores", those that say something about the labels
+    reviewed: int = 0  # cells that were left out, as they have been judged
+    _data: Dataset | None = None
+    _text: Sequence[str] = ()
 
     def __repr__(self) -> str:
         spurious = sum(cell["given"] for cell in self.cells)
@@ -69,6 +75,25 @@ class Suspects:
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each cell."""
         return frame(self.cells, KEYS)
+
+    def to_review(self) -> Any:
+        """A pandas DataFrame with the lines of `--export`, for `mlbalance.correct`."""
+        return review_of(self).to_frame()
+
+
+def review_of(found: Suspects) -> Review:
+    data = found._data
+    assert data is not None
+    rows = described(data, np.array([cell["row"] for cell in found.cells], int), found._text)
+    shown = dict(zip(data.label_names, data.schema.shown_names, strict=True))
+    lines = (
+        rows[cell["row"]]
+        | cell
+        | {"label": shown.get(cell["label"], cell["label"])}
+        | {"seems": "spurious" if cell["given"] else "missing"}
+        for cell in found.cells
+    )
+    return Review.of(REVIEW_COLUMNS, lines)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -88,10 +113,14 @@ class Finder(Pairing):
             raise table.error(_TRAINING_SCORES)
         return paired
 
-    def find(self, data: Dataset, paired: Paired | None) -> tuple[Suspects, list[Message]]:
+    def find(
+        self, data: Dataset, paired: Paired | None, reviews: Any = ()
+    ) -> tuple[Suspects, list[Message]]:
         """Also the warnings."""
+        judged = judged_cells(data, read_judgements(reviews, data))
+        text = text_names(self.text) or recorded_text(data, self.ignore)
         groups = find_duplicates([data], text_names(self.text), self.ignore).groups
-        usable = self._usable(data, has_scores=paired is not None)
+        usable = self._usable(data, text, has_scores=paired is not None)
         given = paired.scored if paired else data
         names = paired.scored.names if paired else data.label_names
         cells = Cells.of(given.labels, given.unknown, groups)
@@ -104,25 +133,26 @@ class Finder(Pairing):
         sources = [name for name, scores in found.items() if evidence.says_something(scores, cells)]
         warnings = list(_of_no_signal([name for name in found if name not in sources], sources))
         vouched = implied(data.labels, data.parents)
-        ranked = [_lacking_parents(data, vouched)]
+        ranked = [_lacking_parents(data, vouched - judged)]
         if sources:
             curve = calibrated([found[name] for name in sources], cells)
             if len(sources) > 1 and curve.slopes[0] < LOWEST_SLOPE_OF_TEACHER and not self.held_out:
                 raise DataError(_TRAINING_SCORES)
             examined = [names[label] for label in cells.examined]
-            ranked.append(_most_suspect(data, examined, curve, cells, vouched, self.top))
+            ranked.append(_most_suspect(data, examined, curve, cells, vouched | judged, self.top))
         ids = ids_of(data)
         listed = [
             dict(zip(KEYS, (row, None if ids is None else ids[row], *rest), strict=True))
             for row, *rest in islice(chain(*ranked), self.top)
         ]
-        return Suspects(listed, len(cells.examined), sources), warnings
+        return Suspects(
+            listed, len(cells.examined), sources, len(judged.label), data, text
+        ), warnings
 
-    def _usable(self, data: Dataset, has_scores: bool) -> Dataset | None:
+    def _usable(self, data: Dataset, text: list[str], has_scores: bool) -> Dataset | None:
         """The data as the teacher gets it, or None if it has nothing to learn from."""
         data.check_rows()
         data.check_original("and they would vouch for the rows they came from; give the original")
-        text = text_names(self.text) or recorded_text(data, self.ignore)
         unused = [*self.ignore, *columns_holding(data, text), *columns_with_a_role(data)]
         data = data.treating(unused, Kind.PASSTHROUGH)
         data.check_features()
@@ -196,6 +226,7 @@ def suspects(
     held_out: bool = False,
     id: str | None = None,
     no_id: bool = False,
+    reviewed: Any = (),
 ) -> Suspects:
     """List the cells whose label is most likely wrong, for a person to review.
 
@@ -213,6 +244,8 @@ def suspects(
         Do not learn from these features.
     held_out : bool, default False
         Go on though the scores look like those of training rows.
+    reviewed : path, pandas DataFrame or a list of them
+        Earlier reviews, as for `correct`. The cells that they have judged are left out.
 
     Returns
     -------
@@ -234,6 +267,6 @@ def suspects(
         raise ParameterError("give a Dataset, from mlbalance.read or Dataset(X, Y); or give scores")
     data = as_dataset(data)
     paired = None if scores is None else finder.paired(data, read_scores(scores))
-    found, warnings = finder.find(data, paired)
+    found, warnings = finder.find(data, paired, () if reviewed is None else reviewed)
     warn([*(paired.warnings if paired else ()), *warnings])
     return found

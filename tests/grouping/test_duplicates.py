@@ -95,7 +95,7 @@ def test_the_report_shows_examples_and_the_export_has_them_all(files):
     assert "lines 2 (id a), 3 (id b), 4 (id c)" in shown
     assert "line 2 (id h) = line 8 (id g) of train.csv" in shown
     with Path("rows.csv").open() as file:
-        rows = [",".join(row) for row in csv.reader(file)]
+        rows = [",".join(row[:8]) for row in csv.reader(file)]
     assert rows[0] == "group,file,row,line,id,conflicting,leaked,labels" and len(rows) == 10
     assert (rows[3], rows[7]) == ("1,train.csv,2,4,c,1,0,u|v", "3,test.csv,0,2,h,0,1,v")
 

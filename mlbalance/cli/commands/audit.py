@@ -12,8 +12,9 @@ from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.messages import quoted
-from mlbalance.grouping.auditing import COUNTS, Auditor
-from mlbalance.grouping.listing import examples_of, listing
+from mlbalance.grouping.auditing import COUNTS, Auditor, review_of
+from mlbalance.grouping.listing import examples_of
+from mlbalance.label_errors.judgements import NO_LABELS
 
 EXAMPLES = """\b
 Examples:
@@ -24,6 +25,10 @@ HEADERS = ["Rows", "Duplicate\ngroups", "Duplicate\nrows", "Conflicting\ngroups"
 CAUTION = (
     "Nothing was changed. split, evaluate and auto keep duplicates in one part, and "
     "`convert --drop-duplicates` removes rows that are equal in every cell."
+)
+SETTLING = (
+    "To settle a conflict, type the row's right labels in the export's column `correct`, with | "
+    f"between them, or {NO_LABELS}. Then give that file to `convert --corrections`."
 )
 
 
@@ -52,7 +57,7 @@ def audit(
     auditor = Auditor(**options)
     auditor.check_params()
     requirements = [Requirement.parse(rule, COUNTS, RULE) for rule in rules]
-    exports.check_csv(export)
+    exports.check_reviews(export)
     listings = [run.output(path) for path in export]
     needed = None if auditor.similarity else ()  # else a large Parquet file is streamed
     first = run.read(datasets[0], only_features=needed)
@@ -76,7 +81,9 @@ def audit(
         "datasets": described,
         "checks": [check.document() for check in checks],
     }
-    files: Files = {output: [exports.as_csv(listing(sets, found))] for output in listings}
+    files: Files = {
+        output: [exports.of_review(review_of(found), first.data)] for output in listings
+    }
 
     def tables(console: Console) -> Iterator[RenderableType]:
         shown = len(COUNTS) - (len(sets) == 1)
@@ -96,6 +103,8 @@ def audit(
         if examples := list(examples_of(sets, found, leaks.links)):
             yield from [*examples, ""]
             yield from prose(console, CAUTION if export else f"{CAUTION} --export lists them all.")
+        if export and any(counts["conflicting_groups"] for counts in described):
+            yield from prose(console, SETTLING)
 
     warnings = [warning for file in inputs for warning in file.warnings]
     return Report(document, tables, warnings, files, checks=checks)

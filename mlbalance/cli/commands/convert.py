@@ -1,7 +1,9 @@
 """`mlbalance convert`"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 
 import click
 import numpy as np
@@ -20,6 +22,7 @@ from mlbalance.cli.options import (
 from mlbalance.cli.run import Report, Run, with_run
 from mlbalance.cli.tables import heading, prose
 from mlbalance.core.messages import (
+    Message,
     ParameterError,
     counted,
     listed,
@@ -34,16 +37,26 @@ from mlbalance.formats.data_file import Rows
 from mlbalance.formats.dropping import without_labels
 from mlbalance.formats.reading import option_unused
 from mlbalance.grouping.repeats import distinct_rows
+from mlbalance.label_errors.corrections import Corrected, corrected
+from mlbalance.label_errors.judgements import read_judgements
 
 EXAMPLES = """\b
 Examples:
   mlbalance convert --tags topics tickets.csv tickets.arff
-  mlbalance convert --min-count 10 --drop-label other all.jsonl common.jsonl"""
+  mlbalance convert --min-count 10 --drop-label other all.jsonl common.jsonl
+  mlbalance convert --corrections review.csv tickets.csv corrected.csv"""
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("source", type=INPUT, metavar="IN")
 @click.argument("target", type=OUTPUT, metavar="OUT")
+@option(
+    "--corrections",
+    type=INPUT,
+    metavar="REVIEW.csv",
+    multiple=True,
+    help="Set the labels that are corrected in this export of suspects or audit. Repeatable.",
+)
 @ruled_option("--min-count", "min_count", whole(0), "Remove the labels with fewer than N rows.")
 @option("--drop-label", metavar="NAME", multiple=True, help="Remove this label. Repeatable.")
 @option(
@@ -61,6 +74,7 @@ def convert(
     run: Run,
     source: str,
     target: str,
+    corrections: tuple[str, ...],
     min_count: int | None,
     drop_label: tuple[str, ...],
     drop_duplicates: bool,
@@ -68,7 +82,7 @@ def convert(
     labels_last: bool,
     to: str | None,
 ) -> Report:
-    """Write a data set in another format, or without some labels or duplicates.
+    """Write a data set in another format, corrected, or with fewer labels or rows.
 
     OUT's suffix names the format: .arff, .csv, .tsv, .json, .jsonl, .parquet or .svm. Convert,
     and remove labels and duplicates, before splitting, so that all parts share a header.
@@ -79,19 +93,28 @@ def convert(
     file = run.read(source)
     if labels_last and file.format == "arff":
         file = with_labels_last(file)
+    before, done = file.data, Corrected(file.data, 0, 0)
+    if corrections:
+        judgements = read_judgements(corrections, before)
+        done, changed = corrected(before, judgements)
+        file = replace(file, data=done.data, corrected=changed)
     fewer = without_labels(file, min_count or 0, drop_label)
-    before, after = file.data, fewer.data
+    after = fewer.data
     dropped = list(compress(before.label_names, ~fewer.dropped.keep)) if fewer.dropped else []
     kept, note = Resampling.unchanged(after), ""
     if drop_duplicates:
         kept, note = _without_repeats(after, text)
     writer = run.outputs.row_writer(output, fewer, to)
 
-    options = [("--min-count", str(min_count))] if min_count else []
+    options = [("--corrections", Path(review).name) for review in corrections]
+    options += [("--min-count", str(min_count))] if min_count else []
     options += [("--drop-label", name) for name in drop_label]
     if drop_duplicates:
         options += [("--drop-duplicates", ""), *(("--text", name) for name in text)]
     warnings = list(file.warnings)
+    if corrections and not judgements:
+        template = "no line of the review has its 'correct' filled in; check that it was saved"
+        warnings.append(Message("no_corrections", template))
     if labels_last:
         options.append(("--labels-last", ""))
         if writer.format != "arff":
@@ -100,15 +123,21 @@ def convert(
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
+        if corrections:
+            yield (
+                f"By {counted(len(judgements), 'line')} of the review, "
+                f"added {counted(done.added, 'label')} and removed {done.removed:,}."
+            )
         if dropped:
             yield printable(f"Removed {counted(len(dropped), 'label')}: {listed(dropped, 20)}.")
-        if emptied := np.count_nonzero((before.labels.sizes > 0) & (after.labels.sizes == 0)):
+        if emptied := np.count_nonzero((done.data.labels.sizes > 0) & (after.labels.sizes == 0)):
             yield f"That left {counted(int(emptied), 'row')} with no label, as negative examples."
         yield from prose(console, note)
 
     document = {
         "method": "convert",
         "parameters": {
+            "corrections": corrections,
             "min_count": min_count,
             "drop_label": drop_label,
             "to": writer.format,
@@ -116,6 +145,8 @@ def convert(
             "text": text,
             "labels_last": labels_last,
         },
+        "labels_added": done.added,
+        "labels_removed": done.removed,
         "dropped": dropped,
         "removed": kept.removed,
         "before": stats_document(before, before.measures),

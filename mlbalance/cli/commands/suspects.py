@@ -7,7 +7,7 @@ import click
 from rich.console import Console, RenderableType
 
 from mlbalance.cli import exports
-from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
+from mlbalance.cli.options import INPUT, Command, csv_export_option, option, options_of
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,
@@ -17,26 +17,31 @@ from mlbalance.cli.score_files import (
 )
 from mlbalance.cli.tables import PROSE_WIDTH, heading, prose, table
 from mlbalance.core.messages import counted
-from mlbalance.data.dataset import Dataset
-from mlbalance.data.text import recorded_text, text_names, texts_of
-from mlbalance.grouping.listing import lines_of
-from mlbalance.grouping.texts import compared_texts
-from mlbalance.label_errors.ranking import Finder, Suspects
+from mlbalance.label_errors.ranking import Finder, Suspects, review_of
 from mlbalance.resamplers.shared.teacher import MOST_LABELS
 
 EXAMPLES = """\b
 Examples:
   mlbalance suspects emotions.arff
   mlbalance suspects --tags topics --text body --export review.csv tickets.csv scores.csv"""
-COLUMNS = ["row", "line", "id", "label", "given", "seems", "score", "labels", "text"]
+NEXT_STEP = (
+    "In the export's column `correct`, type 1 if the row should have the label and 0 if it should "
+    "not. Then give that file to `convert --corrections`."
+)
 SHORTEST_TEXT = 24  # characters, in the table
-LONGEST_TEXT = 1000  # in the CSV
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("dataset", type=INPUT)
 @click.argument("scores", type=INPUT, required=False)
 @options_of(Finder)
+@option(
+    "--reviewed",
+    type=INPUT,
+    metavar="REVIEW.csv",
+    multiple=True,
+    help="Leave out the cells that are judged in this export. Repeatable.",
+)
 @scores_encoding_option
 @csv_export_option("Write the cells for a spreadsheet.")
 @with_run
@@ -44,6 +49,7 @@ def suspects(
     run: Run,
     dataset: str,
     scores: str | None,
+    reviewed: tuple[str, ...],
     scores_encoding: str | None,
     export: tuple[str, ...],
     **settings: Any,
@@ -55,7 +61,7 @@ def suspects(
     """
     finder = Finder(**settings)
     finder.check_params()
-    exports.check_csv(export)
+    exports.check_reviews(export)
     listings = [run.output(path) for path in export]
     if scores is None:
         file, paired = run.read(dataset), None
@@ -67,38 +73,24 @@ def suspects(
         with offering_fewer_labels(run, file, dataset):
             paired = finder.paired(file.data, score_file.table)
         notes, warnings = account_of(file, [score_file], [paired])
-    found, of_search = finder.find(file.data, paired)
-    lines = list(_for_review(file.data, found, finder))
-    content = exports.as_csv([COLUMNS, *([line[key] for key in COLUMNS] for line in lines)])
-    files: Files = {output: [content] for output in listings}
+    found, of_search = finder.find(file.data, paired, reviewed)
+    review = review_of(found)
+    lines = review.lines
+    files: Files = {output: [exports.of_review(review, file.data)] for output in listings}
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [*notes, ""]
         if lines:
             yield from [_table(console, lines), ""]
         yield from prose(console, _summary(found, file.data.labels.width))
+        if export and lines:
+            yield from prose(console, NEXT_STEP)
 
-    document = {"parameters": finder.settings(), **vars(found)}
+    document = {"parameters": finder.settings()} | {
+        key: value for key, value in vars(found).items() if not key.startswith("_")
+    }
     wrote = f"Wrote {counted(len(lines), 'cell')} to {run.outputs.titles}." if export else ""
     return Report(document, tables, [*warnings, *of_search], files, wrote)
-
-
-def _for_review(data: Dataset, found: Suspects, finder: Finder) -> Iterator[dict[str, Any]]:
-    """Each cell with what a person needs to find it and judge it."""
-    named, lines = text_names(finder.text) or recorded_text(data, finder.ignore), lines_of(data)
-    compared = compared_texts([data], named, but=())
-    columns = named or [*compared.deciding, *compared.names]
-    texts = texts_of(data, columns, may_be_empty=True) if columns else None
-    shown = dict(zip(data.label_names, data.schema.shown_names, strict=True))
-    for cell in found.cells:
-        row = cell["row"]
-        yield cell | {
-            "line": None if lines is None else int(lines[row]),
-            "label": shown.get(cell["label"], cell["label"]),
-            "seems": "spurious" if cell["given"] else "missing",
-            "labels": "|".join(data.schema.shown_names[n] for n in data.labels.labels_of(row)),
-            "text": None if texts is None else " ".join(texts[row][:LONGEST_TEXT].split()),
-        }
 
 
 def _table(console: Console, lines: list[dict[str, Any]]) -> RenderableType:
@@ -124,6 +116,8 @@ def _summary(found: Suspects, labels: int) -> str:
         f"These are the {counted(len(found.cells), 'most suspect cell')}, by the "
         f"{' and the '.join(found.sources)}. Many may be right, so review them."
     )
+    if found.reviewed:
+        summary += f" Left out as reviewed: {counted(found.reviewed, 'cell')}."
     if found.examined < labels:
         summary += (
             f" Not examined: {counted(labels - found.examined, 'label')}. A label needs two "

@@ -22,7 +22,8 @@ SCATTERED = (
 
 def writer(file: DataFile, format: str) -> Writer:
     if file.format == "arff":
-        records, new_names, notes = without_dropped_labels(file), None, list[str]()
+        records = replace(without_dropped_labels(file), corrected=file.corrected)
+        new_names, notes = None, list[str]()
     else:
         # Imported here, so that a run on ARFF alone never waits for Arrow.
         from mlbalance.formats.arff.conversion import converted

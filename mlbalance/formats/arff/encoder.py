@@ -73,6 +73,12 @@ class LineMaker:
             text if self._has_our_form(text) else self.formatter.line(split_tidy(text))
             for text in self.records.texts(rows)
         ]
+        if (corrected := self.records.corrected) is not None:
+            places = np.flatnonzero(corrected.sizes[rows])
+            new = rows[places]
+            edited = self._edited(new, self.resampling.data.labels[new], corrected[new])
+            for place, line in zip(places.tolist(), edited, strict=True):
+                lines[place] = line
         return self._with_weights(lines, rows)
 
     def new(self, part: slice) -> list[str]:
@@ -89,13 +95,13 @@ class LineMaker:
         source, labelset = self.resampling.source[new], self.resampling.labelset[new]
         pair = labelset.astype(np.int64) * len(self.resampling.data) + source
         _, distinct, which = np.unique(pair, return_index=True, return_inverse=True)
-        lines = self._relabelled(source[distinct], self.resampling.labels(new[distinct]))
+        rows, labels = source[distinct], self.resampling.labels(new[distinct])
+        lines = self._edited(rows, labels, labels ^ self.resampling.data.labels[rows])
         return [lines[index] for index in which.tolist()]
 
-    def _relabelled(self, rows: Ints, labels: LabelMatrix) -> list[str]:
-        """The rows' own text, with only those labels rewritten that differ."""
+    def _edited(self, rows: Ints, labels: LabelMatrix, changed: LabelMatrix) -> list[str]:
+        """The rows' own text, with only the changed labels rewritten."""
         layout = self.records.layout
-        changed = labels ^ self.resampling.data.labels[rows]
         columns = layout.labels[changed.label]
         codes = layout.flipped(labels).has(changed.row, changed.label)
         edits = list(zip(columns.tolist(), self.formatter.tokens(columns, codes), strict=True))

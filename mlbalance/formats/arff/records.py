@@ -9,6 +9,7 @@ import numpy as np
 
 from mlbalance.columns.table import Column, LazyTexts, Table
 from mlbalance.core.arrays import Ints, Texts, blocks
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind
 from mlbalance.formats.arff.header import Header
 from mlbalance.formats.arff.labels import Layout
@@ -29,6 +30,7 @@ class ArffRecords:
     # The input's, as Weka reads a training set and its test set in one, and compares their headers.
     encoding: str = "utf-8"
     label_value: Sequence[str] = ()  # a ? stays as it is typed, and so needs the same again
+    corrected: LabelMatrix | None = None  # the label cells that `texts` still have as they were
 
 
 def string_features(records: ArffRecords, rows: int) -> LazyTexts:

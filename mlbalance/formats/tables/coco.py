@@ -14,7 +14,7 @@ from mlbalance.columns.table import free_name
 from mlbalance.core.arrays import NO_ROW, Ints, blocks
 from mlbalance.core.files import display_name, read_text
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import DataError, data_error, quoted
+from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.data_file import WEIGHT, DataFile, Rows, Shape, Writer
 from mlbalance.formats.losses import refuse_unknown
@@ -59,7 +59,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     label_of = _looked_up(annotations, "category", categories, origin)
     known = LabelMatrix.from_pairs(image_of, label_of, (len(images), len(categories)))
     names, unknown = _label_names(categories), LabelMatrix.empty(known.shape)
-    labels = FoundLabels(GatheredTags([]), names, known, unknown, source="its categories")
+    labels = FoundLabels(GatheredTags(), names, known, unknown, source="its categories")
     table = json_table(images, origin)
     # An image's size and licence say nothing of what it shows.
     table = table.declaring(dict.fromkeys(range(len(table.columns)), Kind.PASSTHROUGH))
@@ -103,7 +103,7 @@ def writer(file: DataFile, format: str) -> Writer:
             lambda rows: _encode(_resampled(file, rows)),
             options={},
             optional_columns=output.with_gaps(file),
-        )
+        )._replace(warnings=list(_boxes_lacking(file)))
     refuse_unknown(file.data, "COCO")
     document = partial(_from_table, file.data.label_names)
     as_table = output.in_another_format(
@@ -124,13 +124,45 @@ def _name_in_image(column: str, columns: Container[str]) -> str:
     return free_name("source_id", columns) if column == "id" else column
 
 
+def _corrected(file: DataFile) -> Coco:
+    """A label that is removed takes its annotations with it. One that is added gets a bare one."""
+    old: Coco = file.records.style
+    if file.corrected is None:
+        return old
+    images, annotations, categories = (old.document[key] for key in LISTS)
+    cells = file.corrected
+    if file.dropped:
+        cells = cells.renumbered(np.flatnonzero(file.dropped.keep), len(categories))
+    stays = ~cells.has(old.image_of, old.label_of)
+    added = cells - LabelMatrix.from_pairs(old.image_of, old.label_of, cells.shape)
+    ids = fresh_ids(_ids(annotations), np.zeros(len(added.row), int))
+    example = annotations[0].get("id") if annotations else 0
+    new = [
+        {"id": _like(example, id), "image_id": images[row]["id"]}
+        | {"category_id": categories[label]["id"]}
+        for id, row, label in zip(ids, added.row.tolist(), added.label.tolist(), strict=True)
+    ]
+    return Coco(
+        old.document | {"annotations": [*compress(annotations, stays), *new]},
+        np.append(old.image_of[stays], added.row),
+        np.append(old.label_of[stays], added.label),
+    )
+
+
+def _boxes_lacking(file: DataFile) -> Iterator[Message]:
+    added = 0 if file.corrected is None else len((file.corrected & file.data.labels).label)
+    if added and any("bbox" in each for each in file.records.style.document["annotations"]):
+        template = "a review cannot say where an object is, so the boxes of {new} are left to draw"
+        yield Message("no_boxes", template, new=counted(added, "new annotation"))
+
+
 def _resampled(file: DataFile, rows: Rows) -> Record:
     """A new row is its source's image with fresh ids, and the annotations of its own labels.
 
     A dropped category goes with its annotations. The others keep their ids.
     """
-    document, image_of, label_of = file.records.style
-    images, annotations, categories = map(document.get, LISTS)
+    document, image_of, label_of = _corrected(file)
+    images, annotations, categories = (document[key] for key in LISTS)
     if file.dropped:
         label_of = np.where(file.dropped.keep, np.cumsum(file.dropped.keep) - 1, -1)[label_of]
         categories = list(compress(categories, file.dropped.keep))

@@ -100,9 +100,7 @@ def _encode(file: DataFile, names: list[str], texts: list[str], rows: Rows) -> I
         raise DataError("fastText has no place for a row's weight; write another format")
     for block in row_blocks(rows.resampling, ROWS_AT_ONCE):
         labels = block.labels()
-        is_new = ((labels ^ file.data.labels[block.origins]).sizes > 0) | (
-            file.format != "fasttext"
-        )
+        is_new = (file.relabelled(block.origins, labels).sizes > 0) | (file.format != "fasttext")
         if file.dropped:
             is_new |= file.dropped.rows[block.origins]
         yield encoded(

@@ -1,4 +1,4 @@
-"""Tags that lie in several columns, or deep within one. They can be read, but not written back."""
+"""Tags that lie in several columns, or deep within one. Only corrections are written back."""
 
 import operator
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -35,9 +35,21 @@ NOT_EDITABLE = (
 )
 
 
+class Source(NamedTuple):
+    column: int
+    path: str = ""  # within it
+
+
 @dataclass(frozen=True)
 class GatheredTags:
-    columns: list[int]  # those that hold nothing but tags
+    sources: Sequence[Source] = ()
+    separator: str | None = None
+    holders: tuple[str, ...] = ()  # the names of the columns that a path leads into
+
+    @property
+    def columns(self) -> list[int]:
+        """Those that hold nothing but tags."""
+        return [column for column, path in self.sources if not path]
 
     def edits(
         self, cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
@@ -67,7 +79,8 @@ def gather_tags(
     first = ".".join(filter(None, [table.names[sources[0][0]], sources[0][1]]))
     if not found.names:
         raise no_tags(table, quoted(first))
-    layout = GatheredTags([column for column, path in sources if not path])
+    holders = tuple(table.names[column] for column, path in sources if path)
+    layout = GatheredTags([Source(*source) for source in sources], separator, holders)
     unknown = LabelMatrix.empty(labels.shape)
     found = FoundLabels(layout, found.names, labels, unknown, class_count=class_count(found.names))
     check_lengths(table, found, quoted(first))

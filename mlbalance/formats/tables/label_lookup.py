@@ -18,7 +18,7 @@ from mlbalance.formats.label_xml import LabelXml, read_label_xml, xml_by_name
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.record import Record
 from mlbalance.formats.tables import slips
-from mlbalance.formats.tables.gathered_tags import GatheredTags, gather_tags
+from mlbalance.formats.tables.gathered_tags import GatheredTags, Source, gather_tags
 from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
 from mlbalance.formats.tables.label_hints import labels_unnamed
 from mlbalance.formats.tables.merging import likely_keys, one_line_for_each_tag
@@ -66,7 +66,7 @@ def find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
             raise
     none = LabelMatrix.empty((len(table), 0))
     blank = [column for spec in options.tags or () for column in columns_named(spec, table.names)]
-    return FoundLabels(GatheredTags(blank), [], none, none)
+    return FoundLabels(GatheredTags([Source(column) for column in blank]), [], none, none)
 
 
 def _find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:

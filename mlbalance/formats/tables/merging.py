@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from mlbalance.columns.cells import Cells, distinct, from_texts, json_text
 from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.columns.table import Table, free_name
-from mlbalance.core.arrays import Ints, Texts, take_columns, to_dense
+from mlbalance.core.arrays import Bools, Ints, Texts, take_columns, to_dense
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, listed, located, quoted
 from mlbalance.core.schema import Kind
@@ -21,14 +22,21 @@ DISTINCT = 0.6  # of the tags on the lines of one id
 FEWEST_THINGS = 20
 
 
+class NewLines(NamedTuple):
+    origins: Ints  # of each, the line that it is or was made from
+    labels: LabelMatrix
+    is_added: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class Merge:
     column: int
     ids: list[str]  # of each row
     lines_of: LabelMatrix  # each row's lines, which are numbered as the table's rows were
+    line_labels: LabelMatrix
 
     @classmethod
-    def of(cls, table: Table, column: int) -> "Merge":
+    def of(cls, table: Table, column: int, line_labels: LabelMatrix) -> "Merge":
         ids, row_of_line = _numbered(table[column])
         if "" in ids:
             fault = f"{quoted(table.names[column])} is blank, so the line belongs to no row"
@@ -36,21 +44,45 @@ class Merge:
         lines_of = LabelMatrix.from_pairs(
             row_of_line, np.arange(len(table)), (len(ids), len(table))
         )
-        return cls(column, ids, lines_of)
+        return cls(column, ids, lines_of, line_labels)
 
     @property
     def row_of_line(self) -> Ints:
         return self.lines_of.transposed.label
 
+    @property
+    def first_lines(self) -> Ints:
+        return self.lines_of.label[self.lines_of.starts[:-1]]
+
+    def differing(self, lines: Table, but: list[int]) -> Iterator[tuple[int, Texts]]:
+        """The columns in which the lines of one row differ, each with its texts."""
+        for column in sorted(set(range(len(lines.columns))) - {self.column, *but}):
+            texts, of_line = distinct(lines[column])
+            if (of_line != of_line[self.first_lines][self.row_of_line]).any():
+                yield column, np.array(texts, object)[of_line]
+
+    def corrected(self, labels: LabelMatrix, changed: LabelMatrix, has_tags: bool) -> NewLines:
+        """Where each line has one tag, lines come and go. Else a row's first line gains labels."""
+        old, row, every = self.line_labels, self.row_of_line, np.arange(self.lines_of.width)
+        staying, added = old.keeping(labels.has(row[old.row], old.label)), labels & changed
+        first = self.first_lines[added.row]
+        if not has_tags or old.sizes.max() > 1:
+            gained = LabelMatrix.from_pairs(first, added.label, old.shape)
+            return NewLines(every, staying | gained, np.zeros(len(every), bool))
+        stays = staying.sizes == old.sizes
+        is_left = np.bincount(row, stays) + added.sizes > 0
+        stays[self.first_lines[~is_left]] = True  # with no tag, so that the row is not lost
+        last = self.lines_of.label[self.lines_of.starts[1:] - 1]
+        order = np.argsort(np.append(every[stays], last[added.row]), kind="stable")
+        tags = LabelMatrix.stack([staying[stays], LabelMatrix.identity(old.width)[added.label]])
+        return NewLines(np.append(every[stays], first)[order], tags[order], order >= stays.sum())
+
     def rows(self, lines: Table, labels: FoundLabels) -> Table:
         """A row has its first line's cells. Where its lines differ, an extra column lists them."""
-        first, extras = self.lines_of.label[self.lines_of.starts[:-1]], {}
-        for column in lines.columns:
-            if column.position not in (self.column, *labels.layout.columns):
-                texts, of_line = distinct(lines[column.position])
-                if (of_line != of_line[first][self.row_of_line]).any():
-                    name = free_name(f"{column.name}_of_each_line", lines.names)
-                    extras[name] = self._listed(np.array(texts, object)[of_line])
+        first, extras = self.first_lines, {}
+        for column, texts in self.differing(lines, but=labels.layout.columns):
+            name = free_name(f"{lines.names[column]}_of_each_line", lines.names)
+            extras[name] = self._listed(texts)
         numbers = None if lines.lines is None else lines.lines[first]
         rows = replace(lines, cells=lines.cells.take(first), lines=numbers, extras=extras)
         return rows.declaring({self.column: Kind.PASSTHROUGH})

@@ -27,6 +27,7 @@ from mlbalance.columns.new_cells import Edit, feature_edits
 from mlbalance.columns.non_features import are_whole
 from mlbalance.columns.table import Column, free_name, numbered_names, one_array
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Ints, stored_values, to_dense
+from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, listed
 from mlbalance.core.schema import MISSING, Kind
 from mlbalance.data.dataset import Dataset
@@ -41,7 +42,8 @@ from mlbalance.formats.losses import (
 )
 from mlbalance.formats.record import Record
 from mlbalance.formats.row_blocks import RowBlock, fresh_ids, row_blocks
-from mlbalance.formats.tables.gathered_tags import NOT_EDITABLE
+from mlbalance.formats.tables.gathered_edits import GatheredEditor
+from mlbalance.formats.tables.gathered_tags import NOT_EDITABLE, GatheredTags
 from mlbalance.formats.tables.label_columns import LabelColumns, LabelLayout
 from mlbalance.formats.tables.recorded import separator_to_record
 from mlbalance.formats.tables.tags import Tags
@@ -137,7 +139,7 @@ def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
     if weights is not None and (old := file.data.schema.weight_column):
         gone.add(records.table.names.index(old))  # as the new weights include the old
     if records.merge:
-        blocks = _merged_lines(file, rows.resampling)
+        blocks = _merged_lines(file, layout, rows.resampling)
         weights = None if weights is None else weights[records.merge.row_of_line]
     else:
         blocks = _edited_rows(file, layout, rows.resampling)
@@ -147,21 +149,39 @@ def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
     )
 
 
+def _label_editor(file: DataFile, layout: LabelLayout) -> Callable[..., Iterator[Edit]]:
+    """Gives a function like `LabelLayout.edits`."""
+    table, edits_of = file.records.table, layout.edits
+    if file.corrected is not None and file.data.schema.has_tags:
+        is_partly_known = (file.corrected.sizes > 0) & (file.data.unknown.sizes > 0)
+        for row in np.flatnonzero(is_partly_known)[:1].tolist():
+            fault = "a list of tags cannot leave the corrected row's other labels unknown"
+            raise file.data.error(f"{fault}; settle them all, or write ARFF", row)
+    if isinstance(layout, GatheredTags) and file.corrected is not None and not file.dropped:
+        edits_of = GatheredEditor(table, layout, file.data.label_names).edits
+
+    def edits(
+        cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
+    ) -> Iterator[Edit]:
+        for edit in edits_of(cells, labels, changed, rows) if len(rows) else ():
+            is_blank = table.columns[edit.position].untyped  # and no empty text in quotes
+            yield edit._replace(cells=empty_as_null(edit.cells)) if is_blank else edit
+
+    return edits
+
+
 def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
     records: TableRecords = file.records
-    table = records.table
+    table, label_edits = records.table, _label_editor(file, layout)
 
     def edits(rows: RowBlock, cells: pa.Table) -> Iterator[Edit]:
         labels = rows.labels()
-        changed = labels ^ file.data.labels[rows.origins]
+        changed = file.relabelled(rows.origins, labels)
         is_relabelled = changed.sizes > 0
         if file.dropped:  # an object or a list of 0 and 1 names even the labels that a row lacks
             names_all = isinstance(layout, Tags) and layout.states is not None
             is_relabelled |= file.dropped.rows[rows.origins] | names_all
-        if is_relabelled.any():
-            for edit in layout.edits(cells, labels, changed, np.flatnonzero(is_relabelled)):
-                is_blank = table.columns[edit.position].untyped  # and no empty text in quotes
-                yield edit._replace(cells=empty_as_null(edit.cells)) if is_blank else edit
+        yield from label_edits(cells, labels, changed, np.flatnonzero(is_relabelled))
         features = ((column, table[column.position]) for column in records.features)
         yield from _feature_edits(features, rows)
 
@@ -177,19 +197,39 @@ def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) ->
         layout.refuse_misread(table, pa.concat_arrays(written))
 
 
-def _merged_lines(file: DataFile, resampling: Resampling) -> Iterator[Block]:
+def _merged_lines(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
     """A kept row keeps all its lines. A copy needs a new id, or it would be merged again."""
     table, merge = file.records.table, file.records.merge
     for rows in row_blocks(resampling, len(resampling)):
         is_relabelled = (rows.labels() ^ file.data.labels[rows.origins]).sizes.any()
         if is_relabelled or rows.synthetic.any() or file.dropped:
             raise DataError(NOT_EDITABLE.replace("the labels of a row", "a row"))
+    if file.corrected is not None:
+        yield _corrected_lines(file, layout, resampling.kept)
+        return
     kept, copies = np.sort(merge.lines_of[resampling.kept].label), merge.lines_of[resampling.source]
     ids = from_texts(fresh_ids(merge.ids, resampling.source)).take(copies.row)
     new_ids = Edit(merge.column, np.arange(len(ids)), ids.cast(table[merge.column].type))
     for lines, edits in (kept, []), (copies.label, [new_ids]):
         if len(lines):
             yield _apply(table.cells.take(lines), lines, edits)
+
+
+def _corrected_lines(file: DataFile, layout: LabelLayout, kept: Ints) -> Block:
+    """A new line has only the cells that its row's lines share, and not one line's box or rater."""
+    table, merge, data = file.records.table, file.records.merge, file.data
+    assert file.corrected is not None
+    new = merge.corrected(data.labels, file.corrected, data.schema.has_tags)
+    is_kept = np.isin(merge.row_of_line[new.origins], kept)
+    lines, labels, is_added = (part[is_kept] for part in new)
+    changed, cells = labels ^ merge.line_labels[lines], table.cells.take(lines)
+    if not data.schema.has_tags:  # a line's unknown label is set too
+        changed |= file.corrected[merge.row_of_line[lines]]
+    edits = list(_label_editor(file, layout)(cells, labels, changed, np.flatnonzero(changed.sizes)))
+    added, but = np.flatnonzero(is_added), [*layout.columns, *(edit.position for edit in edits)]
+    for column, _ in merge.differing(table, but):
+        edits.append(Edit(column, added, pa.nulls(len(added), cells.schema[column].type)))
+    return _apply(cells, lines, edits)
 
 
 # In another format

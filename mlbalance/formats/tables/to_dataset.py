@@ -19,6 +19,7 @@ from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.record import Record
 from mlbalance.formats.tables import slips
+from mlbalance.formats.tables.gathered_tags import GatheredTags
 from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, LabelLayout
 from mlbalance.formats.tables.label_lookup import (
     column_named,
@@ -65,7 +66,7 @@ def to_data_file(
     merge, may_merge = None, labels is None
     labels = labels or find_labels(table, path, options)
     if options.merge_by and may_merge:
-        merge = Merge.of(table, column_named(table, options.merge_by))
+        merge = Merge.of(table, column_named(table, options.merge_by), labels.known)
         rows, labels = merge.rows(table, labels), merge.labels(labels)
 
     label_columns = set(labels.layout.columns)
@@ -119,6 +120,7 @@ def to_dataset(features: Features, labels: FoundLabels, record: Record | None) -
         titles=labels.titles,
         has_tags=not has_values,
         unknown_text=labels.unknown_text,
+        tag_holders=layout.holders if isinstance(layout, GatheredTags) else (),
     )
     weights, name = None, record.weights if record else None
     if labels.names:
