@@ -102,6 +102,14 @@ class Table:
         ]
         return replace(self, columns=columns)
 
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            cells=self.cells.take(rows) if self.columns else self.cells,
+            lines=None if self.lines is None else self.lines[rows],
+            extras={name: cells.take(rows) for name, cells in self.extras.items()},
+        )
+
     def without_other_cells(self) -> Self:
         """Only its `columns` keep theirs."""
         cells = self.cells.select([column.position for column in self.columns])

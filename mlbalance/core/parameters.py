@@ -197,6 +197,17 @@ _PLAIN_FIELD = parameter(None, ANYTHING, flag="").metadata["parameter"]
 class Configurable:
     """scikit-learn's conventions: the constructor only stores, and values are checked on use."""
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """`dataclass` writes a repr of all fields, unless the class itself has one."""
+        super().__init_subclass__(**keywords)
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        """As in scikit-learn, only what differs from the defaults."""
+        values = ((p.name, repr(getattr(self, p.name)), repr(p.default)) for p in self.parameters())
+        shown = (f"{name}={value}" for name, value, default in values if value != default)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
     @classmethod
     def parameters(cls) -> list[Parameter]:
         """The class's own parameters first, then those that it inherits."""

@@ -20,6 +20,11 @@ from mlbalance.core.messages import DataError, Message, ParameterError, listed, 
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, renumbered_parents
 
 _OF_THE_FILE = ("source", "file", "part_of")
+_FOR_USERS = {"X", "Y", "feature_names", "label_names", "categorical_features", "to_frame"}
+
+
+class RowIndexError(ParameterError, IndexError):
+    pass
 
 
 class OnDisk(Protocol):
@@ -60,6 +65,9 @@ class Dataset:
     >>> data = mlbalance.Dataset([[0.5], [0.7]], [[1, 0], [1, 1]], label_names=["sea", "sun"])
     >>> data
     <Dataset: 2 rows, 1 features, 2 labels>
+    >>> data[[1]].to_frame()
+         0  sea  sun
+    0  0.7    1    1
     """
 
     X: Matrix
@@ -132,6 +140,27 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __getitem__(self, rows: Any) -> "Dataset":
+        """Some rows, by their numbers, a slice or a mask, with the same columns and types."""
+        try:
+            if isinstance(rows, tuple):
+                raise IndexError("give one index, for the rows")
+            chosen = np.atleast_1d(np.arange(len(self))[rows])
+        except IndexError as error:
+            remedy = "for columns, use .X, .Y or .to_frame()"
+            raise RowIndexError(f"these are no rows of the Dataset ({error}); {remedy}") from None
+        part = with_cells_of(self, self.take(chosen), chosen)
+        if self.given:
+            X, Y = (None if each is None else containers.take(each, chosen) for each in self.given)
+            part.given = X, Y
+        return part
+
+    __iter__ = None  # or NumPy would take it for a list of Datasets
+
+    def __dir__(self) -> list[str]:
+        """Tab completion offers only what is for users."""
+        return [name for name in super().__dir__() if name in _FOR_USERS or name.startswith("_")]
+
     def __repr__(self) -> str:
         return (
             f"<Dataset: {len(self)} rows, {len(self.kinds)} features, {self.labels.width} labels>"
@@ -169,6 +198,12 @@ class Dataset:
         """The columns of X that hold codes: the nominal ones, and identifiers that are text."""
         is_coded = np.array([name in self.categories for name in self.feature_names], bool)
         return np.flatnonzero(is_coded | (self.kinds == Kind.NOMINAL)).tolist()
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame of the features and then the labels. Nominal ones are categories."""
+        from mlbalance.data.as_frame import as_frame
+
+        return as_frame(self)
 
     @cached_property
     def complete(self) -> Ints:
@@ -310,6 +345,13 @@ class Dataset:
 
     def error(self, message: str, row: int | None = None) -> DataError:
         return row_error(self.origin, self.lines, message, row)
+
+
+def with_cells_of(old: Dataset, new: Dataset, origins: Ints) -> Dataset:
+    """The `new` rows get their origins' cells as those were read, so that `write` keeps them."""
+    if source := old.source:
+        new.source = lambda: source().take(origins)
+    return new
 
 
 def values_of(data: Dataset, feature: int) -> NDArray[Any]:

@@ -28,7 +28,7 @@ from mlbalance.core.parameters import (
     whole,
 )
 from mlbalance.core.schema import Kind
-from mlbalance.data.dataset import Dataset
+from mlbalance.data.dataset import Dataset, with_cells_of
 from mlbalance.data.resampling import Provenance, Resampling
 from mlbalance.data.text import (
     TEXT_COLUMNS,
@@ -46,6 +46,7 @@ from mlbalance.resamplers.warnings import result_notes, result_warnings
 Method = TypeVar("Method", bound=Configurable)
 
 MOST_ROWS = 2**31 - 1  # rows are numbered in 32 bits
+_INTERNAL = {"resample", "recalling", "parameters", "setting", "settings", "check_params"}
 
 
 def documented(method: type[Method]) -> type[Method]:
@@ -99,15 +100,31 @@ class Resampler(Configurable):
         its nominal and integer features and its label hierarchy are respected.
         """
         data, X, Y = self._take_in(X, either_y(Y, y))
-        resampling = self.resample(data)
-        warn(resampling.warnings)
-        self.provenance_: Provenance = resampling.provenance()
-        self.sample_indices_: Ints = self.provenance_.source
+        resampling = self._resample_for_caller(data)
         has_made_rows = resampling.added or data.schema.oversampled or oversampled.is_output(X)
         X, Y = resampling.features_like(X), resampling.labels_like(Y)
         for container in (X, Y) if has_made_rows else ():
             oversampled.remember(container)
         return X, Y
+
+    def resampled(self, data: Dataset) -> Dataset:
+        """As `fit_resample`, but return a Dataset, which keeps the names, types and hierarchy."""
+        if not isinstance(data, Dataset):
+            raise ParameterError("give a Dataset, from mlbalance.read or Dataset(X, Y)")
+        resampling = self._resample_for_caller(self._take_in(data, None)[0])
+        has_made_rows = bool(resampling.added) or data.schema.oversampled
+        new = resampling.dataset()
+        new = new.with_parts(schema=replace(data.schema, oversampled=has_made_rows))
+        if has_made_rows:
+            oversampled.remember(new.X)
+        return with_cells_of(data, new, resampling.origins)
+
+    def _resample_for_caller(self, data: Dataset) -> Resampling:
+        resampling = self.resample(data)
+        warn(resampling.warnings, depth=2)
+        self.provenance_: Provenance = resampling.provenance()
+        self.sample_indices_: Ints = self.provenance_.source
+        return resampling
 
     def fit(self, X: Any, Y: Any = None, *, y: Any = None) -> Self:
         """Check the parameters and the data. As in imbalanced-learn, nothing is learned."""
@@ -120,6 +137,10 @@ class Resampler(Configurable):
         from sklearn.base import OneToOneFeatureMixin
 
         return np.asarray(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+
+    def __dir__(self) -> list[str]:
+        """Tab completion offers only what is for users."""
+        return [name for name in super().__dir__() if name not in _INTERNAL]
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted
