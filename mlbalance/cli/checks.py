@@ -35,13 +35,16 @@ class Check(NamedTuple):
     value: float | None
     holds: bool
     measure: str
+    detail: str = ""  # such as the labels that were counted
 
     def document(self) -> dict[str, Any]:
         return {"rule": self.rule, "file": self.file, "value": self.value, "holds": self.holds}
 
     def failure(self) -> str:
         value = "undefined" if self.value is None else f"{self.value:.12g}"
-        return f"{self.file} fails {self.rule}: its {self.measure} is {value}"
+        return f"{self.file} fails {self.rule}: its {self.measure} is {value}" + (
+            f": {self.detail}" if self.detail else ""
+        )
 
 
 class Requirement(NamedTuple):

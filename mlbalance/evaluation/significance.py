@@ -1,7 +1,8 @@
-"""Whether a difference between two methods is more than chance. Such tests are two-sided."""
+"""Whether two methods, or two shares, differ by more than chance. Such tests are two-sided."""
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -61,6 +62,21 @@ def signal_test(agreement: Floats, shares_rows: bool) -> float:
         return 1.0
     error = agreement.std(ddof=1) * math.sqrt((1 + shares_rows) / len(agreement))
     return _t_tail(agreement.mean() / error, len(agreement) - 1) if error else 0.0
+
+
+@lru_cache(1 << 14)  # rare labels have the same few counts
+def fisher_test(count: int, rows: int, other_count: int, other_rows: int) -> float:
+    """Fisher's exact test of two shares: the chance of a table that is no likelier than this one.
+
+    This is `scipy.stats.fisher_exact`, without the second that its import takes.
+    """
+    total = count + other_count
+    least = max(total - other_rows, 0)
+    possible = np.arange(least, min(total, rows) + 1)
+    cells = possible, rows - possible, total - possible, other_rows - total + possible
+    logs = -scipy.special.gammaln(np.array(cells) + 1).sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    return float(chances[logs <= logs[count - least] + 1e-7].sum() / chances.sum())
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

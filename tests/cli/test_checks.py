@@ -3,13 +3,18 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mlbalance import Thresholds
 from mlbalance.cli.app import mlbalance as app
 from mlbalance.cli.commands.stats import MEASURES
+from mlbalance.evaluation.significance import fisher_test
 from mlbalance.resamplers.registry import RESAMPLERS
 from tests.support import arff_file, cli, process, snapshot
 
@@ -27,13 +32,65 @@ def files(tmp_path, monkeypatch):
 def test_files_stand_side_by_side_with_the_most_changed_label_first(files):
     lines = [line.split() for line in cli("stats", "old.arff", "new.arff").out.splitlines()]
     assert ["Measure", "old.arff", "new.arff"] in lines and ["MeanIR", "2.500", "1.125"] in lines
-    assert lines[-3:-1] == [
-        ["b", "25.00%", "100.00%", "75.00"],
-        ["a", "100.00%", "80.00%", "20.00"],
+    assert lines[-4:-2] == [
+        ["b", "25.00%", "100.00%", "75.00", "0.095"],
+        ["a", "100.00%", "80.00%", "20.00", "1.000"],
     ]
     report = cli("stats", "old.arff", "new.arff", "--json").json
     assert report["datasets"] == [cli("stats", f, "--json").json for f in ("old.arff", "new.arff")]
-    assert report["differences"][0] == {"name": "b", "shares": [0.25, 1], "difference": 0.75}
+    # Of the 84 ways to place the three rows without b, 4 put them all in the first file, and no
+    # other way is as unlikely. Holm's correction doubles that, for two labels.
+    first = {"name": "b", "shares": [0.25, 1], "difference": 0.75, "p_value": pytest.approx(8 / 84)}
+    assert report["differences"][0] == first
+
+
+def tagged(name, **rows_with):
+    tags = [tag for tag, rows in rows_with.items() for _ in range(rows)]
+    Path(name).write_text("x,t\n" + "".join(f"{n}.5,{tag}\n" for n, tag in enumerate(tags)))
+    return name
+
+
+GATE = "--tags", "t", "--require", "new_labels==0", "--require", "shifted_labels==0"
+
+
+def test_a_shift_is_told_from_noise(files):
+    old = tagged("old.csv", meat=500, fish=400, tea=100)
+    assert cli("stats", *GATE, old, tagged("new.csv", meat=108, fish=76, tea=16)).status == 0
+    ran = cli("stats", *GATE, old, "new.csv", tagged("later.csv", meat=110, fish=88, tea=2))
+    assert (
+        ran.status == 3
+        and "later.csv fails shifted_labels==0" in ran.err
+        and "new.csv" not in ran.err
+    )
+    assert ran.err.endswith("is 1: 'tea'\n")
+    assert [line.split()[0] for line in ran.out.splitlines() if line.endswith("*")] == ["tea"]
+
+
+def test_a_misspelt_tag_fails_the_gate_and_is_named_beside_the_right_one(files):
+    both = (
+        tagged("old.csv", meat=50, fish=50),
+        tagged("new.csv", meat=9, maet=1, Fish=1, fish=9, tea=1),
+    )
+    ran = cli("stats", *GATE, "-q", *both)
+    assert ran.status == 3
+    assert "is 3: 'Fish' (nearly 'fish'), 'maet' (nearly 'meat'), 'tea'" in ran.err
+    assert cli("stats", *GATE[:2], "--json", *both).json["changes"] == [
+        {"file": "new.csv", "new_labels": ["Fish", "maet", "tea"], "shifted_labels": []}
+    ]
+    assert cli("stats", *GATE, *both[::-1]).status == 0
+    cli("stats", *GATE, both[0]).refused("give the old one", status=2)
+
+
+def test_an_unknown_label_is_no_shift(files):
+    arff_file(files, ["x real"], ["1,1,1", "1,0,1"] * 100, name="old.arff")
+    arff_file(files, ["x real"], ["1,1,1", "1,0,1", *["1,?,1"] * 8] * 20, name="new.arff")
+    assert cli("stats", *GATE[2:], "old.arff", "new.arff").status == 0
+
+
+@given(st.integers(0, 60), st.integers(0, 3000), st.integers(0, 60), st.integers(0, 60))
+def test_the_exact_test_is_scipys(a, b, c, d):
+    expected = scipy.stats.fisher_exact([[a, b], [c, d]]).pvalue
+    assert fisher_test(a, a + b, c, c + d) == pytest.approx(expected, rel=1e-6)
 
 
 def test_labels_are_matched_by_name(files):

@@ -2,38 +2,30 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 import numpy as np
-from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.text import Text
 
 from mlbalance.cli import plots
 from mlbalance.cli.checks import Check, Requirement, require_option
 from mlbalance.cli.documents import shared_keys, stats_document
+from mlbalance.cli.file_comparison import FileComparison, Summary
 from mlbalance.cli.options import INPUT, Command, all_option, plot_option
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.tables import (
-    GAP,
-    Cell,
     balance_report,
     heading,
-    label_table,
-    measure_rows,
-    prose,
-    table,
 )
-from mlbalance.core.arrays import Floats, blocks
-from mlbalance.core.measures import Measures
-from mlbalance.core.messages import Message, counted, listed, located, printable
+from mlbalance.core.messages import Message, ParameterError, counted, listed, located
 from mlbalance.data.dataset import Dataset
 
 EXAMPLES = """\b
 Examples:
   mlbalance stats emotions.arff
   mlbalance stats --require "mean_ir<=10" --require "min_count>=5" train.arff test.arff
+  mlbalance stats --require "new_labels==0" --require "shifted_labels==0" old.arff new.arff
 """
 
 RULE = "mean_ir<=10"
@@ -41,87 +33,7 @@ MEASURES = [
     *["instances", "features", "labels", "labelsets", "cardinality", "density"],
     *["mean_ir", "max_ir", "cvir", "scumble", "missing_labels", "min_count"],
 ]
-NAME_WIDTH = 14  # what a table's first column needs
-NUMBER_WIDTH = 9
-
-
-class Summary(NamedTuple):
-    """What is kept of each file, so that only one is in memory at a time."""
-
-    name: str
-    heading: str
-    label_names: list[str]
-    measures: Measures
-
-
-class FileComparison(NamedTuple):
-    """Labels are matched by name. One that a file lacks has no rows there."""
-
-    files: list[Summary]
-    label_names: list[str]  # those whose shares differ most come first
-    shares: Floats  # of each file's rows: a line for each label
-
-    @classmethod
-    def of(cls, files: list[Summary]) -> "FileComparison":
-        names = list(dict.fromkeys(name for file in files for name in file.label_names))
-        line_of = {name: line for line, name in enumerate(names)}
-        shares = np.zeros((len(names), len(files)))
-        for index, file in enumerate(files):
-            lines = [line_of[name] for name in file.label_names]
-            shares[lines, index] = file.measures.counts / file.measures.instances
-        order = np.argsort(-np.ptp(shares, axis=1), kind="stable")
-        return cls(files, [names[line] for line in order], shares[order])
-
-    def differences(self) -> list[dict[str, object]]:
-        return [
-            {"name": name, "shares": shares, "difference": max(shares) - min(shares)}
-            for name, shares in zip(self.label_names, self.shares.tolist(), strict=True)
-        ]
-
-    def common_labels(self) -> set[str]:
-        return set.intersection(*(set(file.label_names) for file in self.files))
-
-    def notes(self) -> Iterator[str]:
-        common = self.common_labels()
-        if odd := [name for name in self.label_names if name not in common]:
-            yield (
-                f"Some file lacks {counted(len(odd), 'label')} of another: {listed(odd)}. "
-                "MeanIR and the other measures are of each file's own labels."
-            )
-
-    def titles(self) -> list[str]:
-        """The shortest names that tell the files apart."""
-        paths = [Path(file.name) for file in self.files]
-        for names in [path.name for path in paths], [str(path) for path in paths]:
-            if len(set(names)) == len(names):
-                return [printable(name) for name in names]
-        return [f"[{number}] {printable(file.name)}" for number, file in enumerate(self.files, 1)]
-
-    def tables(self, console: Console, show_all: bool) -> Iterator[RenderableType]:
-        titles, room = self.titles(), console.width - NAME_WIDTH - len("Difference") - GAP
-        numbered = sum(max(cell_len(title), NUMBER_WIDTH) + GAP for title in titles) > room
-        if numbered:
-            titles = [f"[{column}]" for column in range(1, len(titles) + 1)]
-        for title, file in zip(titles, self.files, strict=True):
-            yield f"{title} {file.heading}" if numbered else file.heading
-        columns = blocks(len(titles), NUMBER_WIDTH + GAP, room)
-        for group in columns:
-            rows = measure_rows([file.measures for file in self.files[group]])
-            yield ""
-            yield table(console, ["Measure", *titles[group]], rows)
-        yield from (line for note in self.notes() for line in ["", *prose(console, note)])
-        if not self.common_labels():  # unrelated sets, whose shares say nothing side by side
-            return
-        shown = self.shares
-        if len(columns) > 1:
-            titles, shown = ["Least", "Greatest"], np.sort(shown)[:, [0, -1]]
-        labels: list[list[Cell]] = [
-            [name, *(f"{share:.2%}" for share in line), f"{100 * (max(line) - min(line)):.2f}"]
-            for name, line in zip(self.label_names, shown.tolist(), strict=True)
-        ]
-        yield ""
-        yield from label_table(console, ["Label", *titles, "Difference"], labels, show_all)
-        yield Text("Each label's share of the rows, and the difference in percentage points", "dim")
+CHANGES = ["new_labels", "shifted_labels"]  # of each later file, since the first
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
@@ -145,9 +57,15 @@ def stats(
 
     A rule compares a number, by <, <=, >, >= or ==, with one of instances, features, labels,
     labelsets, cardinality, density, mean_ir, max_ir, cvir, scumble, missing_labels and min_count
-    (the rows of the rarest label).
+    (the rows of the rarest label). With several files, new_labels counts those that the first
+    lacks, and shifted_labels those whose share differs from the first's beyond chance.
     """
-    requirements = [Requirement.parse(rule, MEASURES, RULE) for rule in rules]
+    every = [Requirement.parse(rule, [*MEASURES, *CHANGES], RULE) for rule in rules]
+    requirements = [requirement for requirement in every if requirement.measure in MEASURES]
+    of_changes = [requirement for requirement in every if requirement.measure in CHANGES]
+    if of_changes and len(datasets) < 2:
+        measure = of_changes[0].measure
+        raise ParameterError(f"{measure} compares files; give the old one, and then the new one")
     kind = None if plot is None else plots.plot_format(plot)
     summaries, documents, checks, warnings = [], [], [], []
     picture = run.output(plot)
@@ -159,14 +77,31 @@ def stats(
         file_checks = [requirement.check(name, figures | of_labels) for requirement in requirements]
         file_warnings = [*file.warnings, *_empty_labels(data)]
         documents.append(figures | _checks_key(file_checks) | shared_keys(file_warnings))
-        summaries.append(Summary(data.origin, heading(file), data.label_names, data.measures))
+        summaries.append(
+            Summary(
+                data.origin, heading(file), data.label_names, data.measures, data.unknown.counts
+            )
+        )
         checks += file_checks
         warnings += file_warnings
 
     comparison = FileComparison.of(summaries) if len(datasets) > 1 else None
     document: dict[str, Any] = documents[0]
     if comparison:
-        document = {"datasets": documents, "differences": comparison.differences()}
+        changes = [comparison.changes(place) for place in range(1, len(datasets))]
+        later = list(zip(datasets[1:], changes, strict=True))
+        checks += [
+            requirement.check(name, {key: len(labels) for key, labels in found.items()})._replace(
+                detail=comparison.named(found[requirement.measure])
+            )
+            for name, found in later
+            for requirement in of_changes
+        ]
+        document = {
+            "datasets": documents,
+            "differences": comparison.differences(),
+            "changes": [{"file": name} | found for name, found in later],
+        }
         document |= _checks_key(checks)
     files: Files = {picture: [_draw(kind, data, comparison)]} if picture and kind else {}
 
