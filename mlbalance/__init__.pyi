@@ -39,5 +39,5 @@ from .scoring.estimator import TunedThresholds as TunedThresholds
 from .scoring.thresholds import Thresholds as Thresholds
 from .scoring.thresholds import tune_thresholds as tune_thresholds
 from .splitting.api import MultiLabelKFold as MultiLabelKFold
-from .splitting.api import split as split
+from .splitting.train_test import split as split
 from .version import __version__ as __version__

@@ -26,34 +26,38 @@ from mlbalance.formats.data_file import DataFile, Rows
 from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.scoring.metrics import mean_of_defined
 from mlbalance.splitting.folder import INDEX, Entry, SplitFolder, index_csv
-from mlbalance.splitting.parts import Parts
 from mlbalance.splitting.splitter import Fold, Splitter
 
 
 class Experiment:
     """A wrong SPEC is an error as this is made, before any file is read."""
 
-    def __init__(self, run: Run, splitter: Splitter, to: str | None) -> None:
+    def __init__(self, run: Run, splitter: Splitter) -> None:
         find_own_classes(splitter.methods)
-        self.run, self.splitter, self.to = run, splitter, to
+        self.run, self.splitter = run, splitter
         self.methods, self._typed_text = methods_of(splitter), splitter.text
         self.needs_features = need_features(self.methods)
         self.entries: list[Entry] = []
         self.warnings: list[Message] = []
 
     def write(
-        self, file: DataFile, repeats: list[Parts], folder: SplitFolder
+        self,
+        file: DataFile,
+        splitter: Splitter,
+        folds: list[Fold],
+        folder: SplitFolder,
+        to: str | None,
     ) -> tuple[Files, list[Path]]:
         """Gives the index, still to be written, and the file of each part of the first repeat.
 
         So that only one set is in memory, each goes to its temporary file at once.
         """
-        self.splitter = self.splitter.recalling(file.data)
+        self.splitter = copy.copy(splitter)
         self.splitter.text = self._typed_text or text_to_learn(
             [file.data], self.methods, self.splitter.ignore
         )
         self.methods = methods_of(self.splitter)
-        folds, part_of = list(self.splitter.folds_of(repeats)), _training_parts(self.methods)
+        part_of = _training_parts(self.methods)
 
         def subfolder(fold: Fold) -> str:
             return f"repeat{fold.repeat}-fold{fold.number}" if len(folds) > 1 else ""
@@ -69,7 +73,7 @@ class Experiment:
             self.run.outputs.make_folder(folder.path / subfolder(fold))
         index = self.run.output(str(folder.path / INDEX))
         outputs = {key: self.run.output(str(path)) for key, path in paths.items()}
-        writers = {key: self.run.outputs.row_writer(outputs[key], file, self.to) for key in paths}
+        writers = {key: self.run.outputs.row_writer(outputs[key], file, to) for key in paths}
 
         sets = TrainingSets(file.data, self.methods, self.splitter)
         method_of = {part: method for method, part in part_of.items()}
@@ -78,7 +82,8 @@ class Experiment:
             rows = fold.rows["train" if part in method_of else part]
             resampling = sets.resampled(method, rows, subfolder(fold) or "the training part")
             description = self._description(subfolder(fold), part, method, resampling)
-            writer.output.write(writer.chunks(Rows(resampling, description)))
+            share = splitter.share_of(part, len(file.data)) if method == NONE else 0
+            writer.output.write(writer.chunks(Rows(resampling, description, share=share)))
             if part in method_of:
                 train, test = (
                     paths[number, p].relative_to(folder.path).as_posix() for p in (part, "test")
@@ -93,7 +98,7 @@ class Experiment:
         if self.splitter.folds:
             first = [paths[number, "test"] for number in range(self.splitter.folds)]
         else:
-            first = [paths[0, part] for part in repeats[0].rows]
+            first = [paths[0, part] for part in folds[0].rows]
         return {index: [index_csv(self.entries)]}, first
 
     def _description(self, subfolder: str, part: str, method: str, made: Resampling) -> str:

@@ -47,8 +47,10 @@ def class_count(tags: Collection[str]) -> int | None:
 
 def in_one_notation(category: str) -> str:
     """Formats differ in spaces and in a boolean's case, and pandas writes 1.0 beside a gap."""
-    text = re.sub(r"^(-?\d+)\.0$", r"\1", category.strip())
-    return text.lower() if text.lower() in ("true", "false") else text
+    text = category.strip()
+    if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
+        return text[:-2]
+    return text.lower() if len(text) <= 5 and text.lower() in ("true", "false") else text
 
 
 class Kind(IntEnum):

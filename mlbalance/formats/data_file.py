@@ -79,6 +79,7 @@ class Rows(NamedTuple):
     description: str  # of how they were made, for a format that has a place for it
     weights: Floats | None = None  # new ones, for each input row
     record: Record | None = None  # for a format that holds its own
+    share: float = 0.0  # for the record, if they are a part of a split
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ class Record:
     lost_group: str | None = None
     was_grouped: bool = False
     rows_added: bool = False
+    share: float = 0.0  # of all rows, that a part of a split is meant to have
     place: str = ""  # for messages
 
     def as_json(self) -> str:
@@ -105,6 +106,8 @@ class Record:
             return "parents"
         if not {*self.column_types.values(), self.tag_type or "number"} <= COLUMN_TYPES.keys():
             return "column_types"
+        if not 0 <= self.share < 1:
+            return "share"
         if self.group_pattern is not None and not PATTERN.accepts(self.group_pattern):
             return "group_pattern"
         return None if _are_options(self.options) else "options"

@@ -56,6 +56,7 @@ def record_of(data: Dataset, writer: Writer, rows: Rows, format: str | None) -> 
         lost_group=lost_group,
         was_grouped=was_grouped,
         rows_added=data.schema.oversampled or rows.resampling.added > 0,
+        share=rows.share,
     )
 
 

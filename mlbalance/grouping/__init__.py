@@ -12,6 +12,7 @@ partitions     rows numbered by their group, and how groups are joined
 auditing       `audit`: what all this amounts to in each file
 listing        some of the rows that an audit found, for its report
 review         the lines in which a person judges what `audit` or `suspects` found
-identity       how a row is known again: by its id, or else by its cells
+identity       what stays with a row: its id, and its cells other than the labels
+matching       which rows of a data set are those of an earlier one
 repeats        the stricter rule by which `convert --drop-duplicates` deletes
 """

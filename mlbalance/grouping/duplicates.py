@@ -38,6 +38,7 @@ class Duplicates:
 
     groups: Ints  # each row's set of duplicates
     bound: Ints  # the same, but a common value binds no rows
+    links: tuple[Ints, ...]  # that `bound` is joined from: one for each way in which rows agree
     text: list[str]  # what was compared
     features: list[str]
     by_chance: int = 0  # rows whose features equal an earlier row's, and which are no duplicates
@@ -99,6 +100,7 @@ def find_duplicates(
 class _Found(NamedTuple):
     groups: Ints
     bound: Ints
+    links: tuple[Ints, ...] = ()
 
     def with_equal(self, hashes: Hashes, count: Bools) -> "_Found":
         """Rows with the same hash are duplicates too, if they `count`."""
@@ -106,7 +108,9 @@ class _Found(NamedTuple):
             return self
         equal = with_lone_rows(numbered(hashes), ~count)
         uncommon = with_lone_rows(equal, are_common(equal))
-        return _Found(joined(self.groups, equal), joined(self.bound, uncommon))
+        return _Found(
+            joined(self.groups, equal), joined(self.bound, uncommon), (*self.links, uncommon)
+        )
 
 
 def _features_of(sets: Sequence[Dataset]) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
-from itertools import count
+from itertools import compress, count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,10 +55,9 @@ class FeatureHasher:
 
     def __init__(self, data: Dataset, names: Container[str]) -> None:
         self.data = data = _with_texts_as_categories(data, names)
-        times: dict[str, Iterator[int]] = defaultdict(count)  # as a name may repeat
         self.features = np.flatnonzero([name in names for name in data.feature_names])
         self.names = chosen = [data.feature_names[feature] for feature in self.features.tolist()]
-        self.factors = _lasting(f"{next(times[name])} {name}" for name in chosen) | np.uint64(1)
+        self.factors = _factors(chosen)
 
         # All columns' categories stand in one table, each column's ending with "missing".
         hashed = cache(_category_hashes)
@@ -112,6 +111,23 @@ def row_hashes(sets: Sequence[Dataset], names: set[str]) -> Hashes:
     return np.concatenate([FeatureHasher(batch, names).rows() for batch in batches])
 
 
+def hash_of_blanks(names: Iterable[str]) -> Hashes:
+    """What these features add to the hash of a row that lacks them."""
+    factors = _factors(list(names))
+    return _of_numbers(np.full((1, len(factors)), np.nan)) @ factors
+
+
+def label_hashes(data: Dataset) -> Hashes:
+    """Of the names of each row's labels."""
+    sums = np.cumsum(np.append(np.uint64(0), value_hashes(data.label_names)[data.labels.label]))
+    return np.diff(sums[data.labels.starts])
+
+
+def _factors(names: list[str]) -> Hashes:
+    times: dict[str, Iterator[int]] = defaultdict(count)  # as a name may repeat
+    return _lasting(f"{next(times[name])} {name}" for name in names) | np.uint64(1)
+
+
 def _with_texts_as_categories(data: Dataset, names: Container[str]) -> Dataset:
     features = [feature for feature in data.texts if data.feature_names[feature] in names]
     if not features:
@@ -129,9 +145,13 @@ def text_hashes(sets: Sequence[Dataset], name: str, missing: Sequence[str] = MIS
     """Of one column, or of a path into one, for the rows of all sets."""
     batches = (batch for data in sets for batch in data.batches([name]))
     texts = (texts_of(batch, [name], may_be_empty=True).tolist() for batch in batches)
-    hashes = np.concatenate([_hashes(map(plain_text, cells)) for cells in texts])
-    blanks = _hashes(spelled(word) for word in missing for spelled in (str, str.upper, str.title))
-    return np.where(np.isin(hashes, blanks), np.uint64(BLANK), _mixed(hashes + _hashes([name])))
+    hashes = np.concatenate([value_hashes(map(plain_text, cells)) for cells in texts])
+    blanks = value_hashes(
+        spelled(word) for word in missing for spelled in (str, str.upper, str.title)
+    )
+    return np.where(
+        np.isin(hashes, blanks), np.uint64(BLANK), _mixed(hashes + value_hashes([name]))
+    )
 
 
 def plain_text(text: str) -> str:
@@ -147,7 +167,7 @@ def plain_text(text: str) -> str:
     return unicodedata.normalize("NFKC", text.casefold()) if len(words) > 1 else text
 
 
-def _hashes(values: Iterable[Any]) -> Hashes:
+def value_hashes(values: Iterable[Any]) -> Hashes:
     return _mixed(np.fromiter(map(hash, values), np.int64).view(np.uint64))
 
 
@@ -164,7 +184,9 @@ def _category_hashes(categories: Sequence[str]) -> Hashes:
     texts = texts if len(set(texts)) == len(texts) else list(categories)
     numbers = np.array([*(text if _WHOLE.fullmatch(text) else None for text in texts), None], float)
     is_word = np.append(np.isnan(numbers[:-1]), False)
-    return np.where(is_word, _lasting([*texts, ""]), _of_numbers(numbers))
+    hashes = _of_numbers(numbers)
+    hashes[is_word] = _lasting(compress(texts, is_word.tolist()))
+    return hashes
 
 
 def _of_numbers(values: Floats) -> Hashes:

@@ -1,4 +1,4 @@
-"""How a row is known again, after its file was sorted, filtered or relabelled."""
+"""What stays with a row when its file is sorted, filtered or relabelled: its id and its cells."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbalance.columns.non_features import INDEX_NAME, KEY_NAME, are_whole
+from mlbalance.columns.non_features import INDEX_NAME, KEY_NAME, are_whole, label_copies
 from mlbalance.core.arrays import Ints, Texts
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, whole_column
@@ -51,6 +51,17 @@ def count_lines(ids: Texts) -> bool:
     )
 
 
+def copies_of_labels(data: Dataset) -> list[str]:
+    """The columns that are passed through because they repeat a label."""
+    schema = data.schema
+    passed = np.flatnonzero(schema.kinds == Kind.PASSTHROUGH).tolist()
+    if not passed:
+        return []
+    coded = [feature for feature in passed if schema.feature_names[feature] in schema.categories]
+    copies = set(label_copies(data.X, schema.treating(coded, Kind.NOMINAL), data.labels))
+    return [schema.feature_names[feature] for feature in passed if feature in copies]
+
+
 def checksums(data: Dataset, rows: Ints | None = None) -> Hashes:
     """Of all rows or of these rising ones: of their cells, but for labels, ids and row numbers."""
     names = lasting_columns(data) - set(id_columns(data))
@@ -60,15 +71,22 @@ def checksums(data: Dataset, rows: Ints | None = None) -> Hashes:
 def lasting_columns(data: Dataset) -> set[str]:
     """Those whose cells stay as they are when rows are moved or relabelled."""
     schema = data.schema
-    return set(data.feature_names) - {*_numberings(data), *schema.tag_holders, schema.weight_column}
+    return set(data.feature_names) - {*numberings(data), *schema.tag_holders, schema.weight_column}
 
 
-def _numberings(data: Dataset) -> Iterator[str]:
+def numberings(data: Dataset) -> Iterator[str]:
     """Whole numbers that all differ, and are named as row numbers or leave few gaps."""
     for name, first in first_codes(data).items():
-        if first.dtype != object and len(np.unique(first)) == len(first):
-            values = np.unique(whole_column(data, name))
-            are_close = values[-1] - values[0] < 2 * len(data)
-            are_distinct = len(values) == len(data) and are_whole(values)
-            if are_distinct and (are_close or INDEX_NAME.fullmatch(name)):
-                yield name
+        if _are_distinct_numbers(first) and _are_distinct_numbers(
+            cells := whole_column(data, name)
+        ):
+            is_close = np.ptp(cells.astype(float)) < 2 * len(data)
+            yield from [name] if is_close or INDEX_NAME.fullmatch(name) else []
+
+
+def _are_distinct_numbers(cells: NDArray[Any]) -> bool:
+    try:
+        values = cells.astype(float)
+    except ValueError:
+        return False
+    return are_whole(values) and len(np.unique(values[~np.isnan(values)])) == len(values)

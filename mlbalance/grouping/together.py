@@ -100,6 +100,10 @@ class Groups(Configurable):
             leaked |= in_earlier_part(link, set_of_row)
         return Leaks(leaked, links)
 
+    def links(self, duplicates: Duplicates | None) -> tuple[Ints, ...]:
+        """The rows numbered by each way in which they are duplicates, if that binds them."""
+        return duplicates.links if duplicates and self._binds(duplicates) else ()
+
     def codes(self, sets: Sequence[Dataset]) -> Ints:
         assert self.group is not None
         return group_codes(sets, self.group, self.group_pattern)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.non_features import label_copies
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import ParameterError, quoted
 from mlbalance.core.schema import NO_PARENT, Kind, Schema
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.label_choice import plain_value
+from mlbalance.grouping.identity import copies_of_labels
 from mlbalance.label_errors.hierarchy import implied
 from mlbalance.label_errors.judgements import NO_LABELS, Judgement, Lookup, read_judgements
 
@@ -170,9 +170,5 @@ def _refuse_orphans(
 
 def _with_copies_declared(data: Dataset) -> Schema:
     """A column that repeated a label would no longer be seen to, and would become a feature."""
-    schema = data.schema
-    passed = np.flatnonzero(schema.kinds == Kind.PASSTHROUGH).tolist()
-    coded = [feature for feature in passed if schema.feature_names[feature] in schema.categories]
-    copies = set(label_copies(data.X, schema.treating(coded, Kind.NOMINAL), data.labels))
-    types = {schema.feature_names[feature]: Kind.PASSTHROUGH for feature in copies & set(passed)}
+    schema, types = data.schema, dict.fromkeys(copies_of_labels(data), Kind.PASSTHROUGH)
     return replace(schema, roles=replace(schema.roles, types={**schema.roles.types, **types}))

@@ -1,6 +1,6 @@
-"""`mlbalance.split` and `mlbalance.MultiLabelKFold`"""
+"""`mlbalance.MultiLabelKFold`, and the groups of a Python caller's rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -16,73 +16,13 @@ from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, as_dataset
 from mlbalance.grouping.ids import given_codes
 from mlbalance.grouping.together import Grouping, Groups
+from mlbalance.splitting.extension import Bonds
 from mlbalance.splitting.parts import (
-    DEFAULT_TEST_SIZE,
     FOLDS,
-    SIZE,
     STRATIFY,
     Parts,
     fold_sizes,
-    held_out_sizes,
 )
-
-
-def split(
-    Y: Any,
-    test_size: float = DEFAULT_TEST_SIZE,
-    *,
-    validation_size: float | None = None,
-    groups: Any = None,
-    group_pattern: str | None = None,
-    no_group: bool = False,
-    group_duplicates: bool = True,
-    stratify: str = "labels",
-    cover: bool = False,
-    random_state: Seed = 0,
-) -> tuple[Ints, ...]:
-    """Split rows into train and test parts, with every label spread evenly.
-
-    Parameters
-    ----------
-    Y : array, sparse matrix, DataFrame, a list of tags for each row, or Dataset
-        The labels. Only a Dataset has features too, and so duplicates and ids.
-    test_size, validation_size : float or int
-        A float is a share of all the rows, rounded up. An int is a number of rows.
-    groups : array-like, or a column's name if Y is a Dataset, optional
-        Rows with the same value stay in one part. The sizes are then only approached.
-    group_pattern : str, optional
-        A regular expression. The group is the part of that column's cell that it matches.
-    no_group : bool, default False
-        Go on without `groups` though an id such as `patient_id` repeats, or rows were added.
-    group_duplicates : bool, default True
-        Whether duplicate rows stay in one part.
-    stratify : "labels" or "pairs"
-        "pairs" also evens out pairs of labels, and the rows with no label.
-    cover : bool
-        Put each label in every part, if it has as many rows (or groups) as there are parts.
-    random_state : int, Generator, RandomState or None
-        An int gives the parts that `mlbalance split --seed` does.
-
-    Returns
-    -------
-    The row numbers of train and test, or of train, validation and test, each in rising order.
-
-    Examples
-    --------
-    >>> import mlbalance
-    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
-    >>> train, test = mlbalance.split(Y, test_size=0.25)
-    >>> [Y[row] for row in test]
-    [[1, 0], [0, 1]]
-    """
-    SIZE.check("test_size", test_size)
-    if validation_size is not None:
-        SIZE.check("validation_size", validation_size)
-    data = as_dataset(Y)
-    sizes = held_out_sizes(data, test_size, validation_size)
-    options = {"no_group": no_group, "group_duplicates": group_duplicates}
-    codes = _groups(data, None, groups, group_pattern=group_pattern, **options)
-    return tuple(_parts(data, sizes, codes, stratify, cover, random_state).rows.values())
 
 
 @dataclass(eq=False)
@@ -132,8 +72,12 @@ class MultiLabelKFold:
         sizes = fold_sizes(data, int(self.n_splits))
         features = None if y is None else X
         options = {"no_group": self.no_group, "group_duplicates": self.group_duplicates}
-        codes = _groups(data, features, groups, **options)
-        parts = _parts(data, sizes, codes, self.stratify, self.cover, self.random_state)
+        codes = bonds_and_groups(data, features, groups, **options)[1]
+        STRATIFY.check("stratify", self.stratify)
+        SEED.check("random_state", self.random_state)
+        rng = generator(self.random_state)
+        parts = Parts.of(data, sizes, rng, codes, self.stratify, self.cover)
+        warn(parts.warnings())
         every = np.arange(len(data))
         return ((np.delete(every, test), test) for test in parts.rows.values())
 
@@ -153,8 +97,10 @@ class _SplitterGrouping(Grouping):
     _option = "{--groups}"  # as in scikit-learn
 
 
-def _groups(data: Dataset, X: Any, groups: Any, **options: Any) -> Ints | None:
-    """By the features in X or, without it, in `data`."""
+def bonds_and_groups(
+    data: Dataset, X: Any, groups: Any, **options: Any
+) -> tuple[Bonds, Ints | None]:
+    """What binds rows, and each row's group: by the features in X or, without it, in `data`."""
     if X is not None:
         has_made_rows = data.schema.oversampled or oversampled.is_output(X)
         data = _with_features(data, X)
@@ -166,7 +112,10 @@ def _groups(data: Dataset, X: Any, groups: Any, **options: Any) -> Ints | None:
     if groups is None:
         grouping = grouping.recalling(data)
     given = None if name else given_codes(groups, len(data))
-    return grouping.together(data, grouping.duplicates([data]), given)
+    duplicates = grouping.duplicates([data])
+    together = grouping.together(data, duplicates, given)
+    codes = given if grouping.group is None else grouping.codes([data])
+    return Bonds(grouping, codes, duplicates), together
 
 
 def rows_together(X: Any, y: Any, groups: Any = None) -> Ints | None:
@@ -191,13 +140,3 @@ def _with_features(labels: Dataset, X: Any) -> Dataset:
             X = np.asarray(X).reshape(len(labels), -1)
         return Dataset(X, labels.labels.tocsr(), label_names=labels.label_names)
     return labels
-
-
-def _parts(
-    data: Dataset, sizes: Mapping[str, int], groups: Ints | None, by: str, cover: bool, seed: Seed
-) -> Parts:
-    STRATIFY.check("stratify", by)
-    SEED.check("random_state", seed)
-    parts = Parts.of(data, sizes, generator(seed), groups, by, cover)
-    warn(parts.warnings(), depth=2)
-    return parts

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from mlbalance.core.arrays import Floats, Ints, Sparse
+from mlbalance.core.arrays import Bools, Floats, Ints, Sparse
 from mlbalance.core.progress import track
 from mlbalance.splitting.tallies import ROWS, Tallies, members
 
@@ -69,6 +69,8 @@ class Exchange:
     def assign(self, part: Ints) -> None:
         self.part = part.astype(np.min_scalar_type(-len(self.due)))  # each trade looks through it
         self.held: Floats = (members(part, len(self.due)) @ self.tallies.counts).toarray()
+        if self.tallies.fixed is not None:
+            self.held += self.tallies.fixed
         self.forget_costs()
 
     def forget_costs(self) -> None:
@@ -78,18 +80,23 @@ class Exchange:
         plain = self.weight
         # Where groups are large, the last few rows of a size would cost the labels too much.
         strictest_size = max(STRICTNESS[1], STRICTNESS[-1] / self.rows.mean() ** 2)
+        if self.tallies.fixed is not None:  # and so they would where only a few rows are new
+            strictest_size = min(strictest_size, len(self.rows))
         for strictness in STRICTNESS:
             self.weight = plain.copy()
             self.weight[:, ROWS] *= min(strictness, strictest_size)
             self.weight[:, self.tallies.pairs] /= strictness
             self.forget_costs()
-            error = self.error()
-            for _ in track(range(MOST_ROUNDS), "Splitting", None):
-                for first, second in self.round():
-                    self.trade(first, second)
-                before, error = error, self.error()
-                if before - error <= LEAST_GAIN * before:
-                    break
+            self.trade_while_it_pays()
+
+    def trade_while_it_pays(self) -> None:
+        error = self.error()
+        for _ in track(range(MOST_ROUNDS), "Splitting", None):
+            for first, second in self.round():
+                self.trade(first, second)
+            before, error = error, self.error()
+            if before - error <= LEAST_GAIN * before:
+                break
 
     def error(self) -> float:
         return float((self.weight * (self.held - self.due) ** 2).sum())
@@ -123,7 +130,8 @@ class Exchange:
             (counts.data, place, counts.indptr), (len(units), len(columns))
         )
         costs = Costs(sign * costs.slope[columns], costs.curve[columns])
-        moved = _best_swaps(counts, way, costs, self._leeway(first, second), swaps)
+        rivals = self._rivals(counts, way, columns, [first, second]) if swaps > 1 else None
+        moved = _best_swaps(counts, way, costs, self._leeway(first, second), swaps, rivals)
         came_from = self.part[units[moved]]
         self.part[units[moved]] = np.where(way[moved] > 0, second, first)
         way_of_cell = np.repeat(np.bincount(moved, way[moved], len(units)), np.diff(counts.indptr))
@@ -133,6 +141,19 @@ class Exchange:
         self.held[second, columns] += flow
         self.changed.append(columns)
         return Trade(units[moved], came_from, columns)
+
+    def _rivals(self, counts: Sparse, way: Floats, columns: Ints, parts: list[int]) -> Bools | None:
+        """The pairs of units that share a label which a part lacks, or could lose in this trade.
+
+        A penalty holds for one swap, so only one of the two may move.
+        """
+        if self.penalties is None:
+            return None
+        cells = np.array(parts)[:, None], columns
+        leaving = np.array([way > 0, way < 0], float) @ counts
+        is_scarce = ((self.held[cells] <= leaving) & (self.penalties[cells] > 0)).any(axis=0)
+        scarce = counts[:, np.flatnonzero(is_scarce & (leaving.sum(axis=0) > 1))].toarray()
+        return np.asarray(scarce @ scarce.T > 0)
 
     def _costs(self, first: int, second: int) -> Costs:
         """Those from an earlier trade between the two, brought up to date, or else new ones."""
@@ -205,7 +226,12 @@ def _cheapest(price: Floats, count: int) -> Ints:
 
 
 def _best_swaps(
-    counts: Sparse, way: Floats, costs: Costs, leeway: tuple[float, float], swaps: int
+    counts: Sparse,
+    way: Floats,
+    costs: Costs,
+    leeway: tuple[float, float],
+    swaps: int,
+    rivals: Bools | None,
 ) -> Ints:
     """The units to move. Those that would go one `way`, 1, come before those that go back, -1."""
     curved = counts.data * costs.curve[counts.indices], counts.indices, counts.indptr
@@ -231,4 +257,6 @@ def _best_swaps(
                 alone += together[unit]
                 alone[unit] = np.inf
                 moved.append(unit - 1)
+                if rivals is not None:
+                    alone[1:-1][rivals[unit - 1]] = np.inf
     return np.array(moved, np.int64)

@@ -14,7 +14,9 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, listed
 from mlbalance.core.parameters import Rule, as_typed, number, one_of, whole
 from mlbalance.data.dataset import Dataset
+from mlbalance.grouping.partitions import numbered
 from mlbalance.splitting.stratify import equal_sizes, stratify
+from mlbalance.splitting.tallies import FREE
 
 DEFAULT_TEST_SIZE = 0.25
 FOLDS = whole(2)
@@ -82,6 +84,8 @@ class Parts:
     of_row: Ints
     groups: Ints | None
     cover: bool
+    fixed: Ints | None = None  # as `stratify` takes it, if an earlier split is extended
+    inherited: Sequence[Message] = ()  # warnings about that split
 
     @classmethod
     def of(
@@ -92,15 +96,26 @@ class Parts:
         groups: Ints | None,
         by: str,
         cover: bool,
+        fixed: Ints | None = None,
     ) -> "Parts":
         labels = _with_known_zeros(data)[0] if cover else data.labels
         try:
             of_row = stratify(
-                labels, list(sizes.values()), rng, groups, pairs=by == "pairs", cover=cover
+                labels,
+                list(sizes.values()),
+                rng,
+                groups,
+                pairs=by == "pairs",
+                cover=cover,
+                fixed=fixed,
             )
         except DataError as error:
             raise data.error(error.args[0]) from None
-        return cls(data, sizes, of_row, groups, cover)
+        parts = cls(data, sizes, of_row, groups, cover, fixed)
+        for name in (name for name, rows in parts.rows.items() if not len(rows)):
+            fault = f"the part {name} would be empty, as earlier rows stay in their parts"
+            raise data.error(f"{fault}; add rows, or split anew")
+        return parts
 
     @cached_property
     def rows(self) -> dict[str, Ints]:
@@ -115,13 +130,14 @@ class Parts:
         return None if self.groups is None else len(np.unique(self.groups[rows]))
 
     def warnings(self) -> list[Message]:
-        return [*self._uneven_sizes(), *self._avoidable_gaps()]
+        return [*self.inherited, *self._uneven_sizes(), *self._avoidable_gaps()]
 
     def notes(self) -> Iterator[str]:
         if too_rare := self._gaps[1]:
             units = "rows" if self.groups is None else "groups"
+            reason = f"fewer than {len(self.asked)}" if self.fixed is None else "too few new"
             yield (
-                f"Not in every part, with fewer than {len(self.asked)} {units}: "
+                f"Not in every part, with {reason} {units}: "
                 f"{listed(too_rare)}. `mlbalance convert --min-count` drops rare labels."
             )
 
@@ -134,6 +150,11 @@ class Parts:
                 "out evenly; ask for fewer, larger parts, or group by a finer column"
                 "; {--no-group-duplicates} parts duplicates, which then flatter the scores"
             )
+            if self.fixed is not None:
+                template = (
+                    "the part {name} has {rows}, not {asked:,}, as earlier rows and their groups "
+                    "stay in their parts; more new rows will even that out"
+                )
             yield Message(
                 "uneven_parts", template, name=name, rows=counted(rows, "row"), asked=asked
             )
@@ -153,8 +174,12 @@ class Parts:
 
         parts_with = np.sum([labels[rows].counts > 0 for rows in self.rows.values()], axis=0)
         is_gap = (parts_with > 0) & (parts_with < len(self.asked))
-        if self.groups is not None and is_gap.any():
-            labels = LabelMatrix.from_pairs(self.groups[labels.row], labels.label, labels.shape)
+        units = self.groups
+        if self.fixed is not None:  # the rows that a part holds for good count as one
+            own = np.arange(len(data)) if units is None else units
+            units = numbered(np.where(self.fixed == FREE, own, -1 - self.fixed))
+        if units is not None and is_gap.any():
+            labels = LabelMatrix.from_pairs(units[labels.row], labels.label, labels.shape)
         are_enough = labels.counts >= len(self.asked)
         return list(compress(names, is_gap & are_enough)), list(
             compress(names, is_gap & ~are_enough)

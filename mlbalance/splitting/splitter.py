@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mlbalance.core.arrays import Ints
-from mlbalance.core.messages import ParameterError
+from mlbalance.core.messages import ParameterError, counted
 from mlbalance.core.parameters import ANYTHING, FEATURES, FLAG, SCALE, parameter, whole
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS, recorded_text
@@ -16,6 +16,7 @@ from mlbalance.grouping.duplicates import Duplicates
 from mlbalance.grouping.partitions import numbered
 from mlbalance.grouping.together import Grouping
 from mlbalance.neighbors import SEARCH
+from mlbalance.splitting.extension import HELD_OUT, Bonds, EarlierSplit, Settled, extended, settled
 from mlbalance.splitting.parts import (
     DEFAULT_TEST_SIZE,
     FOLDS,
@@ -25,6 +26,7 @@ from mlbalance.splitting.parts import (
     fold_sizes,
     held_out_sizes,
 )
+from mlbalance.splitting.tallies import FREE
 
 METHODS = ANYTHING._replace(metavar="NAME[:OPTION=VALUE,...]", repeatable=True)
 
@@ -101,7 +103,37 @@ class Splitter(Grouping):
             return None
         return self.duplicates([data], self.text, self.ignore)
 
-    def parts_of(self, data: Dataset, duplicates: Duplicates | None) -> list[Parts]:
+    def following(self, earlier: EarlierSplit) -> Self:
+        """With the earlier parts and their shares, unless they are given."""
+        first, *later = earlier.repeats
+        folds = None if "test" in first.sizes else len(first.sizes)
+        if (self.repeats or len(earlier.repeats)) != len(earlier.repeats):
+            raise _other_parts(counted(len(earlier.repeats), "repeat"), "--repeats")
+        if folds and (self.test_size or (self.folds or folds) < folds):
+            raise _other_parts(f"{folds} folds", "--test-size" if self.test_size else "--folds")
+        if self.folds and not folds:
+            raise _other_parts("a test part", "--folds")
+        with_validation = next(iter(earlier.folds.values()), first)
+        new = copy.copy(self).set_params(
+            folds=self.folds or folds,
+            test_size=self.test_size or first.share_of("test"),
+            validation_size=self.validation_size or with_validation.share_of("validation"),
+            repeats=len(earlier.repeats) if later else self.repeats,
+        )
+        new.check_params()
+        return new
+
+    def share_of(self, part: str, rows: int) -> float:
+        """Of so many rows, the share that a part is meant to have."""
+        test = 1 / self.folds if self.folds else self.setting("test_size")
+        test, validation = (
+            size / rows if size >= 1 else float(size) for size in (test, self.validation_size or 0)
+        )
+        return {"train": 1 - test - validation, "validation": validation}.get(part, test)
+
+    def parts_of(
+        self, data: Dataset, duplicates: Duplicates | None, earlier: EarlierSplit | None = None
+    ) -> list[Parts]:
         """Those of each repeat. They are drawn as `evaluate` draws its folds."""
         if self.folds:
             sizes = fold_sizes(data, self.folds)
@@ -109,12 +141,20 @@ class Splitter(Grouping):
             sizes = held_out_sizes(data, self.setting("test_size"), self.validation_size)
         groups = self.together(data, duplicates)
         rng = np.random.default_rng(self.seed)
+        if earlier is None:
+            return [
+                Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
+                for _ in range(self.repeats or 1)
+            ]
+        bonds = self._bonds(data, duplicates)
         return [
-            Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
-            for _ in range(self.repeats or 1)
+            extended(data, sizes, rng, repeat, bonds, self.stratify, self.cover)
+            for repeat in earlier.repeats
         ]
 
-    def folds_of(self, repeats: list[Parts]) -> Iterator[Fold]:
+    def folds_of(
+        self, repeats: list[Parts], duplicates: Duplicates | None, earlier: EarlierSplit | None
+    ) -> Iterator[Fold]:
         """A split that is not into folds counts as one."""
         rng = np.random.default_rng([self.seed, 1])  # so that a validation part changes no fold
         for repeat, parts in enumerate(repeats, 1):
@@ -122,16 +162,35 @@ class Splitter(Grouping):
                 yield Fold(repeat, 1, parts.rows)
                 continue
             for number, test in enumerate(parts.rows.values(), 1):
-                rest = np.delete(np.arange(len(parts.data)), test)
-                yield Fold(repeat, number, self._with_validation(parts, rest, rng) | {"test": test})
+                rest, known = np.delete(np.arange(len(parts.data)), test), None
+                if earlier and (of_fold := earlier.folds.get((repeat, number))):
+                    bonds = self._bonds(parts.data, duplicates)
+                    known = settled(parts.data, of_fold, HELD_OUT, bonds)
+                inner = self._with_validation(parts, rest, rng, known)
+                yield Fold(repeat, number, inner | {"test": test})
+
+    def _bonds(self, data: Dataset, duplicates: Duplicates | None) -> Bonds:
+        codes = None if self.group is None else self.codes([data])
+        return Bonds(self, codes, duplicates, self.text, self.ignore)
 
     def _with_validation(
-        self, parts: Parts, rows: Ints, rng: np.random.Generator
+        self, parts: Parts, rows: Ints, rng: np.random.Generator, known: Settled | None
     ) -> dict[str, Ints]:
         if not self.validation_size:
             return {"train": rows}
         sizes = held_out_sizes(parts.data, len(parts.data) - len(rows), self.validation_size)
         del sizes["test"]
-        groups = None if parts.groups is None else numbered(parts.groups[rows])
-        inner = Parts.of(parts.data.take(rows), sizes, rng, groups, self.stratify, self.cover)
+        groups, fixed = None if parts.groups is None else numbered(parts.groups[rows]), None
+        if known:
+            groups, fixed = numbered(known.groups[rows]), known.fixed[rows]
+            fixed = np.where(fixed < len(sizes), fixed, FREE)
+        data = parts.data.take(rows)
+        inner = Parts.of(data, sizes, rng, groups, self.stratify, self.cover, fixed)
         return {name: rows[chosen] for name, chosen in inner.rows.items()}
+
+
+def _other_parts(earlier: str, flag: str) -> ParameterError:
+    return ParameterError(
+        f"the earlier split has {earlier}, and its rows stay where they are; leave out {flag}, or "
+        "split anew without --extend"
+    )

@@ -8,6 +8,7 @@ import scipy
 from mlbalance.core.arrays import Floats, Ints, Sparse, positions_within
 from mlbalance.core.labels import LabelMatrix
 
+FREE = -1  # the part of a row that is still to be placed
 ROWS = 0  # the column that counts a unit's rows
 MOST_PAIR_CELLS = 1 << 21  # or twice as many as the labels have cells, if that is more
 
@@ -18,6 +19,7 @@ class Tallies(NamedTuple):
     counts: Sparse
     pairs: slice
     presence: slice  # more columns, which hold 1 if the unit has the label at all
+    fixed: Floats | None = None  # a line for each part: what it holds for good, beside its units
 
     @classmethod
     def of(cls, labels: LabelMatrix, groups: Ints | None, pairs: bool, cover: bool) -> "Tallies":
@@ -34,6 +36,13 @@ class Tallies(NamedTuple):
         counts.sort_indices()
         return cls(counts, slice(2 + labels.width, width), slice(width, None))
 
+    def fixing(self, part: Ints, parts: int) -> "Tallies":
+        """Only the units whose part is FREE stay units."""
+        is_free = part == FREE
+        fixed = (members(part[~is_free], parts) @ self.counts[~is_free]).toarray()
+        fixed[:, self.presence] = np.sign(fixed[:, self.presence])  # as none of them can be spared
+        return self._replace(counts=self.counts[is_free], fixed=fixed)
+
     @property
     def rows(self) -> Floats:
         return np.asarray(self.counts.data[self.counts.indptr[:-1]])
@@ -43,7 +52,8 @@ class Tallies(NamedTuple):
 
         A row too many matters more to a rare label than to a common one.
         """
-        due = np.outer(sizes, self.counts.sum(axis=0)) / sizes.sum()
+        totals = self.counts.sum(axis=0) + (0 if self.fixed is None else self.fixed.sum(axis=0))
+        due = np.outer(sizes, totals) / sizes.sum()
         weight = 1 / np.sqrt(np.maximum(due, 1))
         weight[:, self.presence] = 0
         return due, weight
