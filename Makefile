@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # Modules are compiled on first use, and then kept for the many processes that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint bench bench-search bench-evaluate reproduce choosing honesty benefit thresholds suspects duplicates
+.PHONY: demo test test-lowest test-windows lint bench bench-search bench-evaluate reproduce choosing honesty benefit thresholds suspects duplicates
 
 demo: .venv/.base
 	mkdir -p build
@@ -21,6 +21,11 @@ test-lowest: | $(BIN)/pip
 	$(BIN)/uv pip install --python build/lowest --resolution lowest-direct \
 		--editable '.[approximate,eval,plot,dev]'
 	build/lowest/bin/python -m pytest --numprocesses auto --maxprocesses 4
+
+# The README's examples and more under Wine, compared with this system's files. It needs wine and
+# micromamba, which fetches conda-forge's Python for Windows.
+test-windows: .venv/.all
+	$(BIN)/python -m tests.windows
 
 lint: .venv/.all
 	$(BIN)/ruff check .

@@ -6,11 +6,10 @@ import re
 from tests.support import ROOT
 
 # Messages that are not raised on the spot, and yet are no warnings.
-ERRORS = """
-    no_parts other_rows parts_tied group_in_two_partslabel_count label_not_found label_options label_value no_format no_header no_labels
+ERRORS = """label_count label_not_found label_options label_value no_format no_header no_labels
 no_such_column no_target_rows not_label_xml ragged_row tag_separator wrong_encoding
 makes_features error lists_ambiguous stale_label_count repeated_id ids header_shifted no_tags
-no_group_value which_scores training_scores"""
+no_group_value which_scores training_scores no_parts other_rows parts_tied group_in_two_parts"""
 FACTS = """hint large_growth new_rows search targets teacher columns_ignored features_rescaled
 text_ignored text_used uneven_folds values_filled compared_by leaked_rows duplicates_grouped
 as_text spared many_copies empty_halves ancestors_raised unknown_cells baselines_left_out"""

@@ -1,7 +1,6 @@
 """The `mlbalance` command: its subcommands, and how every run ends."""
 
 import errno
-import shlex
 import sys
 from collections import UserDict
 from importlib import import_module
@@ -14,6 +13,7 @@ from mlbalance.cli.checks import CheckFailed
 from mlbalance.cli.options import flag_words
 from mlbalance.cli.terminal import say
 from mlbalance.core.messages import MLBalanceError, ParameterError
+from mlbalance.core.shell import shell_word
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.version import __version__
@@ -100,7 +100,8 @@ def run(arguments: list[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     try:
         # click's `main` also answers shell completion.
-        return mlbalance.main(arguments, "mlbalance", standalone_mode=False) or 0
+        settings: dict[str, Any] = {"standalone_mode": False, "windows_expand_args": False}
+        return mlbalance.main(arguments, "mlbalance", **settings) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_USAGE
@@ -110,7 +111,7 @@ def run(arguments: list[str] | None = None) -> int:
     except CheckFailed as error:
         return _fail(error.args[0], CHECK_FAILED)
     except LabelsUnnamed as error:
-        typed = map(shlex.quote, sys.argv[1:] if arguments is None else arguments)
+        typed = map(shell_word, sys.argv[1:] if arguments is None else arguments)
         command = " ".join(["mlbalance", *typed, *flag_words(error.options)])
         advice = f"{error.problem}; if so, run: {command}"
         return _fail(advice if error.options else error.args[0], FAILURE)
@@ -118,6 +119,8 @@ def run(arguments: list[str] | None = None) -> int:
         return _fail(error.args[0], BAD_USAGE if isinstance(error, ParameterError) else FAILURE)
     except MemoryError:
         return _fail("out of memory; use fewer --jobs, a smaller -k or a smaller input", FAILURE)
+    except RecursionError:  # as from a cell of text that holds lists within lists
+        return _fail("the input's values are nested too deeply; flatten them", FAILURE)
     except OSError as error:
         reason = "it is closed" if error.errno == errno.EBADF else error.strerror
         return _fail(f"{error.filename or 'standard output'}: {reason}", FAILURE)

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from mlbalance.cli.tables import prose, table
 from mlbalance.columns.table import free_name
 from mlbalance.core.messages import Message, printable
 from mlbalance.core.progress import track
+from mlbalance.core.shell import shell_word
 from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.baselines import NONE
 from mlbalance.evaluation.methods import Method
@@ -106,7 +106,7 @@ class Experiment:
         alone = copy.copy(self.splitter).set_params(methods=() if method == NONE else (method,))
         command_line = " ".join(["split", *command_words(alone, with_defaults=True)])
         ending = "" if method == NONE else ROWS_ADDED if made.added else NONE_ADDED
-        return f"{command_line}, part {Path(subfolder, part)}{ending}"
+        return f"{command_line}, part {Path(subfolder, part).as_posix()}{ending}"
 
     def document(self) -> dict[str, Any]:
         return {
@@ -145,7 +145,7 @@ class Experiment:
             "Train on each training file, and save the scores of its test file under its name, "
             f"as in {self.entries[0].scores}. Then run:",
         )
-        yield printable(f"  mlbalance evaluate {shlex.quote(outdir)}")
+        yield printable(f"  mlbalance evaluate {shell_word(outdir)}")
 
     def _by_method(self) -> Iterator[tuple[str, Any, Any]]:
         for method in self.methods:

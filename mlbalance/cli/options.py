@@ -1,7 +1,6 @@
 """Options made from declared parameters, the sections of a command's help, and shared options."""
 
-import re
-import shlex
+import glob
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -10,7 +9,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from mlbalance.core import shell
 from mlbalance.core.parameters import Configurable, Parameter, Rule, one_of, whole
+from mlbalance.core.shell import posix_word, shell_word
 from mlbalance.formats.registry import FORMAT
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -28,6 +29,13 @@ class Option(click.Option):
 
 class Command(click.Command):
     """Its help shows the options in sections."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A shell on Windows expands no pattern. We do it for lists of files, and for no column."""
+        for name in (str(p.name) for p in self.params if p.nargs == -1 and shell.IS_WINDOWS):
+            found = (sorted(glob.glob(path)) or [path] for path in ctx.params[name])  # noqa: PTH207
+            ctx.params[name] = tuple(path for paths in found for path in paths)
+        return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         lines: dict[str, list[tuple[str, str]]] = {section: [] for section in SECTIONS}
@@ -103,8 +111,10 @@ def as_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
-    """The options that would configure it so."""
+def command_words(
+    configured: Configurable, with_defaults: bool, word: Callable[[str], str] = posix_word
+) -> list[str]:
+    """The options that would configure it so: by default for a file's first comment."""
     words = []
     for parameter in configured.parameters():
         value = configured.setting(parameter.name)
@@ -113,17 +123,15 @@ def command_words(configured: Configurable, with_defaults: bool) -> list[str]:
                 words.append(parameter.flag if value else _negated(parameter.flag))
         elif parameter.flag and value is not None and (with_defaults or value != parameter.default):
             for item in value if parameter.rule.repeatable else [value]:
-                words += [parameter.flag, shlex.quote(as_text(item))]
+                words += [parameter.flag, word(as_text(item))]
     return words
 
 
-def flag_words(options: Iterable[tuple[str, str]]) -> list[str]:
-    """Flags with their values, as typed in a shell. zsh would expand a word that starts with =."""
-    words = (
-        (flag, f"'{value}'" if re.fullmatch("=.", value) else value and shlex.quote(value))
-        for flag, value in options
-    )
-    return [f"{flag} {word}".strip() for flag, word in words]
+def flag_words(
+    options: Iterable[tuple[str, str]], word: Callable[[str], str] = shell_word
+) -> list[str]:
+    """Flags with their values: by default as typed in the user's shell."""
+    return [f"{flag} {word(value)}" if value else flag for flag, value in options]
 
 
 seed_option = ruled_option("--seed", "seed", whole(0), "Seed of the random draws.", 0, "Run")

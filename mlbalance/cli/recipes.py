@@ -1,7 +1,6 @@
 """The commands, or lines of Python, that carry out a verdict's advice."""
 
 import copy
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from mlbalance.cli.options import command_words
 from mlbalance.cli.run import Run
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import printable
+from mlbalance.core.shell import shell_word
 from mlbalance.evaluation.baselines import BLIND, NONE, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier
 from mlbalance.evaluation.findings import Verdict
@@ -82,7 +82,7 @@ class Recipes:
             name, path = NAMES[type(step)], Path("data" if source == STREAM else source)
             made = str(path.parent / f"{stem(path)}-{name}{output_suffix(self.file)}")
             paths = [source, *(target if target and number == len(method) else [made])]
-            words = [name, *command_words(step, with_defaults=False)]
+            words = [name, *command_words(step, with_defaults=False, word=shell_word)]
             commands.append(self._line(words, paths, is_our_output=number > 1))
             source = made
         return " && ".join(commands)
@@ -105,7 +105,7 @@ class Recipes:
     def _line(self, words: list[str], paths: list[str], is_our_output: bool = False) -> str:
         """What a file's record says need not be typed."""
         reading = [] if is_our_output else self.run.input_words(self.file)
-        return " ".join(["mlbalance", *words, *reading, *map(shlex.quote, paths)])
+        return " ".join(["mlbalance", *words, *reading, *map(shell_word, paths)])
 
 
 def recipe_lines(recipes: Sequence[Recipe]) -> Iterator[str]:

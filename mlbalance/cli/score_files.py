@@ -1,6 +1,5 @@
 """What `thresholds`, `score` and `predict` read: the truth, a model's scores, and thresholds."""
 
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,6 +11,7 @@ from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.core.files import STREAM, display_name, open_bytes
 from mlbalance.core.messages import DataError, Message, counted, printable
 from mlbalance.core.schema import Kind
+from mlbalance.core.shell import shell_word
 from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ENCODING, ReadOptions
 from mlbalance.formats.registry import FORMATS, suffix_of
@@ -100,7 +100,7 @@ def offering_fewer_labels(run: Run, truth: DataFile, path: str) -> Iterator[None
                 *run.input_words(truth),
                 _flags("--drop-label", error.lacking),
             ]
-            remedy = f"give as the truth the output of: {' '.join(words)} {shlex.quote(path)} "
+            remedy = f"give as the truth the output of: {' '.join(words)} {shell_word(path)} "
             remedy += f"fewer{output_suffix(truth)}"
         raise DataError(f"{error}. To score only the others, {remedy}") from None
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
+import rich.console
 from rich.console import Console, RenderableType
 
 from mlbalance.core.messages import printable, with_flags
@@ -24,10 +25,12 @@ UNLIMITED_WIDTH = 1 << 24
 
 def console_for(stream: TextIO) -> Console:
     terminal = stream.isatty()
+    # An old console of Windows would show the escape codes themselves.
+    is_plain = not terminal or os.environ.get("NO_COLOR") or rich.console.detect_legacy_windows()
     return Console(
         file=stream,
         force_terminal=terminal,
-        color_system="standard" if terminal and not os.environ.get("NO_COLOR") else None,
+        color_system=None if is_plain else "standard",
         width=None if terminal else UNLIMITED_WIDTH,
         markup=False,
         emoji=False,

@@ -1,10 +1,11 @@
 """Errors, warnings and facts, worded to read well both in a shell and in Python."""
 
 import re
-import shlex
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
+
+from mlbalance.core.shell import shell_word
 
 _KEYWORDS = {
     "-k": "k_neighbors",
@@ -16,6 +17,7 @@ _KEYWORDS = {
     "--no-group": "no_group=True",
     "--no-group-duplicates": "group_duplicates=False",
 }
+_AFTER_FLAG = re.compile(r"\{--[a-z-]+\} \{(\w+)\}")  # in a template
 # Not `str.isprintable`, which would take the spaces and joiners of many scripts too. These are the
 # control characters, line breaks, overrides of direction, surrogates, and what XML cannot hold.
 _CONTROLS = re.compile(
@@ -100,9 +102,15 @@ def missing_extra(user: str, package: str, extra: str) -> MLBalanceError:
     )
 
 
+class _Quoted(str):
+    whole: str
+
+
 def quoted(text: str, longest: int = 80) -> str:
     """A user's text, quoted and cut short enough for a one-line message."""
-    return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}...'"
+    shown = _Quoted(f"'{text}'" if len(text) <= longest else f"'{text[:longest]}...'")
+    shown.whole = text
+    return shown
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
@@ -120,16 +128,22 @@ def printable(text: str) -> str:
 
 
 def with_flags(text: str) -> str:
-    """The wording for the command line."""
+    """The wording for the command line. A flag with its value can be pasted into a shell."""
     if not isinstance(text, Message):
         return text
     values = {name: with_flags(value) for name, value in text.values.items()}
-    return text.template.format_map(_Fields(values, _Flag))
+    for name in _AFTER_FLAG.findall(text.template):
+        if isinstance(value := text.values[name], _Quoted):
+            values[f"typed_{name}"] = shell_word(value.whole, always_quoted=True)
+        else:
+            values[f"typed_{name}"] = value
+    template = _AFTER_FLAG.sub(lambda found: found[0].replace(" {", " {typed_"), text.template)
+    return template.format_map(_Fields(values, _Flag))
 
 
 class _Flag(str):
     def __format__(self, value: str) -> str:
-        return " ".join([self, shlex.quote(value)]) if value else str(self)
+        return " ".join([self, shell_word(value)]) if value else str(self)
 
 
 class _Keyword(str):

@@ -1,5 +1,6 @@
 """Where an output goes, and how a run's finished files are put in place: all of them, or none."""
 
+import errno
 import os
 import shutil
 import stat
@@ -9,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import IO
 
+from mlbalance.core import shell
 from mlbalance.core.files import STREAM, compressed
 from mlbalance.core.messages import MLBalanceError
 
@@ -53,6 +55,8 @@ class Output:
                 mode = path.stat().st_mode
             if mode is not None and not os.access(path, os.W_OK):
                 raise PermissionError(0, "it is write-protected")
+            if mode is not None and stat.S_ISREG(mode) and shell.IS_WINDOWS:
+                path.open("r+b").close()  # which fails if a spreadsheet has it open
             if mode is None or stat.S_ISREG(mode):
                 self.temporary = hidden_beside(self.target, ".tmp")
                 self.temporary.touch(exist_ok=False)
@@ -81,6 +85,12 @@ class Output:
         except BrokenPipeError:
             raise
         except OSError as error:
+            is_denied = error.errno == errno.EACCES and shell.IS_WINDOWS
+            if is_denied and self.target.is_file() and os.access(self.target, os.W_OK):
+                fault = "it seems to be open in another program, such as Excel or Weka"
+                raise MLBalanceError(
+                    f"cannot write {self.title}: {fault}; close it there"
+                ) from None
             remedy = "check that its folder exists, is writable and has room"
             raise MLBalanceError(f"cannot write {self.title}: {error.strerror}; {remedy}") from None
 

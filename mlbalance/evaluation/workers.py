@@ -6,12 +6,13 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from mlbalance.core.messages import MLBalanceError, missing_extra, quoted
+from mlbalance.core.messages import Message, MLBalanceError, missing_extra, quoted
 from mlbalance.evaluation.fold import Setup, run_fold
 from mlbalance.evaluation.inputs import Rows
 from mlbalance.evaluation.methods import Method
@@ -31,7 +32,14 @@ def on_this_machine(
 
     return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
     pool = Parallel(n_jobs, return_as=return_as, initializer=_end_with, initargs=(os.getpid(),))
-    yield from pool(delayed(run_fold)(sets[name], *job, setup) for name, *job in jobs)
+    try:
+        yield from pool(delayed(run_fold)(sets[name], *job, setup) for name, *job in jobs)
+    except BrokenExecutor as error:
+        template = (
+            "a worker process died, perhaps because memory ran out; {--jobs:1} takes less memory, "
+            "and shows any other cause"
+        )
+        raise MLBalanceError(Message("error", template)) from error
 
 
 def _end_with(parent: int) -> None:
@@ -39,6 +47,8 @@ def _end_with(parent: int) -> None:
 
     The worker's own parent may be a fork server, so it looks for the run's process too.
     """
+    if os.name != "posix":  # there, `os.kill` would end the process
+        return
     starter = os.getppid()
 
     def watch() -> None:
@@ -48,8 +58,7 @@ def _end_with(parent: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
-    if os.name == "posix":  # elsewhere that call would end the process
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -29,6 +29,7 @@ from mlbalance.core.messages import (
     printable,
 )
 from mlbalance.core.parameters import whole
+from mlbalance.core.shell import posix_word
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.text import TEXT_COLUMNS
@@ -119,7 +120,7 @@ def convert(
         options.append(("--labels-last", ""))
         if writer.format != "arff":
             warnings.append(option_unused("--labels-last", output.title))
-    content = writer.chunks(Rows(kept, " ".join(["convert", *flag_words(options)])))
+    content = writer.chunks(Rows(kept, " ".join(["convert", *flag_words(options, posix_word)])))
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
