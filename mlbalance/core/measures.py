@@ -1,5 +1,6 @@
 """How imbalanced a label matrix is. docs/metrics.md defines each measure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +56,7 @@ class Measures:
     irlbl: Floats
     minority: Bools
     label_scumble: Floats
+    label_names: Sequence[str] = ()
 
     __setstate__ = migrations.restore_measures
 
@@ -65,7 +67,8 @@ class Measures:
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each label, in their order."""
         columns = {"count": self.counts, "irlbl": self.irlbl, "minority": self.minority}
-        return frame(columns | {"scumble": self.label_scumble})
+        names = {"name": self.label_names} if self.label_names else {}
+        return frame(names | columns | {"scumble": self.label_scumble})
 
 
 def measure_labelsets(table: LabelMatrix, sizes: Ints) -> Measures:

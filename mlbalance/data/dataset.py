@@ -216,7 +216,8 @@ class Dataset:
 
     @cached_property
     def measures(self) -> Measures:
-        return measure_labelsets(self.labelsets.table, self.labelsets.sizes)
+        measures = measure_labelsets(self.labelsets.table, self.labelsets.sizes)
+        return replace(measures, label_names=self.label_names)
 
     def rows_with(self, label: int | np.integer[Any]) -> Ints:
         """The complete rows that have the label."""

@@ -1,5 +1,6 @@
 """Which columns the user named as labels, and what the values in them mean."""
 
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -17,6 +18,9 @@ MEANINGS = {"0": 0, "1": 1, "?": UNKNOWN}
 _USUAL = dict.fromkeys(MISSING, UNKNOWN) | {
     text: meaning for pair in LABEL_SPELLINGS for meaning, text in enumerate(pair)
 }
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_LIMIT = re.compile(r"([<>]=?)(.+)")
+_SAYS_NO = re.compile(r"(neg|negative|absent|none|n)$|(no|not|non)[-_ ]")
 
 
 class LabelsUnnamed(DataError):
@@ -85,4 +89,30 @@ def plain_value(text: str) -> str:
 def meaning_of(text: str, given: Mapping[str, int]) -> int | None:
     """1, 0 or UNKNOWN, by the user's word or else by custom. None if neither says."""
     value = plain_value(re.sub(r"^(\s*-?\d),0+\s*$", r"\1", text))  # 1,0 has a decimal comma
-    return given.get(value, _USUAL.get(value, given.get(ANY_OTHER)))
+    if value in given:
+        return given[value]
+    within = (meaning for limit, meaning in given.items() if _is_within(value, limit))
+    return next(within, _USUAL.get(value, given.get(ANY_OTHER)))
+
+
+def _is_within(value: str, limit: str) -> bool:
+    """Whether it is a number, and the limit is one such as >=0.5 that it meets."""
+    if not (found := _LIMIT.fullmatch(limit)):
+        return False
+    try:
+        return bool(_COMPARISONS[found[1]](float(value.replace(",", ".")), float(found[2])))
+    except ValueError:
+        return False
+
+
+def yes_comes_first(label: str, classes: Sequence[str]) -> bool:
+    """Whether the names of a label's two classes say that the id 0 is the one that has it."""
+
+    def says(name: str) -> int | None:
+        name = name.strip().lower()
+        if name in ("pos", "positive", "present", "y", label.strip().lower()):
+            return 1
+        return 0 if _SAYS_NO.match(name) else meaning_of(name, {})
+
+    first, second = map(says, classes) if len(classes) == 2 else (None, None)
+    return first != second and (first == 1 or second == 0)

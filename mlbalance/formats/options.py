@@ -114,7 +114,8 @@ class ReadOptions(Configurable):
     label_value: Sequence[str] = parameter(
         (),
         LABEL_VALUE,
-        "What another label value means: -1=0, '=0' for a blank, '*=1' for all others. Repeatable.",
+        "What another label value means: -1=0, '>=0.5=1', '=0' for a blank, or '*=1' for all "
+        "others. Repeatable.",
         section="Labels",
         needs="named columns",
     )

@@ -59,6 +59,8 @@ def read(path: str, options: ReadOptions) -> DataFile:
         table = table_of(records, numbers, dialect, origin, options)
     slips.refuse_shifted_header(with_declared_types(table, options))
     file = to_data_file(table, dialect, path, options)
+    if not options.record:
+        slips.refuse_row_as_header(table, file.records.labels.columns, file.data)
     if not title:
         return file
     return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
@@ -171,7 +173,8 @@ def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) ->
     names = list(map(str, range(width)))
 
     def parse(block: slice) -> list[Cells]:
-        text = encoded(records[block], end="") + b"\n"
+        # Arrow would take a first cell's U+FEFF for a byte order mark, but not after a blank line.
+        text = encoded(["\n", *records[block], "\n"], end="")
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text), column_names=names),

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import from_texts
 from mlbalance.columns.table import Column, Table, repeated_name
-from mlbalance.core.files import display_name, encoded, read_lines
+from mlbalance.core.files import display_name, encoded, read_text
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.text import likely_texts, texts_of
@@ -37,7 +37,10 @@ _LABEL = re.compile(f"(?<![^{_SPACE}]){PREFIX}([^{_SPACE}]+)[ \t]*")
 
 def read(path: str, options: ReadOptions) -> DataFile:
     origin = display_name(path)
-    lines = [line.rstrip("\r\n") for line in read_lines(path, options.encoding)]
+    text = read_text(path, options.encoding)
+    # For fastText only a line feed ends a row. A file with none has the line ends of old Macs.
+    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+    del text
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     lines = [line for line in lines if line.strip()]
     tags = list(map(_LABEL.findall, lines))
@@ -114,7 +117,7 @@ def _encode(file: DataFile, names: list[str], texts: list[str], rows: Rows) -> I
 
 
 def _text_of(line: str) -> str:
-    return _LABEL.sub("", line).strip(_SPACE)
+    return _LABEL.sub("", line).strip(_SPACE).replace("\r", " ")
 
 
 def _line(labels: list[str], text: str) -> str:

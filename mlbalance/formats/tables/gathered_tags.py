@@ -13,15 +13,16 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import JSON, decoded, distinct
 from mlbalance.columns.new_cells import Edit
-from mlbalance.columns.paths import parsed, values_at
+from mlbalance.columns.paths import counts, parsed, values_at
 from mlbalance.columns.table import Table
 from mlbalance.core.arrays import Bools, Ints
-from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.labels import Complement, LabelMatrix
 from mlbalance.core.messages import DataError, Message, quoted
 from mlbalance.core.schema import MISSING, class_count
 from mlbalance.formats.tables.label_columns import FoundLabels
 from mlbalance.formats.tables.tags import (
     AS_IT_IS,
+    as_list,
     cell_values,
     check_lengths,
     from_lists,
@@ -65,15 +66,16 @@ def gather_tags(
 ) -> FoundLabels:
     """Each source is a column and a path within it. With no separator, a cell is one tag."""
     lists: list[list[Any]] = []
-    rows = []
+    rows, is_unseen = [], np.full(len(table), True)
     for column, path in sources:
         values, of_row = (
             _at_path(table, column, path)
             if path
             else _in_cells(table, column, separator, len(sources) > 1)
         )
+        is_unseen &= np.array([tags is None for tags in values])[of_row]
         rows.append(len(lists) + of_row)
-        lists += values
+        lists += [tags or [] for tags in values]
     found = from_lists(0, AS_IT_IS, lists)
     labels = reduce(operator.or_, (found.known[of_source] for of_source in rows))
     first = ".".join(filter(None, [table.names[sources[0][0]], sources[0][1]]))
@@ -81,7 +83,7 @@ def gather_tags(
         raise no_tags(table, quoted(first))
     holders = tuple(table.names[column] for column, path in sources if path)
     layout = GatheredTags([Source(*source) for source in sources], separator, holders)
-    unknown = LabelMatrix.empty(labels.shape)
+    unknown = Complement(labels, is_unseen) if is_unseen.any() else LabelMatrix.empty(labels.shape)
     found = FoundLabels(layout, found.names, labels, unknown, class_count=class_count(found.names))
     check_lengths(table, found, quoted(first))
     return found
@@ -89,7 +91,7 @@ def gather_tags(
 
 def _in_cells(
     table: Table, column: int, separator: str | None, has_gaps: bool
-) -> tuple[list[list[Any]], Ints]:
+) -> tuple[Sequence[list[Any] | None], Ints]:
     """Beside other columns, a word such as NA fills the places that a row does not need."""
     cells = decoded(table[column])
     if pa.types.is_nested(cells.type) or cells.type == JSON:
@@ -109,7 +111,8 @@ def _in_cells(
     return list(map(tags, texts)), of_row
 
 
-def _at_path(table: Table, column: int, path: str) -> tuple[list[list[Any]], Ints]:
+def _at_path(table: Table, column: int, path: str) -> tuple[Sequence[list[Any] | None], Ints]:
+    """None stands for a task of Label Studio that nobody has annotated, or that all skipped."""
     cells, name = decoded(table[column]), table.names[column]
     if pa.types.is_nested(cells.type):
         values, of_row = cell_values(cells), np.arange(len(cells))
@@ -130,4 +133,7 @@ def _at_path(table: Table, column: int, path: str) -> tuple[list[list[Any]], Int
         )
         names = {"path": quoted(f"{name}.{path}".rstrip(".")), "likely": quoted(f"{name}.{likely}")}
         raise table.error(Message("no_such_column", template, **names))
-    return lists, of_row
+    if not path.startswith("result."):
+        return lists, of_row
+    is_seen = (any(isinstance(n, dict) and counts(n, path) for n in as_list(v)) for v in values)
+    return [tags if seen else None for tags, seen in zip(lists, is_seen, strict=True)], of_row

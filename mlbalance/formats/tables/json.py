@@ -41,6 +41,7 @@ from mlbalance.formats.tables import output
 from mlbalance.formats.tables.to_dataset import TableRecords, to_data_file
 
 MOST_ABSENT = 50_000_000  # cells, as each takes memory though the file leaves it out
+DEEPEST = 100  # lists and objects within each other
 LIST_KEY = "scores"  # in a file of scores a record may be a list, and counts as having this key
 
 _SPACE, _COLON = re.compile(r"\s*"), re.compile(r"\s*:\s*")
@@ -66,8 +67,8 @@ def read(path: str, options: ReadOptions) -> DataFile:
     records = track(records_in(text, origin, is_array, may_be_lists=False), "Reading", None)
     del text  # which is freed once its records have been read
     table, texts = table_of(records, origin)
-    has_path = any("." in spec for spec in options.tags or ())  # as for one task of Label Studio
-    if len(table) == 1 and not has_path and _is_wrapper(json.loads(texts[0].as_py())):
+    is_task = "data" in table.names and "annotations" in table.names  # of Label Studio
+    if len(table) == 1 and not is_task and _is_wrapper(json.loads(texts[0].as_py())):
         remedy = "save the records as one array, or one on each line (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object; {remedy}")
     return to_data_file(table, JsonStyle(texts, is_array), path, options)
@@ -100,6 +101,8 @@ def records_in(text: str, origin: str, is_array: bool, may_be_lists: bool) -> It
             raise data_error(origin, f"expected a record such as {example}", line)
         with explained(origin, line):
             values, end = decode(text, start)
+            if end - start > 2 * DEEPEST and _is_too_deep(text[start:end], values):
+                raise RecursionError
         if isinstance(values, list):
             yield Record(line, f'{{"{LIST_KEY}": {text[start:end]}}}', {LIST_KEY: values})
         else:
@@ -128,6 +131,17 @@ def explained(origin: str, line: int | None = None) -> Iterator[None]:
         raise data_error(origin, "values are nested too deeply; flatten them", line) from None
     except ValueError:
         raise data_error(origin, "a number has over 4,300 digits; put it in quotes", line) from None
+
+
+def _is_too_deep(text: str, value: Any) -> bool:
+    """Python's parser goes deeper than what must later walk through the value."""
+    if text.count("[") + text.count("{") <= DEEPEST:
+        return False
+    level = [value]
+    for _ in range(DEEPEST):
+        items = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for item in chain.from_iterable(items) if isinstance(item, list | dict)]
+    return bool(level)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Labels as a column each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +12,12 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import Cells, decoded, distinct, from_texts, is_number
 from mlbalance.columns.new_cells import Edit
-from mlbalance.columns.table import Table
+from mlbalance.columns.table import Column, Table
 from mlbalance.core.arrays import Bools, Ints
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message, quoted
 from mlbalance.core.schema import LABEL_SPELLINGS
-from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value
+from mlbalance.formats.label_choice import UNKNOWN, meaning_of, plain_value, yes_comes_first
 from mlbalance.formats.label_xml import LabelXml
 
 _PAIRS = [
@@ -86,7 +87,8 @@ def read_label_columns(
         given = {**given, "": 0}
     for column in columns:
         texts, of_row = distinct(table[column])
-        meanings = [meaning_of(text, given) for text in texts]
+        own = {**_by_class_names(table.columns[column]), **given}
+        meanings = [meaning_of(text, own) for text in texts]
         if None in meanings:
             wrong = meanings.index(None)
             message = not_a_label_value(table.names[column], texts[wrong])
@@ -95,13 +97,13 @@ def read_label_columns(
         positive.append(np.flatnonzero(values == 1))
         unknown.append(np.flatnonzero(values == UNKNOWN))
         counts = Counter(dict(zip(texts, np.bincount(of_row).tolist(), strict=True)))
-        notations.append(counts)
-        unknown_texts.update({t: n for t, n in counts.items() if meaning_of(t, given) == UNKNOWN})
+        notations.append((counts, own))
+        unknown_texts.update({t: n for t, n in counts.items() if meaning_of(t, own) == UNKNOWN})
     everywhere: Counter[str] = Counter()
-    for counts in notations:
+    for counts, _ in notations:
         everywhere.update(counts)
     return FoundLabels(
-        LabelColumns(columns, [zero_and_one(counts, everywhere, given) for counts in notations]),
+        LabelColumns(columns, [zero_and_one(counts, everywhere, own) for counts, own in notations]),
         [table.names[column] for column in columns],
         _by_column(positive, len(table)),
         _by_column(unknown, len(table)),
@@ -109,6 +111,14 @@ def read_label_columns(
         note="where a blank is 0" if blank_is_no else "",
         label_value=("=0",) if blank_is_no else (),
     )
+
+
+def _by_class_names(column: Column) -> dict[str, int]:
+    """Hugging Face stores a class's place among its names, and -1 where it is not known."""
+    if not column.class_names:
+        return {}
+    is_inverted = yes_comes_first(column.name, column.class_names)
+    return {"0": int(is_inverted), "1": int(not is_inverted), "-1": UNKNOWN}
 
 
 def _marks_only_yes(table: Table, columns: list[int], given: Mapping[str, int]) -> bool:
@@ -123,9 +133,12 @@ def _marks_only_yes(table: Table, columns: list[int], given: Mapping[str, int]) 
 
 def not_a_label_value(label: str, text: str) -> Message:
     template = (
-        "label {label} is {value}, not 0 or 1, true or false, yes or no, or blank; "
-        "say what that means with {--label-value} {zero}, {one} or {unknown}"
+        "label {label} is {value}, not 0 or 1, true or false, yes or no, or blank; say what that "
+        "means with {--label-value} {zero}, {--label-value} {one} or {--label-value} {unknown}"
     )
+    if re.fullmatch(r"\d+([.,]\d+)?", plain_value(text)):
+        template += "; or cut all numbers at a level, as in "
+        template += "{--label-value:>=0.5=1} {--label-value:<0.5=0}"
     zero, one, unknown = (quoted(f"{plain_value(text)}={meaning}") for meaning in "01?")
     values = {"label": quoted(label), "value": quoted(text.strip())}
     return Message("label_value", template, zero=zero, one=one, unknown=unknown, **values)
@@ -143,7 +156,9 @@ def zero_and_one(
 
     found = [commonest(column, 0), commonest(column, 1)]
     usual = [commonest(others, 0), commonest(others, 1)]
-    known = [pair for pair in (usual, *_PAIRS) if None not in pair]
+    pairs = [*_PAIRS, *(pair[::-1] for pair in _PAIRS)]
+    fitting = (pair for pair in pairs if [meaning_of(text, given) for text in pair] == [0, 1])
+    known = [pair for pair in (usual, *fitting, *_PAIRS) if None not in pair]
     no, yes = next((pair for pair in known if pair[0] == found[0] or pair[1] == found[1]), known[0])
     return str(no if found[0] is None else found[0]), str(yes if found[1] is None else found[1])
 

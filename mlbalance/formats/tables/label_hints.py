@@ -17,6 +17,7 @@ from mlbalance.core.messages import DataError, counted, listed
 from mlbalance.formats.label_choice import ANY_OTHER, LabelsUnnamed, meaning_of, plain_value
 from mlbalance.formats.tables.gathered_tags import gather_tags
 from mlbalance.formats.tables.merging import likely_keys
+from mlbalance.formats.tables.slips import header_is_row
 from mlbalance.formats.tables.tag_notation import SEPARATORS, label_studio
 from mlbalance.formats.tables.tags import ROWS_SEEN, TAG_KEY, likely_path, read_tags
 
@@ -46,16 +47,22 @@ def labels_unnamed(table: Table, is_merged: bool) -> DataError:
         found = f"none of {listed(table.names)} looks like 0/1 labels or like tags"
         if len(table.names) == 1 and table.header_line:
             found += " (if that is a title above the header, remove it)"
+        elif header_is_row(table):
+            found += " (if that line is a row, add --no-header)"
         return LabelsUnnamed.of(table.origin, found, [])
     best, names, options = hints[0], table.names, Options()
-    if best.names_are_data and table.header_line:
+    if (best.names_are_data and table.header_line) or header_is_row(table):
         names, options = [str(number + 1) for number in range(len(names))], [("--no-header", "")]
     if best.flag == "--tags":
         specs = [names[column] + best.path for column in best.columns]
     else:
         ends = ([names[run[0]], names[run[-1]]] for run in consecutive_runs(best.columns))
         specs = ["..".join(dict.fromkeys(first_and_last)) for first_and_last in ends]
-    options += [*((best.flag, spec) for spec in specs), *best.options]
+    name_of = dict(zip(table.names, names, strict=True))
+    more = (
+        (flag, name_of[value] if flag == "--merge-by" else value) for flag, value in best.options
+    )
+    options += [*((best.flag, spec) for spec in specs), *more]
     likely = "; or ".join(dict.fromkeys(_described(hint, names) for hint in hints))
     return LabelsUnnamed.of(table.origin, f"likely: {likely}", options)
 

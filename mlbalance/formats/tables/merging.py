@@ -1,5 +1,6 @@
 """--merge-by: a file with one line for each tag is read as one row for each id."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,19 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.cells import Cells, distinct, from_texts, json_text
+from mlbalance.columns.cells import Cells, distinct, from_texts, is_text, json_text, to_texts
 from mlbalance.columns.non_features import KEY_NAME
 from mlbalance.columns.table import Table, free_name
 from mlbalance.core.arrays import Bools, Ints, Texts, take_columns, to_dense
 from mlbalance.core.labels import LabelMatrix
-from mlbalance.core.messages import Message, listed, located, quoted
+from mlbalance.core.messages import Message, located, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.formats.tables.label_columns import FoundLabels
+from mlbalance.grouping.texts import FILE_NAME
 
 FEW_COLUMNS = 4
 DISTINCT = 0.6  # of the tags on the lines of one id
 FEWEST_THINGS = 20
+
+# Where in a sound, an image or a text an event lies. Such lines repeat a tag for one thing.
+_POSITION = re.compile(
+    r"(?i)(^|[^a-z])(start|end|begin|stop|onset|offset|bbox|box)($|[^a-z])|^[xy]_?(min|max)$"
+)
 
 
 class NewLines(NamedTuple):
@@ -117,8 +124,10 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
     if found.known.sizes.max() > 1 or len(found.layout.columns) != 1 or not table.is_loaded:
         return []
     keys, is_narrow = [], len(table.names) <= FEW_COLUMNS
+    has_positions = any(map(_POSITION.search, table.names))
     for column, name in enumerate(table.names):
-        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0)
+        names_files = column not in found.layout.columns and _names_files(table[column])
+        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0) or names_files
         is_declared = table.columns[column].declared is not None
         if may_be_key and not is_declared and column not in found.layout.columns:
             ids, row = _numbered(table[column])
@@ -127,9 +136,17 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
             tags = LabelMatrix.from_pairs(row[found.known.row], found.known.label, shape).sizes
             # A tag seldom comes twice for one thing. It does for a group of rows.
             repeats = lines > 1
-            if repeats.any() and tags[repeats].sum() > DISTINCT * lines[repeats].sum():
+            are_events = has_positions and (names_files or is_narrow) and (tags > 1).any()
+            if are_events or tags[repeats].sum() > DISTINCT * lines[repeats].sum():
                 keys += [(-tags[repeats].sum() / lines[repeats].sum(), name)]
     return [name for _, name in sorted(keys)]
+
+
+def _names_files(cells: Cells) -> bool:
+    first = (
+        [text for text in to_texts(cells[:FEWEST_THINGS]) if text] if is_text(cells.type) else []
+    )
+    return bool(first) and all(map(FILE_NAME.search, first))
 
 
 def one_line_for_each_tag(table: Table, keys: list[str]) -> Iterator[Message]:
@@ -139,24 +156,27 @@ def one_line_for_each_tag(table: Table, keys: list[str]) -> Iterator[Message]:
             "thing, add {--merge-by} {key}"
         )
         if len(keys) > 1:
-            template += ", or else {others}"
+            template += ", or else {--merge-by} {other}"
         template += "; if not, add {--column-type} {spec}"
         spec = quoted(f"{keys[0]}=passthrough")
         message = Message(
             "one_row_for_each_tag",
             template,
             key=quoted(keys[0]),
-            others=listed(keys[1:]),
+            other=quoted(keys[-1]),
             spec=spec,
         )
         yield located(table.origin, message)
 
 
 def are_lines_of_things(table: Table, key: str, data: Dataset) -> bool:
-    """Whether it is more than a guess: many ids, whose lines differ in no feature."""
+    """Whether it is more than a guess: many ids, whose lines differ only in a position."""
     ids, thing = _numbered(table[table.names.index(key)])
     is_number = data.kinds[data.columns_of(key)[0]] in (Kind.NUMERIC, Kind.INTEGER)
-    X = to_dense(take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH)))
+    is_compared = (data.kinds != Kind.PASSTHROUGH) & [
+        not _POSITION.search(name) for name in data.feature_names
+    ]
+    X = to_dense(take_columns(data.X, np.flatnonzero(is_compared)))
     of_first_line = X[np.unique(thing, return_index=True)[1][thing]]
     return (
         len(ids) >= FEWEST_THINGS

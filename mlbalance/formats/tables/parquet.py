@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -12,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mlbalance.columns.cells import plain_schema, plain_type, with_leaves
+from mlbalance.columns.cells import is_list, is_number, plain_schema, plain_type, with_leaves
 from mlbalance.columns.table import Table, repeated_name
 from mlbalance.core.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.core.messages import data_error, quoted
@@ -27,6 +29,7 @@ from mlbalance.formats.tables.parquet_features import FeaturesOnDisk
 from mlbalance.formats.tables.parquet_stream import (
     Parts,
     TableOnDisk,
+    chosen_rows,
     explained,
     load,
     opened,
@@ -40,6 +43,7 @@ RECORD = b"mlbalance"  # its key in the file's metadata
 LARGEST_LOADED = 1 << 25  # bytes in memory, where no feature is needed
 LARGEST_BATCH = 1 << 26
 SAMPLE_ROWS = 64
+LONG_LIST = 32  # numbers
 CODECS = {"SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4"}
 
 
@@ -87,11 +91,40 @@ def read_table(path: str, options: ReadOptions, has_record: bool = True) -> Parq
             table = Table(cells, columns, origin, extras=indexes)
         else:
             size = {"rows": rows, "stored_bytes": row_bytes}
+            sample = _with_other_lengths(head, parts, groups, row_bytes)
             table = TableOnDisk(
-                head, columns, origin, extras=indexes, parts=parts, schema=schema, **size
+                sample, columns, origin, extras=indexes, parts=parts, schema=schema, **size
             )
     codec = groups[0].column(0).compression
     return ParquetTable(table, ParquetStyle(schema, codec if codec in CODECS else "NONE"), options)
+
+
+def _with_other_lengths(
+    head: pa.Table, parts: Parts, groups: list[Any], row_bytes: int
+) -> pa.Table:
+    """The first rows, and those that show whether a list of numbers has one length in all rows."""
+    rows, size = sum(group.num_rows for group in groups), max(LARGEST_BATCH // row_bytes // 8, 1)
+    items = Counter[str]()
+    for chunk in (group.column(n) for group in groups for n in range(group.num_columns)):
+        items[chunk.path_in_schema.rsplit(".", 2)[0]] += chunk.num_values
+    telling = set[int]()
+    for name, cells in zip(head.column_names, head.columns, strict=True):
+        if not (is_list(cells.type) and is_number(cells.type.value_type)):
+            continue
+        lengths = set(pc.list_value_length(cells).drop_null().to_pylist())
+        if len(lengths) == 1 and items[name] == rows * max(lengths) >= rows * LONG_LIST:
+            continue  # an embedding, which is not worth reading for this
+        start = 0
+        for batch in plain_batches(parts, size, [name]) if len(lengths) < 2 else ():
+            found = np.asarray(pc.list_value_length(batch[name]).fill_null(-1))
+            for length in set(np.unique(found).tolist()) - lengths - {-1}:
+                telling.add(start + int(np.argmax(found == length)))
+                lengths.add(length)
+            if len(lengths) > 1:
+                break
+            start += len(batch)
+    more = chosen_rows(plain_batches(parts, size), np.array(sorted(telling))) if telling else ()
+    return pa.concat_tables([head, *more]).combine_chunks()
 
 
 def _parts(path: str) -> Parts:

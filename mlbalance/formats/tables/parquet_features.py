@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 
 from mlbalance.columns.cells import is_list, is_number, is_text
@@ -18,6 +17,7 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.formats.tables import output
 from mlbalance.formats.tables.parquet_stream import (
     TableOnDisk,
+    chosen_rows,
     explained,
     plain_batches,
     regrouped,
@@ -71,6 +71,7 @@ class FeaturesOnDisk:
         if column.declared is None and is_text(head.type):
             return self._text_column(column)
         is_plain_number = column.holds_numbers and not may_name_ids(column.name)
+        is_plain_number &= head.type not in (pa.int64(), pa.uint64())  # which may be too long
         is_category = pa.types.is_dictionary(head.type) or head.type == pa.bool_()
         if is_plain_number or not (is_number(head.type) or is_category or column.declared):
             return column
@@ -102,18 +103,7 @@ class FeaturesOnDisk:
                 yield from filter(len, plain_batches(self.table.parts, size, names))
             else:
                 batches = plain_batches(self.table.parts, min(size, int(rows[-1]) + 1), names)
-                yield from regrouped(_chosen(batches, rows), size)
-
-
-def _chosen(batches: Iterator[pa.Table], rising: Ints) -> Iterator[pa.Table]:
-    start = 0
-    for cells in batches:
-        low, high = np.searchsorted(rising, [start, start + len(cells)])
-        if low < high:
-            yield cells.take(rising[low:high] - start)
-        if high == len(rising):
-            return
-        start += len(cells)
+                yield from regrouped(chosen_rows(batches, rows), size)
 
 
 def _declared(kind: Kind) -> Kind:

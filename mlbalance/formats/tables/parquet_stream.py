@@ -49,6 +49,17 @@ def plain_batches(parts: Parts, rows: int, columns: list[str] | None = None) -> 
                     yield pa.table(batch if batch.schema == plain else batch.cast(plain))
 
 
+def chosen_rows(batches: Iterator[pa.Table], rising: Ints) -> Iterator[pa.Table]:
+    start = 0
+    for cells in batches:
+        low, high = np.searchsorted(rising, [start, start + len(cells)])
+        if low < high:
+            yield cells.take(rising[low:high] - start)
+        if high == len(rising):
+            return
+        start += len(cells)
+
+
 def load(parts: Parts, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
     return pa.concat_tables(plain_batches(parts, batch_rows, columns)).combine_chunks()
 

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mlbalance.columns.cells import matches
+from mlbalance.columns.cells import matches, to_texts
 from mlbalance.columns.non_features import ID_NAME, ROW_NUMBER_NAME
 from mlbalance.columns.table import Column, Table
 from mlbalance.core.arrays import take_columns, to_dense
 from mlbalance.core.messages import Message, data_error, located, quoted
-from mlbalance.core.schema import Kind
+from mlbalance.core.schema import NUMBER, Kind
 from mlbalance.data.dataset import Dataset
+from mlbalance.formats.tables.tags import ROWS_SEEN, TAG_KEY
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")
 _CLOSES_ONLY = re.compile(r"^[^()\[\]{}]+[)\]}]")
 _TWO_LISTS = re.compile(r"^[^\[]+\].*\[[^\]]+$")
+_DIGITS = re.compile(r"\d+")
 _TOTAL = r"^ *((grand )?totals?|sum):? *$"
 FIRST_COLUMNS = 4  # in which that word may stand
 FEWEST_SUMMED = 8  # cells other than 0: among fewer, one is often the sum of the rest
@@ -71,6 +73,29 @@ def refuse_shifted_header(table: Table) -> None:
         values = {"first": quoted(first), "spec": quoted(f"{last.name}=passthrough")}
         message = Message("header_shifted", template, **values)
         raise data_error(table.origin, message, table.header_line)
+
+
+def header_is_row(table: Table) -> bool:
+    """Whether each name looks like its column's cells, digits aside, as P_1 does above P_2."""
+    if not table.header_line or all(re.match(NUMBER, name) for name in table.names):
+        return False
+    return all(
+        _DIGITS.sub("0", name)
+        in {_DIGITS.sub("0", text or "").strip() for text in to_texts(table[position][:ROWS_SEEN])}
+        for position, name in enumerate(table.names)
+    )
+
+
+def refuse_row_as_header(table: Table, label_columns: list[int], data: Dataset) -> None:
+    """Or the column of tags is named by a tag of its own, which is no word for labels."""
+    names = [table.names[column] for column in label_columns] if data.schema.has_tags else []
+    is_tag = any(name in data.label_names and not TAG_KEY.match(name) for name in names)
+    if (table.header_line and is_tag and not names[0].isdecimal()) or header_is_row(table):
+        template = (
+            "this looks like a row and not a header; add {--no-header}, and name the columns by "
+            "their numbers from 1; or if it is a header, rename its columns"
+        )
+        raise data_error(table.origin, Message("no_header", template), table.header_line)
 
 
 def _is_example(data: Dataset, row: int) -> bool:

@@ -452,8 +452,8 @@ def _from_objects(
 def _scored(label: str, text: str) -> Message:
     template = (
         "label {label} has the score {score}, which can be read in two ways. If every score above "
-        "0 gives the label, add {--label-value} '*=1'; if every key is a label, even at 0, "
-        "add {--label-value} '0=1' too"
+        "0 gives the label, add {--label-value:*=1}; if every key is a label, even at 0, "
+        "add {--label-value:0=1} too"
     )
     return Message("label_value", template, label=quoted(label), score=text)
 

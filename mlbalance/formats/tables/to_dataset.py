@@ -162,8 +162,11 @@ def _tag_types(table: Table, layout: LabelLayout) -> dict[str, Kind]:
 
 
 def _similar_values(table: Table, labels: FoundLabels, columns: list[Column]) -> Iterator[Message]:
-    if labels.layout.columns and not isinstance(labels.layout, LabelColumns):
-        yield from slips.similar_values(table, table.names[labels.layout.columns[0]], labels.names)
+    layout = labels.layout
+    holders = [table.names[column] for column in layout.columns]
+    holders += layout.holders if isinstance(layout, GatheredTags) else ()
+    if holders and not isinstance(layout, LabelColumns):
+        yield from slips.similar_values(table, holders[0], labels.names)
     for column in columns:
         if column.declared is None:
             yield from slips.similar_values(table, column.name, column.categories)

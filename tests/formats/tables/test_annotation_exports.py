@@ -248,7 +248,7 @@ def test_a_comma_without_its_quotes_is_not_taken_for_more_tags():
 
 def test_scored_objects_get_both_readings():
     made("scored.csv")
-    cli("stats", "scored.csv", "--tags=genres").refused("line 2", "'*=1'", "'0=1'")
+    cli("stats", "scored.csv", "--tags=genres").refused("line 2", "'*=1'", "value 0=1")
     both = "--label-value=*=1", "--label-value=0=1"
     assert counts("scored.csv", "--tags=genres", *both)[1] == EXPECTED[1] | {"Drama": 40}
 
