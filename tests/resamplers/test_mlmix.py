@@ -39,7 +39,7 @@ def texts(rows, seed=0):
 
 def kernel_matrix(data):
     kernel = Kernel(data, np.arange(len(data)))
-    return kernel(kernel.rows)
+    return kernel.of_rows(slice(None))
 
 
 def from_distances(distances):
@@ -73,7 +73,7 @@ def test_left_out_labels_are_those_of_a_refit_without_the_row(make, landmarks, m
     Y = Y[:, :3]
     teacher = Teacher(mlbalance.Dataset(X, Y), np.random.default_rng(0))
     kernel = teacher.kernel
-    K, among, shares = kernel(kernel.rows), kernel(kernel.landmarks), Y.mean(axis=0)
+    K, among, shares = kernel.of_rows(slice(None)), kernel(kernel.landmarks), Y.mean(axis=0)
     assert K.shape == (40, landmarks)
     scores = []
     for row in range(40):

@@ -1,6 +1,7 @@
 """`mlbalance suspects`"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -73,6 +74,7 @@ def suspects(
         with offering_fewer_labels(run, file, dataset):
             paired = finder.paired(file.data, score_file.table)
         notes, warnings = account_of(file, [score_file], [paired])
+    file = replace(file, records=None)  # only a writer needs them, and the teacher needs the room
     found, of_search = finder.find(file.data, paired, reviewed)
     review = review_of(found)
     lines = review.lines

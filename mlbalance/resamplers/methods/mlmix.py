@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from threadpoolctl import threadpool_limits
 
-from mlbalance.core.arrays import NO_ROW, Floats, Ints, stored_rows
+from mlbalance.core.arrays import NO_ROW, Floats, Ints, Sparse, blocks, cells_per_row, stored_rows
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import Message
 from mlbalance.core.parameters import PERCENT_MORE, one_of, parameter
@@ -165,7 +165,9 @@ class Mixer(Interpolator):
         self.parents = source, np.where(partner == NO_ROW, source, partner)
         self.informative = None
         if is_mostly_zero(data):
-            seldom = (data.X != 0).sum(axis=0) < SPARSE_SHARE * len(data)
+            seldom = sum(
+                (data.X[rows] != 0).sum(axis=0) for rows in _row_blocks(data)
+            ) < SPARSE_SHARE * len(data)
             self.is_word = seldom & (data.kinds != Kind.PASSTHROUGH)
             self.informative = informative_cells(data)
 
@@ -182,28 +184,46 @@ class Mixer(Interpolator):
 
 def informative_cells(data: Dataset) -> LabelMatrix:
     """In each row, the non-zero features that correlate most with its rarest label."""
-    present = scipy.sparse.csr_array(data.X, copy=True)
+    labels, parts = data.labels, _row_blocks(data)
+    rarest = np.zeros(len(data), np.int64)
+    by_count = np.lexsort((labels.counts[labels.label], labels.row))
+    rarest[labels.sizes > 0] = labels.label[by_count[labels.starts[:-1][labels.sizes > 0]]]
+    together = scipy.sparse.csr_array((labels.width, data.X.shape[1]), dtype=np.int32)
+    shares = np.zeros(data.X.shape[1])
+    for rows in parts:
+        present = _present(data, rows)
+        together += labels[rows].transposed.tocsr(np.int32) @ present
+        shares += np.bincount(present.indices, minlength=len(shares))
+    together.sort_indices()
+    shares /= len(data)
+
+    def of_block(rows: slice) -> LabelMatrix:
+        present = _present(data, rows)
+        row, column = stored_rows(present), present.indices
+        labelled = labels.sizes[rows][row] > 0
+        row, column, label = row[labelled], column[labelled], rarest[rows][row[labelled]]
+        if not len(row):
+            return LabelMatrix.empty(present.shape)
+        share = shares[column]
+        excess = together[label, column] - labels.counts[label] * share
+        # The label's own spread is the same throughout a row, and is left out.
+        correlation = excess / np.sqrt(share * (1 - share) + 1e-12)
+        strongest = np.zeros(present.shape[0])
+        np.maximum.at(strongest, row, correlation)
+        is_informative = correlation > INFORMATIVE * strongest[row]
+        return LabelMatrix.from_pairs(row[is_informative], column[is_informative], present.shape)
+
+    return LabelMatrix.stack(list(map(of_block, parts)))
+
+
+def _row_blocks(data: Dataset) -> list[slice]:
+    return blocks(len(data), cells_per_row(data.X))
+
+
+def _present(data: Dataset, rows: slice) -> Sparse:
+    """A 1 for each compared feature that is not zero."""
+    present = scipy.sparse.csr_array(data.X[rows], copy=True)
     compared = data.kinds[present.indices] != Kind.PASSTHROUGH
     present.data = ((np.nan_to_num(present.data) != 0) & compared).astype(np.int32)
     present.eliminate_zeros()
-    row, column = stored_rows(present), present.indices
-
-    labels, rows = data.labels, len(data)
-    rarest = np.zeros(rows, np.int64)
-    by_count = np.lexsort((labels.counts[labels.label], labels.row))
-    rarest[labels.sizes > 0] = labels.label[by_count[labels.starts[:-1][labels.sizes > 0]]]
-    labelled = labels.sizes[row] > 0
-    row, column, label = row[labelled], column[labelled], rarest[row[labelled]]
-    if not len(row):
-        return LabelMatrix.empty(present.shape)
-
-    together = labels.transposed.tocsr(np.int32) @ present
-    together.sort_indices()
-    share = np.bincount(present.indices, minlength=present.shape[1])[column] / rows
-    excess = together[label, column] - labels.counts[label] * share
-    # The label's own spread is the same throughout a row, and is left out.
-    correlation = excess / np.sqrt(share * (1 - share) + 1e-12)
-    strongest = np.zeros(rows)
-    np.maximum.at(strongest, row, correlation)
-    is_informative = correlation > INFORMATIVE * strongest[row]
-    return LabelMatrix.from_pairs(row[is_informative], column[is_informative], present.shape)
+    return present

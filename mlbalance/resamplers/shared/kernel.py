@@ -11,6 +11,7 @@ from mlbalance.core.arrays import (
     Matrix,
     map_cells,
     stack_rows,
+    stored_values,
     take_columns,
     to_dense,
 )
@@ -26,7 +27,8 @@ ROUNDING = 1e-5  # more than the error in a row's distance from its duplicate
 def is_mostly_zero(data: Dataset) -> bool:
     """Whether the features are like counts of words, however they are stored."""
     compared = take_columns(data.X, np.flatnonzero(data.kinds != Kind.PASSTHROUGH))
-    return bool((compared != 0).sum() < SPARSE_SHARE * len(data) * compared.shape[1])
+    nonzero = np.count_nonzero(stored_values(compared))
+    return bool(nonzero < SPARSE_SHARE * len(data) * compared.shape[1])
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ class Kernel:
         self.points = self.metric.points(X[landmarks])
         if not self.sparse:
             self.ordered = np.sort(take_columns(self.points, self.flat).T)
-        self.rows = self.coordinates(X)
-        self.landmarks = self.rows[landmarks]
+        self._X = X
+        self.landmarks = self.coordinates(X[landmarks])
         self._by_feature = [
             part.T if isinstance(part, np.ndarray) else part.T.tocsr()
             for part in self.landmarks.parts
@@ -69,6 +71,10 @@ class Kernel:
         values = self._distances(rows)
         values *= -self.decay
         return np.exp(values, out=values)
+
+    def of_rows(self, rows: slice) -> Floats:
+        """The data set's own. The coordinates of all rows would take as much memory as X."""
+        return self(self.coordinates(self._X[rows]))
 
     def coordinates(self, X: Matrix) -> Coordinates:
         points = self.metric.points(self._stored(X))
@@ -88,7 +94,8 @@ class Kernel:
         """Storage follows content, so that dense and sparse input agree to the last bit."""
         if not self.sparse:
             return np.ascontiguousarray(to_dense(X))
-        return scipy.sparse.csr_array(X).sorted_indices()
+        X = scipy.sparse.csr_array(X)
+        return X if X.has_sorted_indices else X.sorted_indices()
 
     def _ranks(self, values: Floats) -> Floats:
         """From -1 to 1, among the landmarks' values. A column's 0 and 1 thus lie 1 apart."""

@@ -112,7 +112,7 @@ class Teacher:
     def _kernel_of(self, part: slice) -> Floats:
         """Each block of rows is needed three times, and on a small set is worth keeping."""
         if (kernel := self._kept.get(part.start)) is None:
-            kernel = self.kernel(self.kernel.rows[part])
+            kernel = self.kernel.of_rows(part)
             if len(self.labels) <= MOST_ROWS_KEPT:
                 self._kept[part.start] = kernel
         return kernel
