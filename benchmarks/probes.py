@@ -114,7 +114,49 @@ def write_texts(path, rows):
     )
 
 
-def write_coco(path, images=120_000, boxes=860_000):
+def write_numbers(path, rows=300_000):
+    """Twenty features, and ten labels that follow the first ten."""
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 20))
+    labels = pd.DataFrame(X[:, :10] + rng.normal(size=(rows, 10)) > 2).astype(int)
+    table = pd.DataFrame(X.round(4)).add_prefix("x").join(labels.add_prefix("label"))
+    table.to_csv(path, index=False)
+
+
+def write_short_texts(path, rows=400_000):
+    import json
+
+    with Path(path).open("w") as file:
+        for row in range(rows):
+            text = (
+                f"some made-up words of about the length of a short comment, with the number {row}"
+            )
+            tags = [f"topic{row % 7}", f"rare{row**2 % 43}"]
+            print(json.dumps({"id": row, "text": text, "tags": tags}), file=file)
+
+
+def write_many_columns(path, kind, shape=(500, 20_000)):
+    """As gene expression and word counts have."""
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    X = rng.poisson(0.1, shape) if kind == "counts" else rng.lognormal(size=shape).round(3)
+    labels = pd.DataFrame(rng.random((len(X), 5)) < 0.2).astype(int).add_prefix("label")
+    pd.DataFrame(X).add_prefix("x").join(labels).to_csv(path, index=False)
+
+
+def arrow_read(path):
+    import pyarrow.csv
+
+    pyarrow.csv.read_csv(path)
+
+
+def write_coco(path, images=40_000, boxes=300_000):
+    """Each box has an outline of 24 points, as in COCO's own files."""
     import json
     import random
 
@@ -129,6 +171,7 @@ def write_coco(path, images=120_000, boxes=860_000):
             {"id": id, "image_id": draw.randrange(images), "category_id": category, "iscrowd": 0}
             | {
                 "bbox": [round(400 * draw.random(), 2) for _ in range(4)],
+                "segmentation": [[round(400 * draw.random(), 2) for _ in range(48)]],
                 "area": 1000 * draw.random(),
             }
             for id, category in enumerate(draw.choices(range(80), shares, k=boxes))

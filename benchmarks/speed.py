@@ -157,7 +157,7 @@ def memory():
             "mlsol",
             "remedial",
         ],
-        "wide": ["stats", "smote --percentage 100", "mlenn", "mlsol"],
+        "wide": ["stats", "smote --percentage 100", "mlmix", "suspects", "mlenn", "mlsol"],
         "extreme": ["stats", "stats --json", *EVERY_RESAMPLER],
     }.items():
         for command in commands:
@@ -202,10 +202,49 @@ def tables():
         runs = side_by_side(*([*command, path, *target] for path in (dense, tenfold)))
         hold(f"growth of {name} on CSV", runs[1].seconds / runs[0].seconds, 12)
         for path, rows, each in zip((dense, tenfold), ("43,907", "439,070"), runs, strict=True):
-            allowed = 250 + 6 * path.stat().st_size / 1e6
+            allowed = 250 + 4 * path.stat().st_size / 1e6
             hold(f"memory of {name} on CSV", each.megabytes, allowed)
             row(name, rows, f"{each.seconds:.2f}", f"{each.megabytes:.0f}", f"{allowed:.0f}")
     out.unlink()
+
+
+def table_memory():
+    """Each kind of command on a CSV file of numbers, and on JSON Lines of short texts."""
+    header("Run", "Seconds", "Peak MB", "Allowed MB")
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        numbers, texts = Path(folder, "numbers.csv"), Path(folder, "texts.jsonl")
+        run(probe("write_numbers", numbers))
+        run(probe("write_short_texts", texts))
+        for path in numbers, texts:
+            out, parts = Path(folder, f"out{path.suffix}"), Path(folder, path.stem)
+            commands = {
+                "stats": [],
+                "audit": [],
+                "mlros": [out],
+                "convert": [Path(folder, "o.parquet")],
+            }
+            commands |= {"split": [parts], f"split --extend={parts}": [parts]}
+            commands |= {"suspects": [], "smote --percentage 100": [out]} if path == numbers else {}
+            options = ["--label-count=-10"] if path == numbers else []
+            for command, outputs in commands.items():
+                seconds, peak, _ = run(["mlbalance", *command.split(), *options, path, *outputs])
+                allowed, name = 250 + 4 * path.stat().st_size / 1e6, command.partition("=")[0]
+                hold(f"memory of `{name}`, {path.name}", peak, allowed)
+                row(f"`{name}`, {path.name}", f"{seconds:.1f}", f"{peak:.0f}", f"{allowed:.0f}")
+
+
+def many_columns():
+    header("500 rows of 20,000", "`stats`", "Arrow's `read_csv`", "Peak MB", "Allowed MB")
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        for kind in "measurements", "counts":
+            run(probe("write_many_columns", path := Path(folder, "wide.csv"), kind))
+            commands = ["mlbalance", "stats", "--label-count=-5", path], probe("arrow_read", path)
+            mine, theirs = side_by_side(*commands)
+            hold(f"time of `stats` on 20,000 {kind}", mine.seconds / theirs.seconds, 2)
+            allowed = 250 + 4 * path.stat().st_size / 1e6
+            hold(f"memory of `stats` on 20,000 {kind}", mine.megabytes, allowed)
+            seconds = (f"{each.seconds:.1f}" for each in (mine, theirs))
+            row(kind, *seconds, f"{mine.megabytes:.0f}", f"{allowed:.0f}")
 
 
 def parquet():
@@ -294,7 +333,7 @@ def coco():
         )
         mine, theirs = found = side_by_side(*commands)
         hold("time of `split` on COCO", mine.seconds / theirs.seconds, 2)
-        hold("memory of `split` on COCO", mine.megabytes, 250 + 6 * path.stat().st_size / 1e6)
+        hold("memory of `split` on COCO", mine.megabytes, 250 + 4 * path.stat().st_size / 1e6)
         header(f"On {path.stat().st_size / 1e6:.0f} MB", "Seconds", "Peak MB")
         for name, each in zip(["`split`", "`json.loads` and `json.dumps`"], found, strict=True):
             row(name, f"{each.seconds:.1f}", f"{each.megabytes:.0f}")
@@ -328,7 +367,7 @@ def split():
 if __name__ == "__main__":
     compileall.compile_dir("mlbalance", quiet=1)  # as installing it would
     FOLDER.mkdir(parents=True, exist_ok=True)
-    sections = speed, memory, growth, tables, parquet, split, experiment
+    sections = speed, memory, growth, tables, table_memory, many_columns, parquet, split, experiment
     for section in (*sections, thresholds, score_files, text, audit, coco):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

@@ -12,7 +12,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Texts
+from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats, Ints, Texts, blocks
 
 Cells: TypeAlias = pa.Array
 TEXT = pa.large_string()
@@ -203,8 +203,11 @@ def all_bytes(texts: Cells) -> bytes:
 
 
 def holds_any(texts: Cells, characters: str) -> bool:
-    content = all_bytes(texts)
-    return any(character.encode() in content for character in characters)
+    parts = (
+        all_bytes(texts[rows])
+        for rows in blocks(len(texts), texts.nbytes // (len(texts) + 1), 1 << 22)
+    )
+    return any(character.encode() in content for content in parts for character in characters)
 
 
 def matches(texts: Cells, pattern: str) -> Bools:

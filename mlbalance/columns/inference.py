@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -33,17 +34,19 @@ from mlbalance.columns.non_features import (
     ID_NAME,
     LONGEST_CATEGORY,
     are_whole,
+    may_name_ids,
     most_categories,
     numbers_are_ids,
     texts_are_named_ids,
 )
-from mlbalance.columns.table import Column, Features, LazyTexts, Table
+from mlbalance.columns.table import ArrowTexts, Column, Features, Table, one_array
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats, Matrix, blocks
 from mlbalance.core.messages import Message, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.core.schema import MOSTLY, NUMBER, Kind, Schema
 
 THREADS = 3
+CELLS_AT_ONCE = 1 << 16
 MINUS_SIGN = "\N{MINUS SIGN}"
 VERSION_NAME = re.compile(r"(?i)(^|[^a-z])(version|ver|release)$")  # whose 1.10 follows 1.9
 _CHROMOSOME_NAME = re.compile(r"(?i)(^|[^a-z])(chr|chrom|chromosome)$")
@@ -87,17 +90,33 @@ def describe(
         except NotANumber as fault:
             raise table.error(*fault.args) from None
 
-    described, numbers, texts, width = [], {}, {}, 0
-    for (column, values), cells in in_threads(infer, columns, THREADS if table.is_loaded else 1):
-        if cells is not None and values is not None:
+    def infer_together(group: slice) -> list[tuple[Inferred, Cells | None]]:
+        plain = _plain_numbers(table, columns[group])
+        return [
+            (plain[c.position], None) if c.position in plain else infer(c) for c in columns[group]
+        ]
+
+    groups = blocks(len(columns), len(table), CELLS_AT_ONCE)
+    found = chain.from_iterable(
+        in_threads(infer_together, groups, THREADS if table.is_loaded else 1)
+    )
+    # Single numbers go to their place at once, so that they are not held twice.
+    singles = np.zeros((len(table) if table.is_loaded else 0, len(columns)))
+    described, numbers, texts, width = list[Column](), {}, {}, 0
+    for (column, values), cells in found:
+        if values is not None and table.is_loaded and not column.length:
+            singles[:, len(described)] = values[:, 0]
+        elif values is not None and (table.is_loaded or cells is not None):
             numbers[width] = values
         elif cells is not None:
             texts[width] = cells
         described.append(replace(column, first_feature=width))
         width = described[-1].features.stop
-    X = (_dense if table.is_loaded else _sparse)(numbers, (len(table), width))
-    lazy_texts = LazyTexts(texts, lambda feature: np.array(to_texts(texts[feature]), object))
-    return Features(X, _schema(table, described), lazy_texts, replace(table, columns=described))
+    shape = len(table), width
+    X = _dense(singles, numbers, described) if table.is_loaded else _sparse(numbers, shape)
+    return Features(
+        X, _schema(table, described), ArrowTexts(texts), replace(table, columns=described)
+    )
 
 
 def _schema(table: Table, columns: list[Column]) -> Schema:
@@ -115,12 +134,37 @@ def _schema(table: Table, columns: list[Column]) -> Schema:
     )
 
 
-def _dense(numbers: dict[int, Floats], shape: tuple[int, int]) -> Matrix:
-    X = np.zeros(shape)
-    for rows in blocks(len(X), 1, 2048):  # so that the rows being filled stay in the cache
-        for first_feature, values in numbers.items():
-            X[rows, first_feature : first_feature + values.shape[1]] = values[rows]
+def _dense(singles: Floats, embeddings: dict[int, Floats], columns: list[Column]) -> Matrix:
+    if not embeddings:
+        return singles
+    X = np.zeros((len(singles), columns[-1].features.stop))
+    X[:, [column.first_feature for column in columns]] = singles
+    for first_feature, values in embeddings.items():
+        X[:, first_feature : first_feature + values.shape[1]] = values
     return X
+
+
+def _plain_numbers(table: Table, columns: Sequence[Column]) -> dict[int, Inferred]:
+    """By position, what `infer_type` would give those that leave no doubt, many times faster."""
+    columns = [
+        column
+        for column in columns
+        if column.untyped
+        and not (column.declared is not None or column.decimal_comma)
+        and not (may_name_ids(column.name) or VERSION_NAME.search(column.name))
+    ]
+    if len(columns) < 2:
+        return {}
+    cells = [one_array(table.cells[column.position]) for column in columns]
+    if not (found := number_text.plain_columns(pa.concat_arrays(cells).cast(TEXT), len(columns))):
+        return {}
+    return {
+        column.position: Inferred(
+            replace(column, kind=Kind.INTEGER if is_integer else Kind.NUMERIC), values[:, None]
+        )
+        for column, values, is_plain, is_integer in zip(columns, *found, strict=True)
+        if is_plain
+    }
 
 
 def _sparse(numbers: dict[int, Floats], shape: tuple[int, int]) -> Matrix:

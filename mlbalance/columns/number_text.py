@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbalance.columns.cells import TEXT, Cells, holds_any, matches, to_numbers, to_texts
-from mlbalance.columns.non_features import are_whole
-from mlbalance.core.arrays import EXACT_INTEGERS, Floats
+from mlbalance.columns.cells import TEXT, Cells, all_bytes, holds_any, matches, to_numbers, to_texts
+from mlbalance.columns.non_features import are_whole, whole_cells
+from mlbalance.core.arrays import EXACT_INTEGERS, Bools, Floats
 from mlbalance.core.schema import MISSING, NUMBER
 
 JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$"
@@ -43,6 +43,36 @@ def tidied(texts: Cells, decimal_comma: bool = False) -> Cells:
         texts = pc.replace_substring(texts, ",", ".")
     missing = matches(texts, f"^({'|'.join(map(re.escape, MISSING))})$")
     return pc.if_else(missing, pa.scalar(None, TEXT), texts) if missing.any() else texts
+
+
+def plain_columns(texts: Cells, count: int) -> tuple[Floats, Bools, Bools] | None:
+    """Of so many columns, one after another: their numbers, and which are plain and integers.
+
+    A plain one has nothing that `are_codes` or `merged_pair` would look at, and no number beyond a
+    float. None if some cell is no number.
+    """
+    if (values := parse_numbers(texts)) is None:
+        values = parse_numbers(texts := tidied(texts))
+    if values is None:
+        return None
+    texts, values = texts.fill_null("0"), values.reshape(count, -1)
+    lengths = np.asarray(pc.binary_length(texts)).reshape(count, -1)
+    ends = np.cumsum(lengths).reshape(count, -1)
+    characters, starts = np.frombuffer(all_bytes(texts) + b"  ", np.uint8), ends - lengths
+    first = starts + (characters[starts] == ord("-"))
+    has_zero_first = (characters[first] == ord("0")) & (first + 1 < ends)
+    is_code = has_zero_first & (characters[first + 1] != ord(".")) | (
+        characters[starts] == ord("+")
+    )
+    has_exponent = np.add.reduceat(characters | 32 == ord("e"), starts[:, 0]) > 0
+    point = np.asarray(pc.find_substring(texts, ".")).reshape(count, -1)
+    decimals = np.where(point < 0, -1, lengths - point - 1)
+    has_spare_zero = ((characters[ends - 1] == ord("0")) & (decimals > 1)).any(axis=1)
+    decimals_vary = ((point >= 0) & (decimals != decimals.max(axis=1)[:, None])).any(axis=1)
+    is_whole = whole_cells(values).all(axis=1)
+    is_doubtful = is_code.any(axis=1) | (has_spare_zero & decimals_vary) | (is_whole & has_exponent)
+    is_doubtful |= (np.abs(values) >= EXACT_INTEGERS).any(axis=1) | np.isnan(values).all(axis=1)
+    return values, ~is_doubtful, np.asarray(is_whole & (point < 0).all(axis=1))
 
 
 def parse_lists(texts: Cells) -> Cells | None:

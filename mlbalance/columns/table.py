@@ -81,10 +81,24 @@ class Table:
 
     def sample(self, position: int) -> "pa.Array":
         """As much of a column as is in memory."""
-        return one_array(self.cells[position])
+        cells = one_array(self.cells[position])
+        return cells.cast("large_string") if self._is_compact else cells
+
+    def cells_of(self, rows: Ints) -> "pa.Table":
+        import pyarrow as pa
+
+        cells = take_rows(self.cells, rows)
+        if not self._is_compact:
+            return cells
+        return cells.cast(pa.schema([(name, pa.large_string()) for name in cells.column_names]))
 
     def in_blocks(self, rows: Ints, size: int) -> Iterator["pa.Table"]:
-        return (take_rows(self.cells, rows[block]) for block in blocks(len(rows), 1, size))
+        return (self.cells_of(rows[block]) for block in blocks(len(rows), 1, size))
+
+    @cached_property
+    def _is_compact(self) -> bool:
+        """A wide CSV file is held in small strings. Its cells are handed out as large ones."""
+        return bool(self.columns) and self.columns[0].untyped and self.cells[0].type == "string"
 
     @cached_property
     def row_bytes(self) -> int:
@@ -97,7 +111,7 @@ class Table:
     def declaring(self, kinds: Mapping[int, Kind]) -> Self:
         """The columns at these positions get these types, whatever their cells suggest."""
         columns = [
-            replace(column, declared=kinds.get(column.position, column.declared))
+            replace(column, declared=kinds[column.position]) if column.position in kinds else column
             for column in self.columns
         ]
         return replace(self, columns=columns)
@@ -150,6 +164,23 @@ class LazyTexts(Mapping[int, Texts]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)  # another process needs the texts, and not the whole file
+
+
+class ArrowTexts(LazyTexts):
+    """Only the rows that are asked for become Python's strings, which take far more room."""
+
+    def __init__(self, cells: Mapping[int, "pa.Array"], rows: Ints | None = None) -> None:
+        from mlbalance.columns.cells import to_texts
+
+        def decode(feature: int) -> Texts:
+            chosen = cells[feature] if rows is None else cells[feature].take(rows)
+            return np.array(to_texts(chosen), object)
+
+        super().__init__(cells, decode)
+        self._cells, self._rows = cells, rows
+
+    def take(self, rows: Ints) -> "ArrowTexts":
+        return ArrowTexts(self._cells, rows if self._rows is None else self._rows[rows])
 
 
 def take_rows(cells: "pa.Table", rows: Ints) -> "pa.Table":

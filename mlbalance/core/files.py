@@ -14,7 +14,8 @@ from typing import IO, Any
 from mlbalance.core.messages import DataError, Message, data_error
 
 STREAM = "-"
-LONGEST_LINE = 1 << 24
+LONGEST_LINE = 1 << 24  # characters, in ARFF
+LONGEST_TABLE_LINE, LONGEST_JSON_LINE = 1 << 28, 1 << 29  # bytes, in a compressed file
 CHARACTERS_AT_ONCE = 1 << 23  # parsing takes a third longer after small reads
 
 COMPRESSORS: dict[str, Callable[[IO[bytes], Any], Any]] = {
@@ -73,13 +74,20 @@ def open_lines(path: str, encoding: str | None) -> Iterator[Iterator[tuple[int, 
 
 
 def read_text(path: str, encoding: str | None) -> str:
-    return "".join(read_lines(path, encoding))
+    """For JSON, which may be all on one line."""
+    with _decoded(path, encoding, LONGEST_JSON_LINE) as text:
+        return text.read()
 
 
-def read_lines(path: str, encoding: str | None) -> list[str]:
+def read_lines(path: str, encoding: str | None, longest: int = LONGEST_TABLE_LINE) -> list[str]:
     """Each with its end as typed."""
-    with open_bytes(path) as file:
-        content = file.read()
+    with _decoded(path, encoding, longest) as text:
+        return text.readlines()
+
+
+@contextmanager
+def _decoded(path: str, encoding: str | None, longest: int) -> Iterator[IO[str]]:
+    content = _content(path, longest)
     template = (
         "is not {name} text; give its {--encoding}, such as cp1252 or utf-16, "
         "or if it is a workbook or an archive, save it as CSV or unpack it"
@@ -87,17 +95,32 @@ def read_lines(path: str, encoding: str | None) -> list[str]:
     message = Message("wrong_encoding", template, name=encoding or "UTF-8")
     text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig", newline="")
     try:
-        lines = text.readlines()
+        if "\0" in text.readline(64):  # as in UTF-16 with no byte order mark, which is valid UTF-8
+            raise data_error(display_name(path), message, 1)
+        text.seek(0)
+        yield text
     except UnicodeError as error:
         # The error knows its place within the last block that was read.
         unread = len(getattr(error, "object", b"")) - getattr(error, "start", 0)
         line = content.count(b"\n", 0, text.buffer.tell() - unread) + 1
         raise data_error(display_name(path), message, line) from None
-    if (
-        lines and "\0" in lines[0][:64]
-    ):  # as in UTF-16 with no byte order mark, which is valid UTF-8
-        raise data_error(display_name(path), message, 1)
-    return lines
+
+
+def _content(path: str, longest: int) -> bytes:
+    """A small compressed file may hold a line that would take all memory."""
+    with open_bytes(path) as file:
+        if Path(path).suffix.lower() not in COMPRESSORS:
+            return file.read()
+        content, line_start = io.BytesIO(), 0
+        while chunk := file.read(min(CHARACTERS_AT_ONCE, longest)):
+            if (end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
+                line_start = content.tell() + end + 1
+            content.write(chunk)
+            if content.tell() - line_start > longest:
+                fault = f"the line is longer than the limit of {longest:,} bytes"
+                remedy = "check the file's format, or decompress it first"
+                raise data_error(path, f"{fault}; {remedy}", content.getvalue().count(b"\n") + 1)
+        return content.getvalue()
 
 
 def encoded(lines: Sequence[str], end: str = "\n") -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbalance import containers, migrations
-from mlbalance.columns.table import Table
+from mlbalance.columns.table import ArrowTexts, Table
 from mlbalance.containers import oversampled
 from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, Texts, column_at
 from mlbalance.core.labels import LabelMatrix, Labelsets
@@ -19,6 +19,7 @@ from mlbalance.core.measures import Measures, measure_labelsets
 from mlbalance.core.messages import DataError, Message, ParameterError, listed, quoted, row_error
 from mlbalance.core.schema import NO_PARENT, Kind, Schema, renumbered_parents
 
+TEXTS_AT_ONCE = 1 << 15  # rows
 _OF_THE_FILE = ("source", "file", "part_of")
 _FOR_USERS = {"X", "Y", "feature_names", "label_names", "categorical_features", "to_frame"}
 
@@ -314,7 +315,9 @@ class Dataset:
             X=self.X[rows],
             labels=self.labels[rows],
             unknown=self.unknown[rows],
-            texts={column: values[rows] for column, values in self.texts.items()},
+            texts=self.texts.take(np.arange(len(self))[rows])
+            if isinstance(self.texts, ArrowTexts)
+            else {column: values[rows] for column, values in self.texts.items()},
             lines=None if self.lines is None else self.lines[rows],
             weights=None if self.weights is None else self.weights[rows],
             index={name: values[rows] for name, values in self.index.items()},
@@ -326,7 +329,15 @@ class Dataset:
         """All rows, or these rising ones, with at least these features even if they are on disk."""
         if self.on_disk:
             return self.on_disk.batches(names, rows)
+        if rows is None and len(self) > TEXTS_AT_ONCE and self._has_arrow_texts(names):
+            return map(
+                self.take, np.array_split(np.arange(len(self)), len(self) // TEXTS_AT_ONCE + 1)
+            )
         return [self if rows is None else self.take(rows)]
+
+    def _has_arrow_texts(self, names: Collection[str] | None) -> bool:
+        held = (self.feature_names[feature] for feature in self.texts)
+        return isinstance(self.texts, ArrowTexts) and any(names is None or n in names for n in held)
 
     def with_whole_file_types(self) -> "Dataset":
         """Features on disk have the types that their first rows suggest, until this is asked."""
@@ -379,7 +390,7 @@ def some_columns(
 
 def whole_column(data: Dataset, column: str | int) -> NDArray[Any]:
     feature = data.column_of(column)
-    if not data.on_disk:
+    if not (data.on_disk or (isinstance(data.texts, ArrowTexts) and feature in data.texts)):
         return values_of(data, feature)
     name = data.feature_names[feature]
     return some_columns(data, [name])[name]

@@ -31,7 +31,7 @@ from mlbalance.core.schema import NUMBER, Kind
 from mlbalance.core.scores import Scores, ScoreTable
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables.json import LIST_KEY
+from mlbalance.formats.tables.json_records import LIST_KEY
 
 SAMPLE = 64
 

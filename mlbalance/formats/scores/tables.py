@@ -18,8 +18,8 @@ from mlbalance.data.dataset import values_of
 from mlbalance.formats.label_choice import columns_named
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.scores import printed
-from mlbalance.formats.tables import delimited, json, slips
-from mlbalance.formats.tables.dialect import LINES_SEEN, long_fields
+from mlbalance.formats.tables import delimited, json_records, slips
+from mlbalance.formats.tables.dialect import LINES_SEEN, USUAL, long_fields
 from mlbalance.formats.tables.label_lookup import with_declared_types
 
 # A list on each of several lines, or one list of numbers or of scored labels.
@@ -35,7 +35,7 @@ def read(path: str, options: ReadOptions, labels: Collection[str], keeps_all: bo
         from mlbalance.formats.tables import parquet
 
         table = parquet.read_table(path, options, has_record=False).table
-    elif options.format in delimited.USUAL:
+    elif options.format in USUAL:
         table = _of_delimited(path, options, labels)
     else:
         table = _of_json(path, options, labels, keeps_all)
@@ -75,7 +75,7 @@ def _of_delimited(path: str, options: ReadOptions, labels: Collection[str]) -> T
                 )
                 raise data_error(origin, Message("no_header", template), numbers[0])
             options = replace(options, no_header=is_row)
-        table = delimited.table_of(records, numbers, dialect, origin, options)
+        table = delimited.table_of(records, numbers, dialect, origin, options)[0]
     slips.refuse_shifted_header(with_declared_types(table, options))
     return table
 
@@ -110,13 +110,15 @@ def _is_row(first: list[str], below: list[list[str]], labels: Collection[str]) -
 def _of_json(path: str, options: ReadOptions, labels: Collection[str], keeps_all: bool) -> Table:
     origin, text = display_name(path), read_text(path, options.encoding)
     is_array = text.lstrip()[:1] == "[" and not _LISTS.match(text)
-    records = list(json.records_in(text, origin, is_array, may_be_lists=True))
+    records = list(json_records.records_in(text, origin, is_array, may_be_lists=True))
     del text
     if len(records) == 1 and _are_columns(list(records[0].values.values())):
         remedy = "save a record for each row (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object of columns; {remedy}")
     keys = _listed_labels(records, labels, options, keeps_all, origin)
-    return json.table_of(_with_object_of(keys, records) if keys else iter(records), origin)[0]
+    return json_records.table_of(_with_object_of(keys, records) if keys else iter(records), origin)[
+        0
+    ]
 
 
 def _are_columns(values: list[Any]) -> bool:
@@ -125,7 +127,7 @@ def _are_columns(values: list[Any]) -> bool:
 
 
 def _listed_labels(
-    records: list[json.Record],
+    records: list[json_records.Record],
     labels: Collection[str],
     options: ReadOptions,
     keeps_all: bool,
@@ -163,11 +165,15 @@ def _listed_labels(
     return set(keys) if any(is_optional[key] for key in keys) else set()
 
 
-def _with_object_of(keys: set[str], records: list[json.Record]) -> Iterator[json.Record]:
+def _with_object_of(
+    keys: set[str], records: list[json_records.Record]
+) -> Iterator[json_records.Record]:
     """A column for each of these keys would be nearly all gaps, so they share one."""
-    name = free_name(json.LIST_KEY, {key for record in records for key in record.values})
+    name = free_name(json_records.LIST_KEY, {key for record in records for key in record.values})
     for line, text, values in records:
         scores = {key: values.pop(key) for key in list(values) if key in keys}
-        others = {key: member for key, member in json.members_of(text).items() if key not in keys}
-        text = json.object_of(others | {name: json_text(scores)})
-        yield json.Record(line, text, values | {name: scores})
+        others = {
+            key: member for key, member in json_records.members_of(text).items() if key not in keys
+        }
+        text = json_records.object_of(others | {name: json_text(scores)})
+        yield json_records.Record(line, text, values | {name: scores})

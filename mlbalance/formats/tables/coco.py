@@ -1,15 +1,16 @@
 """COCO: its images are the rows, and the categories of their annotations are the labels."""
 
 import json
+import marshal
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlbalance.columns.cells import json_text
 from mlbalance.columns.table import free_name
 from mlbalance.core.arrays import NO_ROW, Ints, blocks
 from mlbalance.core.files import display_name, read_text
@@ -22,15 +23,46 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import fresh_ids
 from mlbalance.formats.tables import output
 from mlbalance.formats.tables.gathered_tags import NOT_EDITABLE, GatheredTags
-from mlbalance.formats.tables.json import explained, json_table, new_records
+from mlbalance.formats.tables.json import new_records
+from mlbalance.formats.tables.json_records import explained, json_table
 from mlbalance.formats.tables.label_columns import FoundLabels
 from mlbalance.formats.tables.to_dataset import to_data_file
 
 LISTS = "images", "annotations", "categories"
+_IDS = "id", "image_id", "category_id"
 AT_ONCE = 1 << 13
 TAGS_OF_IMAGE = "\0tags"  # no column of a user's has this name
 
 Record = dict[str, Any]
+
+
+class Packed(Mapping[str, Any]):
+    """An annotation. As Python's floats, its box and outline would take many times the memory."""
+
+    __slots__ = ("category_id", "content", "id", "image_id")
+
+    def __init__(self, annotation: Record) -> None:
+        self.content = marshal.dumps(annotation, 2)
+        self.id, self.image_id, self.category_id = map(annotation.get, _IDS)
+
+    def unpacked(self) -> Record:
+        return dict(marshal.loads(self.content))
+
+    def __getitem__(self, key: str) -> Any:
+        return getattr(self, key) if key in _IDS else self.unpacked()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.unpacked())
+
+    def __len__(self) -> int:
+        return len(self.unpacked())
+
+
+def _packed(record: Record) -> Record | Packed:
+    if "image_id" in record and "category_id" in record and "segments_info" not in record:
+        with suppress(ValueError):  # it holds another
+            return Packed(record)
+    return record
 
 
 class Coco(NamedTuple):
@@ -42,14 +74,14 @@ class Coco(NamedTuple):
 def read(path: str, options: ReadOptions) -> DataFile:
     origin, text = display_name(path), read_text(path, options.encoding)
     with explained(origin):
-        document = json.loads(text)
+        document = json.loads(text, object_hook=_packed)
     del text
     for key in LISTS:
         items = document.get(key) if isinstance(document, dict) else None
-        if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        if not (isinstance(items, list) and set(map(type, items)) <= {dict, Packed}):
             raise data_error(origin, f"has no list {quoted(key)}, as COCO must; check its format")
     images, annotations, categories = map(document.get, LISTS)
-    if any("segments_info" in annotation for annotation in annotations):
+    if any(type(each) is dict and "segments_info" in each for each in annotations):
         remedy = "give the file of instances, in which each annotation has one category_id"
         raise data_error(origin, f"is panoptic COCO, which cannot be read; {remedy}")
     if not categories:
@@ -197,7 +229,8 @@ def _resampled(file: DataFile, rows: Rows) -> Record:
 
 
 def _copies(records: list[Record], sources: Ints) -> list[Record]:
-    copies = [dict(records[source]) for source in sources]
+    originals: list[Any] = [records[source] for source in sources]
+    copies = [each.unpacked() if type(each) is Packed else dict(each) for each in originals]
     for copy, id in zip(copies, fresh_ids(_ids(records), sources) if copies else [], strict=True):
         if "id" in copy:
             copy["id"] = _like(copy["id"], id)
@@ -227,6 +260,7 @@ def _from_table(label_names: Sequence[str], blocks: Iterator[output.Block]) -> R
 
 def _encode(document: Record) -> Iterator[bytes]:
     """The long lists go a part at a time, as their text may be hundreds of megabytes."""
+    json_text = partial(json.dumps, ensure_ascii=False, default=Packed.unpacked)
 
     def texts() -> Iterator[str]:
         for number, (key, value) in enumerate(document.items()):

@@ -1,13 +1,12 @@
 """CSV and TSV. Every cell is read as a string, and written as it was read."""
 
 import ctypes
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import chain, count, zip_longest
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,23 +17,24 @@ from mlbalance.columns.cells import (
     TEXT,
     Cells,
     all_bytes,
-    as_text,
+    empty_as_null,
     from_texts,
     holds_any,
-    joined,
     matches,
-    replaced,
+    to_texts,
 )
 from mlbalance.columns.number_text import decimal_comma_columns
 from mlbalance.columns.table import Column, Table, one_array, repeated_name
-from mlbalance.core.arrays import uneven_blocks
-from mlbalance.core.files import display_name, encoded, read_lines
+from mlbalance.core.arrays import blocks, uneven_blocks
+from mlbalance.core.files import display_name, read_lines
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
-from mlbalance.formats.data_file import DataFile, Writer
+from mlbalance.formats.data_file import DataFile
 from mlbalance.formats.options import ReadOptions
-from mlbalance.formats.tables import output, slips
+from mlbalance.formats.tables import slips
+from mlbalance.formats.tables.delimited_output import writer
 from mlbalance.formats.tables.dialect import (
+    USUAL,
     Dialect,
     find_dialect,
     long_fields,
@@ -44,10 +44,18 @@ from mlbalance.formats.tables.label_lookup import with_declared_types
 from mlbalance.formats.tables.titles import title_lines
 from mlbalance.formats.tables.to_dataset import to_data_file
 
-USUAL = {"csv": ",", "tsv": "\t"}
+__all__ = ["read", "writer"]
+
 RECURRING = 0.9  # of the fields past the header, if they are tags
 BLOCK_BYTES = 1 << 22
+BLOCK_BYTES_A_COLUMN = 1 << 10  # at least, as Arrow takes long to start on each column of a block
+MANY_COLUMNS, WIDE = 16, 2000
 THREADS = 3
+
+
+class DelimitedStyle(NamedTuple):
+    dialect: Dialect
+    lines: Cells | None  # of the rows, if those that do not change are to be copied
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -56,14 +64,21 @@ def read(path: str, options: ReadOptions) -> DataFile:
         if title := title_lines(lines, options):
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
         dialect, records, numbers = records_in(lines, options, origin)
-        table = table_of(records, numbers, dialect, origin, options)
+        table, as_typed = table_of(records, numbers, dialect, origin, options)
+    style = DelimitedStyle(dialect, as_typed if _are_worth_keeping(as_typed, table) else None)
+    del as_typed
     slips.refuse_shifted_header(with_declared_types(table, options))
-    file = to_data_file(table, dialect, path, options)
+    file = to_data_file(table, style, path, options)
     if not options.record:
         slips.refuse_row_as_header(table, file.records.labels.columns, file.data)
     if not title:
         return file
     return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
+
+
+def _are_worth_keeping(lines: Cells, table: Table) -> bool:
+    """Many cells are slow to join. With no quote mark or space, they give just these lines."""
+    return len(table.columns) >= MANY_COLUMNS and not (table.overflow or holds_any(lines, '" '))
 
 
 def lines_in(path: str, options: ReadOptions) -> list[str]:
@@ -85,8 +100,8 @@ def records_in(
 
 def table_of(
     records: list[str], numbers: list[int], dialect: Dialect, origin: str, options: ReadOptions
-) -> Table:
-    """Arrow's names of the columns are the header's cells as typed. `records` may be used up."""
+) -> tuple[Table, Cells]:
+    """Also the rows' lines, as `records` is used up. Arrow's names of the columns are as typed."""
     if len(records) < (1 if options.no_header else 2):
         raise data_error(origin, "there are no rows below the header; add some")
     if options.no_header:
@@ -97,24 +112,33 @@ def table_of(
         del records[0]
     overflow = _overflow(records, header, dialect, options.tags or ())
     header += [""] * overflow
+    lines = from_texts(records)
+    records.clear()
+    _return_freed_memory()
     try:
-        cells = _parse(records, len(header), dialect, is_ragged=overflow > 0)
+        cells = _parse(lines, len(header), dialect, is_ragged=overflow > 0)
     except (pa.ArrowInvalid, ValueError) as error:
+        records = to_texts(lines)
         raise _ragged(records, numbers, len(header), dialect, origin, header_line, error) from None
 
     names = _column_names(header)
     # Where every line ends in a delimiter, the last column has no name and holds nothing.
     while len(names) > 1 and not header[len(names) - 1].strip():
-        if matches(cells[len(names) - 1], r"\S").any():
+        if matches(cells[len(names) - 1].cast(TEXT), r"\S").any():
             break
         names.pop()
-    not_tags = {p: cells[p] for p, name in enumerate(names) if name not in (options.tags or ())}
-    commas = decimal_comma_columns(not_tags, dialect.delimiter)
+    commas = set[int]()
+    if holds_any(lines, '"' if dialect.delimiter == "," else ","):  # else no cell has a comma
+        places = (place for place, name in enumerate(names) if name not in (options.tags or ()))
+        commas = decimal_comma_columns({p: cells[p].cast(TEXT) for p in places}, dialect.delimiter)
     columns = [
         Column(name, position, untyped=True, decimal_comma=position in commas)
         for position, name in enumerate(names)
     ]
-    return Table(pa.table(cells, header), columns, origin, np.array(numbers), header_line, overflow)
+    table = Table(
+        pa.table(cells, header), columns, origin, np.array(numbers), header_line, overflow
+    )
+    return table, lines
 
 
 def _header(records: list[str], numbers: list[int], dialect: Dialect, origin: str) -> list[str]:
@@ -163,18 +187,16 @@ def _overflow(records: list[str], header: list[str], dialect: Dialect, tags: Seq
     return max(map(len, tails)) - 1 if longer and are_tags and all(tails) else 0
 
 
-def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
+def _parse(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
     """A blank cell is null, and one of two quote marks is an empty text."""
-    if is_ragged or dialect.padded or len(dialect.delimiter.encode()) > 1:  # beyond Arrow
-        rows = list(dialect.reader(records))
-        if not is_ragged and set(map(len, rows)) != {width}:
-            raise ValueError("the rows differ in length")
-        return [from_texts([cell or None for cell in column]) for column in zip_longest(*rows)]
-    names = list(map(str, range(width)))
+    is_wide = width >= WIDE and not pc.any(pc.match_substring(lines, '""')).as_py()
+    if is_ragged or is_wide or dialect.padded or len(dialect.delimiter.encode()) > 1:
+        return _parse_by_row(lines, width, dialect, is_ragged)
+    names, type_ = list(map(str, range(width))), _cell_type(lines, width)
 
     def parse(block: slice) -> list[Cells]:
         # Arrow would take a first cell's U+FEFF for a byte order mark, but not after a blank line.
-        text = encoded(["\n", *records[block], "\n"], end="")
+        text = b"".join([b"\n", all_bytes(lines[block]), b"\n"])
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text), column_names=names),
@@ -185,7 +207,7 @@ def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) ->
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, TEXT),
+                column_types=dict.fromkeys(names, type_),
                 null_values=[""],
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
@@ -194,12 +216,34 @@ def _parse(records: list[str], width: int, dialect: Dialect, is_ragged: bool) ->
         return list(map(one_array, table.columns))
 
     # A block at a time, and then a column at a time, so that no cell is held twice.
+    budget = max(BLOCK_BYTES, BLOCK_BYTES_A_COLUMN * width)
     parts = list(
-        in_threads(parse, uneven_blocks(np.array(list(map(len, records))), BLOCK_BYTES), THREADS)
+        in_threads(parse, uneven_blocks(np.asarray(pc.binary_length(lines)), budget), THREADS)
     )
-    records.clear()
-    _return_freed_memory()
     return [pa.concat_arrays([part.pop() for part in parts]) for _ in names][::-1]
+
+
+def _parse_by_row(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
+    """For what Arrow cannot read, or not quickly. An empty text in quotes is a null here too."""
+    type_, parts = _cell_type(lines, width), []
+    for block in blocks(len(lines), width):
+        rows = list(dialect.reader(to_texts(lines[block])))
+        if not is_ragged and set(map(len, rows)) != {width}:
+            raise ValueError("the rows differ in length")
+        filled = (row + [""] * (width - len(row)) for row in rows)
+        parts.append(empty_as_null(pa.array(list(chain.from_iterable(filled)), type_)))
+    by_row, columns = pa.concat_arrays(parts), list[Cells]()
+    parts.clear()
+    for group in blocks(width, len(lines)):
+        places = np.arange(group.start, group.stop)[:, None] + width * np.arange(len(lines))
+        by_column = by_row.take(places.ravel())
+        columns += (by_column.slice(n * len(lines), len(lines)) for n in range(len(places)))
+    return columns
+
+
+def _cell_type(lines: Cells, width: int) -> pa.DataType:
+    """For many short cells, a large string's offsets would take more room than its text."""
+    return pa.string() if width >= MANY_COLUMNS and lines.nbytes < 2**31 else TEXT
 
 
 def _return_freed_memory() -> None:
@@ -241,79 +285,3 @@ def _ragged(
         delimiter=repr(dialect.delimiter),
     )
     return data_error(origin, message, numbers[row])
-
-
-def writer(file: DataFile, format: str) -> Writer:
-    usual = Dialect(USUAL[format])
-    if file.format not in USUAL or (file.format != format and file.records.table.overflow):
-        return output.in_another_format(
-            file, format, lambda blocks, _: _encode(usual, None, blocks)
-        )
-    dialect, options = file.records.style, file.records.options
-    if file.format != format and dialect.delimiter != usual.delimiter:
-        dialect, options = replace(usual, line_end=dialect.line_end), options | {"delimiter": None}
-    encode = partial(_encode, dialect, file.records.table)
-    return output.in_own_format(
-        file, lambda rows: encode(output.applied(file, rows)), options=options
-    )
-
-
-def _encode(
-    dialect: Dialect, source: Table | None, blocks: Iterator[output.Block]
-) -> Iterator[bytes]:
-    """A `source` that was a delimited file keeps its decimal commas, and its lack of a header."""
-    has_commas = source is not None and any(column.decimal_comma for column in source.columns)
-    overflow = 0 if source is None else source.overflow
-
-    def lines(columns: list[Cells], dialect: Dialect) -> bytes:
-        texts = _lines(columns, dialect)
-        if overflow:
-            texts = pc.replace_substring_regex(
-                texts, f"({re.escape(dialect.delimiter)}){{1,{overflow}}}$", ""
-            )
-        return all_bytes(joined([texts, ""], dialect.line_end))
-
-    def encode(block: output.Block) -> bytes:
-        columns = list(map(one_array, block.cells.columns))
-        if has_commas and columns[-1].type == pa.float64():  # the weights
-            columns[-1] = pc.replace_substring(as_text(columns[-1]), ".", ",")
-        return lines(list(map(as_text, columns)), dialect)
-
-    first = next(blocks)
-    if overflow and first.cells.column_names[-1]:
-        raise DataError("no column can follow tags that run past the header; write another format")
-    if source is None or source.header_line:
-        names = [from_texts([name or None]) for name in first.cells.column_names]
-        yield lines(names, replace(dialect, padded=dialect.padded_header))
-    yield from in_threads(encode, chain([first], blocks), THREADS)
-
-
-def _lines(columns: list[Cells], dialect: Dialect) -> Cells:
-    """`csv.writer` would take a Python object for each cell, and Arrow's writer quotes them all."""
-    separator = (
-        f"{dialect.delimiter} "
-        if dialect.padded and dialect.delimiter != " "
-        else dialect.delimiter
-    )
-    lines = joined([_quoted(cells, dialect) for cells in columns], separator)
-    # Many a TSV quotes nothing. Where a cell has several lines, the row shows that this one does.
-    if dialect.delimiter == "\t" and len(rows := np.flatnonzero(matches(lines, "[\r\n]"))):
-        enclosed = [_in_quotes(cells.take(rows)) for cells in columns]
-        lines = replaced(lines, rows, joined(enclosed, separator))
-    # A line of nothing but delimiters is skipped on reading, so an empty row shows its first cell.
-    empty = np.flatnonzero(matches(lines, f"^[ \t{re.escape(dialect.delimiter)}]*$"))
-    return replaced(lines, empty, joined(['""', pc.utf8_ltrim(lines.take(empty), " ")], ""))
-
-
-def _quoted(cells: Cells, dialect: Dialect) -> Cells:
-    """Quotes also keep an empty text from reading as missing, and a first space as padding."""
-    special, has_empty = f'"\r\n{dialect.delimiter}', pc.min(pc.binary_length(cells)).as_py() == 0
-    if not dialect.quoted or not (has_empty or holds_any(cells, f"{special} ")):
-        return cells
-    needs_quotes = matches(cells, "|".join([*map(re.escape, special), "^ ", "^$"]))
-    return pc.if_else(needs_quotes, _in_quotes(cells), cells)
-
-
-def _in_quotes(cells: Cells) -> Cells:
-    enclosed = joined(['"', pc.replace_substring(cells, '"', '""'), '"'], "")
-    return pc.if_else(cells.is_valid(), enclosed, cells)

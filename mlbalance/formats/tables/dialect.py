@@ -10,6 +10,7 @@ from itertools import chain, islice
 from mlbalance.core.messages import DataError, data_error
 
 DELIMITERS = ",;\t|"
+USUAL = {"csv": ",", "tsv": "\t"}
 LINES_SEEN = 50
 
 _IN_QUOTES = r'"(?:[^"]|"")*+"'

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mlbalance.columns.cells import from_texts
 from mlbalance.columns.table import Column, Table, repeated_name
-from mlbalance.core.files import display_name, encoded, read_text
+from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.text import likely_texts, texts_of
@@ -37,10 +37,11 @@ _LABEL = re.compile(f"(?<![^{_SPACE}]){PREFIX}([^{_SPACE}]+)[ \t]*")
 
 def read(path: str, options: ReadOptions) -> DataFile:
     origin = display_name(path)
-    text = read_text(path, options.encoding)
+    lines = read_lines(path, options.encoding)
     # For fastText only a line feed ends a row. A file with none has the line ends of old Macs.
-    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
-    del text
+    if any(line[-1] == "\r" for line in lines) and any(line[-1] == "\n" for line in lines):
+        lines = "".join(lines).split("\n")
+    lines = [line.rstrip("\r\n") for line in lines]
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     lines = [line for line in lines if line.strip()]
     tags = list(map(_LABEL.findall, lines))

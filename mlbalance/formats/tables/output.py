@@ -49,7 +49,7 @@ from mlbalance.formats.tables.recorded import separator_to_record
 from mlbalance.formats.tables.tags import Tags
 from mlbalance.formats.tables.to_dataset import TableRecords
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES, BYTES_A_COLUMN = 1 << 23, 1 << 16
 MOST_LABEL_COLUMNS = 1_000  # with more, the labels become one column of tags
 TAGS = "labels"
 
@@ -66,6 +66,9 @@ class Block(NamedTuple):
 
 
 Encode = Callable[[Iterator[Block], Record | None], Iterator[bytes]]
+EditLabels = Callable[
+    [pa.Table, LabelMatrix, LabelMatrix, Ints], Iterator[Edit]
+]  # as a layout does
 
 
 def _apply(cells: pa.Table, origins: Ints, edits: Iterable[Edit]) -> Block:
@@ -149,8 +152,7 @@ def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
     )
 
 
-def _label_editor(file: DataFile, layout: LabelLayout) -> Callable[..., Iterator[Edit]]:
-    """Gives a function like `LabelLayout.edits`."""
+def _label_editor(file: DataFile, layout: LabelLayout) -> EditLabels:
     table, edits_of = file.records.table, layout.edits
     if file.corrected is not None and file.data.schema.has_tags:
         is_partly_known = (file.corrected.sizes > 0) & (file.data.unknown.sizes > 0)
@@ -164,37 +166,75 @@ def _label_editor(file: DataFile, layout: LabelLayout) -> Callable[..., Iterator
         cells: pa.Table, labels: LabelMatrix, changed: LabelMatrix, rows: Ints
     ) -> Iterator[Edit]:
         for edit in edits_of(cells, labels, changed, rows) if len(rows) else ():
-            is_blank = table.columns[edit.position].untyped  # and no empty text in quotes
-            yield edit._replace(cells=empty_as_null(edit.cells)) if is_blank else edit
+            # In a CSV file, a null is written as a blank and an empty text as two quote marks.
+            is_untyped = table.columns[edit.position].untyped
+            yield edit._replace(cells=empty_as_null(edit.cells)) if is_untyped else edit
 
     return edits
 
 
+def _edited(
+    file: DataFile, layout: LabelLayout, rows: RowBlock, cells: pa.Table, edit_labels: EditLabels
+) -> Block:
+    """`cells` are those of the rows' origins."""
+    labels, table = rows.labels(), file.records.table
+    changed = file.relabelled(rows.origins, labels)
+    is_relabelled = changed.sizes > 0
+    if file.dropped:  # an object or a list of 0 and 1 names even the labels that a row lacks
+        names_all = isinstance(layout, Tags) and layout.states is not None
+        is_relabelled |= file.dropped.rows[rows.origins] | names_all
+    # A new category's cell is taken from a row that has it. A number needs only its type.
+    features = (
+        (column, table[column.position] if column.categories else one_array(cells[column.position]))
+        for column in file.records.features
+    )
+    edits = edit_labels(cells, labels, changed, np.flatnonzero(is_relabelled))
+    return _apply(cells, rows.origins, chain(edits, _feature_edits(features, rows)))
+
+
+def rows_at_once(file: DataFile) -> int:
+    """A block costs time for each column. In Parquet it is a row group, and so large."""
+    table = file.records.table
+    budget = (
+        BLOCK_BYTES if file.format == "parquet" else BYTES_A_COLUMN * max(len(table.columns), 16)
+    )
+    return int(min(budget, BLOCK_BYTES) // table.row_bytes + 1)
+
+
 def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
-    records: TableRecords = file.records
-    table, label_edits = records.table, _label_editor(file, layout)
-
-    def edits(rows: RowBlock, cells: pa.Table) -> Iterator[Edit]:
-        labels = rows.labels()
-        changed = file.relabelled(rows.origins, labels)
-        is_relabelled = changed.sizes > 0
-        if file.dropped:  # an object or a list of 0 and 1 names even the labels that a row lacks
-            names_all = isinstance(layout, Tags) and layout.states is not None
-            is_relabelled |= file.dropped.rows[rows.origins] | names_all
-        yield from label_edits(cells, labels, changed, np.flatnonzero(is_relabelled))
-        features = ((column, table[column.position]) for column in records.features)
-        yield from _feature_edits(features, rows)
-
-    size = BLOCK_BYTES // table.row_bytes + 1
+    table, edit_labels = file.records.table, _label_editor(file, layout)
+    size = rows_at_once(file)
     sources = chain(*(table.in_blocks(rows, size) for rows in (resampling.kept, resampling.source)))
     written: list[Cells] = []
     for rows, cells in zip(row_blocks(resampling, size), sources, strict=True):
-        block = _apply(cells, rows.origins, edits(rows, cells))
+        block = _edited(file, layout, rows, cells, edit_labels)
         if isinstance(layout, Tags) and layout.may_be_misread:
             written += block.cells[layout.column].chunks
         yield block
     if written and isinstance(layout, Tags):
         layout.refuse_misread(table, pa.concat_arrays(written))
+
+
+def changes_only_some_rows(file: DataFile, rows: Rows) -> bool:
+    """Whether a row that is neither synthetic nor relabelled may be copied without a look."""
+    is_checked = isinstance(layout := file.records.labels, Tags) and layout.may_be_misread
+    is_corrected = file.corrected is not None
+    return rows.weights is None and not (
+        file.dropped or file.records.merge or is_checked or is_corrected
+    )
+
+
+def changed_rows(file: DataFile, rows: RowBlock) -> tuple[Ints, pa.Table]:
+    """The places in a block of the rows that differ from their origins, and their cells."""
+    is_relabelled = file.relabelled(rows.origins, rows.labels()).sizes > 0
+    if rows.new is None or not len(places := np.flatnonzero(rows.synthetic | is_relabelled)):
+        return np.empty(0, int), pa.table({})
+    changed, layout = (
+        RowBlock(rows.resampling, rows.origins[places], rows.new[places]),
+        file.records.labels,
+    )
+    cells = file.records.table.cells_of(changed.origins)
+    return places, _edited(file, layout, changed, cells, _label_editor(file, layout)).cells
 
 
 def _merged_lines(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
@@ -212,7 +252,7 @@ def _merged_lines(file: DataFile, layout: LabelLayout, resampling: Resampling) -
     new_ids = Edit(merge.column, np.arange(len(ids)), ids.cast(table[merge.column].type))
     for lines, edits in (kept, []), (copies.label, [new_ids]):
         if len(lines):
-            yield _apply(table.cells.take(lines), lines, edits)
+            yield _apply(table.cells_of(lines), lines, edits)
 
 
 def _corrected_lines(file: DataFile, layout: LabelLayout, kept: Ints) -> Block:
@@ -222,7 +262,7 @@ def _corrected_lines(file: DataFile, layout: LabelLayout, kept: Ints) -> Block:
     new = merge.corrected(data.labels, file.corrected, data.schema.has_tags)
     is_kept = np.isin(merge.row_of_line[new.origins], kept)
     lines, labels, is_added = (part[is_kept] for part in new)
-    changed, cells = labels ^ merge.line_labels[lines], table.cells.take(lines)
+    changed, cells = labels ^ merge.line_labels[lines], table.cells_of(lines)
     if not data.schema.has_tags:  # a line's unknown label is set too
         changed |= file.corrected[merge.row_of_line[lines]]
     edits = list(_label_editor(file, layout)(cells, labels, changed, np.flatnonzero(changed.sizes)))

@@ -177,10 +177,11 @@ def _notes(table: Table, columns: list[Column], data: Dataset) -> Iterator[str]:
         yield "The features stay on disk."
         return
     for title, kinds in KIND_NAMES.items():
+        is_of_kind = np.isin(data.kinds, kinds).tolist()
         names = [
             f"{column.name} ({column.length:,} numbers)" if column.length else column.name
             for column in columns
-            if data.kinds[column.first_feature] in kinds
+            if is_of_kind[column.first_feature]
         ]
         if names:
             yield f"{title}: {listed(names)}"

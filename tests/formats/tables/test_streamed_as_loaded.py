@@ -1,4 +1,4 @@
-"""A Parquet file that stays on disk gives the same as a loaded one, whatever its first rows hide."""
+"""A streamed Parquet file gives the same as a loaded one, whatever its first rows hide."""
 
 import json
 import tempfile
