@@ -7,7 +7,7 @@ import numpy as np
 import mlbalance
 from benchmarks.markdown import header, row
 from benchmarks.mulan import LARGE, SMALL, sample
-from mlbalance.cli.evaluation_plots import draw_ranks
+from mlbalance.cli.reports.evaluation_plots import draw_ranks
 from mlbalance.evaluation.baselines import BASELINES
 from mlbalance.evaluation.significance import average_ranks
 from mlbalance.evaluation.verdict import effect

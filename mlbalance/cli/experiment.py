@@ -10,8 +10,8 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from mlbalance.cli.options import command_words, find_own_classes
+from mlbalance.cli.reports.tables import prose, table
 from mlbalance.cli.run import Files, Run
-from mlbalance.cli.tables import prose, table
 from mlbalance.columns.table import free_name
 from mlbalance.core.messages import Message, printable
 from mlbalance.core.progress import track

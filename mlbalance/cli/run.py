@@ -13,7 +13,6 @@ from rich.console import Console, RenderableType
 
 from mlbalance.cli import uninterrupted
 from mlbalance.cli.checks import Check, CheckFailed
-from mlbalance.cli.documents import shared_keys
 from mlbalance.cli.options import (
     INPUT,
     decorated,
@@ -22,6 +21,7 @@ from mlbalance.cli.options import (
     parameter_option,
     ruled_option,
 )
+from mlbalance.cli.reports.documents import shared_keys
 from mlbalance.cli.terminal import console_for, progress_bar, say, show, show_json
 from mlbalance.core.files import STREAM
 from mlbalance.core.messages import (

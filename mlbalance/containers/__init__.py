@@ -13,8 +13,8 @@ import numpy as np
 
 from mlbalance.columns.non_features import ID_NAME, identifiers, label_copies, weight_columns
 from mlbalance.columns.table import Features
+from mlbalance.containers import dataframes as dataframes
 from mlbalance.containers import liac, matrices, tags
-from mlbalance.containers import tables as tables
 from mlbalance.containers.parts import Labels, NewLabels, SyntheticRows
 from mlbalance.core.arrays import Ints, Matrix
 from mlbalance.core.messages import DataError, ParameterError, counted, listed, quoted
@@ -34,7 +34,7 @@ def read(
     )
     features = replace(features, schema=schema)
     # An array's columns have only their positions, which say nothing of what they are.
-    has_names = isinstance(X, Mapping) or tables.is_table(X) or feature_names is not None
+    has_names = isinstance(X, Mapping) or dataframes.is_table(X) or feature_names is not None
     return _without_non_features(features, labels) if has_names else features, labels
 
 
@@ -42,7 +42,7 @@ def _read_features(X: Any, rows: int, names: Sequence[str] | None) -> Features:
     if X is None:
         return Features(np.empty((rows, 0)), Schema([], np.empty(0, int)))
     check_length(X, rows)
-    features = tables.read_features(X) if tables.is_table(X) else matrices.read_features(X)
+    features = dataframes.read_features(X) if dataframes.is_table(X) else matrices.read_features(X)
     if names is None:
         return features
     old = features.schema
@@ -82,9 +82,9 @@ def _read_labels(Y: Any, names: Sequence[str] | None) -> Labels:
             raise ParameterError(f"label_names repeats {listed(repeated)}; name each label once")
     if (rows := tags.rows_of(Y)) is not None:
         return tags.read_labels(rows, names)
-    if tables.is_table(Y):
-        labels = matrices.read_labels(tables.read_label_values(Y))
-        labels = labels._replace(names=list(map(str, tables.column_names(Y))))
+    if dataframes.is_table(Y):
+        labels = matrices.read_labels(dataframes.read_label_values(Y))
+        labels = labels._replace(names=list(map(str, dataframes.column_names(Y))))
     else:
         labels = matrices.read_labels(tags.as_list(Y) or Y)
     if names is None:
@@ -94,8 +94,8 @@ def _read_labels(Y: Any, names: Sequence[str] | None) -> Labels:
 
 def with_synthetic_rows(X: Any, new: SyntheticRows, values: Matrix, kinds: Ints) -> Any:
     """`values` and `kinds` are those of X's own rows, as they were read."""
-    if tables.is_table(X):
-        return tables.with_synthetic_rows(X, new, values, kinds)
+    if dataframes.is_table(X):
+        return dataframes.with_synthetic_rows(X, new, values, kinds)
     return matrices.with_synthetic_rows(X, new, kinds)
 
 
@@ -105,16 +105,16 @@ def with_new_labels(Y: Any, new: NewLabels) -> Any:
     elif rows := tags.as_list(Y):
         cells = matrices.rows_like(new.labels.dense(), rows[0])
     else:
-        return (tables if tables.is_table(Y) else matrices).with_new_labels(Y, new)
-    if tables.is_column(Y):
-        return tables.with_new_cells(Y, new.kept, cells)
+        return (dataframes if dataframes.is_table(Y) else matrices).with_new_labels(Y, new)
+    if dataframes.is_column(Y):
+        return dataframes.with_new_cells(Y, new.kept, cells)
     both = [Y[row] for row in new.kept] + cells
     return np.fromiter(both, object) if isinstance(Y, np.ndarray) else both
 
 
 def take(container: Any, rows: Ints, renumber: bool = False) -> Any:
-    if tables.is_table(container) or tables.is_column(container):
-        return tables.take(container, rows, renumber)
+    if dataframes.is_table(container) or dataframes.is_column(container):
+        return dataframes.take(container, rows, renumber)
     return matrices.take(container, rows)
 
 
@@ -123,7 +123,7 @@ def note_input(estimator: Any, X: Any) -> None:
     shape: Sequence[int] = getattr(X, "shape", ())
     if isinstance(X, list | tuple) and isinstance(X[0], list | tuple):
         shape = len(X), len(X[0])
-    names = tables.column_names(X) if tables.is_table(X) else [None]
+    names = dataframes.column_names(X) if dataframes.is_table(X) else [None]
     for attribute in "n_features_in_", "feature_names_in_":
         vars(estimator).pop(attribute, None)
     if len(shape) == 2:
@@ -134,7 +134,7 @@ def note_input(estimator: Any, X: Any) -> None:
 
 def check_length(X: Any, rows: int) -> None:
     shape = getattr(X, "shape", ())
-    if not (shape or isinstance(X, list | tuple) or tables.is_column(X)):
+    if not (shape or isinstance(X, list | tuple) or dataframes.is_column(X)):
         raise DataError(f"X must be an array, a DataFrame or a list, not {type(X).__name__}")
     if (found := shape[0] if shape else len(X)) != rows:
         raise DataError(f"X has {found} rows but Y has {rows}")

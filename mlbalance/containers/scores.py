@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from mlbalance.containers import matrices, tables
+from mlbalance.containers import dataframes, matrices
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import DataError, quoted
 from mlbalance.core.scores import Scores, ScoreTable
@@ -20,15 +20,15 @@ FEW_ROWS = 10
 
 
 def read(given: Any) -> ScoreTable:
-    index = tables.index_of(given)
-    if tables.is_table(given):
-        names, values = tables.numeric_columns(given)
+    index = dataframes.index_of(given)
+    if dataframes.is_table(given):
+        names, values = dataframes.numeric_columns(given)
         return ScoreTable(
-            [Scores(values, names, are_columns=True)], index | tables.arrays_of(given)
+            [Scores(values, names, are_columns=True)], index | dataframes.arrays_of(given)
         )
     if matrices.is_sparse(given):
         return ScoreTable([Scores(scipy.sparse.csr_array(given, dtype=float))])
-    rows = tables.cells_of(given) if tables.is_column(given) else given
+    rows = dataframes.cells_of(given) if dataframes.is_column(given) else given
     if isinstance(rows, list | tuple) and any(map(names_labels, rows)):
         rows = [rows] if all(map(_is_scored_label, rows)) else rows  # a pipeline's, for one text
         scores = from_named_rows(rows, ScoreTable([]).error)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.containers import tables
+from mlbalance.containers import dataframes
 from mlbalance.containers.parts import Labels, NewLabels
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, listed
@@ -19,8 +19,8 @@ _LABEL_VALUES = {word for pair in LABEL_SPELLINGS for word in pair}
 
 def as_list(Y: Any) -> list[Any]:
     """The rows of a list, a column or an array of objects. Any other container gives none."""
-    if tables.is_column(Y):
-        return tables.cells_of(Y)
+    if dataframes.is_column(Y):
+        return dataframes.cells_of(Y)
     is_array_of_rows = getattr(Y, "ndim", 0) == 1 and getattr(Y, "dtype", None) == np.dtype(object)
     return list(Y) if isinstance(Y, list | tuple) or is_array_of_rows else []
 

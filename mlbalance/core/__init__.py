@@ -1,1 +1,1 @@
-"""The data, what a resampler decides about it, and what every layer shares."""
+"""What every layer shares: sparse labels, measures, parameters, messages, and opening files."""

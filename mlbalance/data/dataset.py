@@ -101,7 +101,7 @@ class Dataset:
             self.schema = replace(self.schema, oversampled=True)
         self.labels, self.unknown = labels.known, labels.unknown
         self.origin, self.lines = "", None
-        self.index = containers.tables.index_of(Y) or containers.tables.index_of(X)
+        self.index = containers.dataframes.index_of(Y) or containers.dataframes.index_of(X)
         if not isinstance(X, Mapping):
             self.given = X, Y
         if (table := features.table) is not None:

@@ -1,1 +1,1 @@
-"""Does resampling help? Folds, classifiers, metrics and significance tests."""
+"""Does resampling help? Folds, classifiers, baselines, significance tests and the verdict."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 from mlbalance.core.arrays import Bools, Floats, Ints
 from mlbalance.core.labels import LabelMatrix
@@ -13,6 +14,7 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.record import Record
+from mlbalance.formats.registry import Format
 
 WEIGHT = "weight"  # the column that a table gets for its rows' weights
 
@@ -118,3 +120,7 @@ class Codec(Protocol):
 
     def writer(self, file: DataFile, format: str) -> Writer:
         """The file may be of any format. `format` tells apart those that share a module."""
+
+
+def codec_of(format: Format) -> Codec:
+    return cast(Codec, import_module(f"mlbalance.formats.{format.module}"))

@@ -28,7 +28,7 @@ from mlbalance.core.parameters import document_parameters
 from mlbalance.core.roles import Roles
 from mlbalance.core.schema import NO_PARENT, Schema
 from mlbalance.data.dataset import Dataset
-from mlbalance.formats.data_file import DataFile
+from mlbalance.formats.data_file import DataFile, codec_of
 from mlbalance.formats.label_choice import LabelsUnnamed
 from mlbalance.formats.options import PATH, ReadOptions
 from mlbalance.formats.record import OtherColumns, Record, record_beside
@@ -112,7 +112,7 @@ def _read(path: str, given: ReadOptions, beside: Record | None = None) -> DataFi
     if format.holds_record:
         options = given
     try:
-        file = format.codec.read(path, replace(options, format=format.name))
+        file = codec_of(format).read(path, replace(options, format=format.name))
     except DataError:
         if options.format or not (named := _format_to_name(path)):
             raise

@@ -1,14 +1,10 @@
 """The one list of formats. A format's module has the functions of `data_file.Codec`."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from mlbalance.core.files import COMPRESSORS
 from mlbalance.core.parameters import one_of
-
-if TYPE_CHECKING:
-    from mlbalance.formats.data_file import Codec
 
 
 class Format(NamedTuple):
@@ -18,10 +14,6 @@ class Format(NamedTuple):
     traits: tuple[str, ...]  # an option for reading names the trait that it needs
     must_be_named: bool = False  # its suffix is another format's too, or says nothing
     holds_record: bool = False  # if not, a file gets its record beside it
-
-    @property
-    def codec(self) -> "Codec":
-        return cast("Codec", import_module(f"mlbalance.formats.{self.module}"))
 
 
 _TABLE = ("named columns", "table")

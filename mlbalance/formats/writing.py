@@ -14,7 +14,7 @@ from mlbalance.core.output_file import Output, locked, replace_together, same_fi
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.header import ROWS_ADDED
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import DataFile, Rows, Writer, codec_of
 from mlbalance.formats.losses import hierarchy_lost, refuse_stray_bytes
 from mlbalance.formats.options import PATH
 from mlbalance.formats.record import record_path
@@ -173,7 +173,7 @@ class Outputs:
 def writer_for(file: DataFile, format: Format) -> Writer:
     if format.name != file.format and file.format in ("arff", ""):
         refuse_stray_bytes(file.data)
-    return format.codec.writer(file, format.name)
+    return codec_of(format).writer(file, format.name)
 
 
 def _refuse_sharing(output: Output, earlier: Output) -> None:

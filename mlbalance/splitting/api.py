@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlbalance import containers
-from mlbalance.containers import matrices, oversampled, tables
+from mlbalance.containers import dataframes, matrices, oversampled
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import DataError, ParameterError, warn
 from mlbalance.core.parameters import SEED, Seed, generator
@@ -131,7 +131,7 @@ def _with_features(labels: Dataset, X: Any) -> Dataset:
     if isinstance(X, Dataset):
         return X
     with suppress(DataError, ValueError):
-        is_plain = not (tables.is_table(X) or matrices.is_sparse(X))
+        is_plain = not (dataframes.is_table(X) or matrices.is_sparse(X))
         if is_plain and all(isinstance(cell, str) for cell in X):
             kinds, texts = np.array([Kind.PASSTHROUGH]), {0: np.array(X, object)}
             schema = replace(labels.schema, feature_names=["text"], kinds=kinds)

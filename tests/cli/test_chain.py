@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import mlbalance
-from mlbalance.cli.recipes import Recipes
+from mlbalance.cli.reports.recipes import Recipes
 from mlbalance.cli.run import Run
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.writing import Outputs

@@ -6,11 +6,11 @@ from typing import Any
 import click
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import exports
 from mlbalance.cli.checks import Requirement, require_option
 from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
+from mlbalance.cli.reports import exports
+from mlbalance.cli.reports.tables import Cell, prose, table
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import Cell, prose, table
 from mlbalance.core.messages import quoted
 from mlbalance.grouping.auditing import COUNTS, Auditor, review_of
 from mlbalance.grouping.listing import examples_of

@@ -7,11 +7,11 @@ from typing import Any
 from rich.console import Console, RenderableType
 
 from mlbalance.auto import Auto, Choice
-from mlbalance.cli import evaluation_report
 from mlbalance.cli.commands.resample import Addition, resample, resampler_command
-from mlbalance.cli.documents import evaluation_document
 from mlbalance.cli.options import find_own_classes, scheduler_option
-from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
+from mlbalance.cli.reports import evaluation_report
+from mlbalance.cli.reports.documents import evaluation_document
+from mlbalance.cli.reports.recipes import Recipe, Recipes, recipe_lines
 from mlbalance.cli.run import Report, Run
 from mlbalance.core.messages import printable
 from mlbalance.core.parallel import cores

@@ -9,7 +9,6 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli.documents import stats_document
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -19,8 +18,9 @@ from mlbalance.cli.options import (
     ruled_option,
     to_option,
 )
+from mlbalance.cli.reports.documents import stats_document
+from mlbalance.cli.reports.tables import heading, prose
 from mlbalance.cli.run import Report, Run, with_run
-from mlbalance.cli.tables import heading, prose
 from mlbalance.core.messages import (
     Message,
     ParameterError,

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import click
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import evaluation_plots, evaluation_report, exports
-from mlbalance.cli.documents import evaluation_document
 from mlbalance.cli.options import (
     INPUT,
     Command,
@@ -22,8 +20,10 @@ from mlbalance.cli.options import (
     seed_option,
     was_typed,
 )
-from mlbalance.cli.plots import plot_format
-from mlbalance.cli.recipes import Recipe, Recipes, recipe_lines
+from mlbalance.cli.reports import evaluation_plots, evaluation_report, exports
+from mlbalance.cli.reports.documents import evaluation_document
+from mlbalance.cli.reports.plots import plot_format
+from mlbalance.cli.reports.recipes import Recipe, Recipes, recipe_lines
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import scores_encoding_option
 from mlbalance.core.messages import Message, ParameterError

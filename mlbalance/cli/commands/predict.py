@@ -8,7 +8,6 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import label_report
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -18,6 +17,7 @@ from mlbalance.cli.options import (
     ruled_option,
     to_option,
 )
+from mlbalance.cli.reports import label_report
 from mlbalance.cli.run import Report, Run, with_run_without_labels
 from mlbalance.cli.score_files import (
     read_thresholds,

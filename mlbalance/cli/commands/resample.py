@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import click
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import plots
-from mlbalance.cli.documents import resampling_document
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -23,8 +21,10 @@ from mlbalance.cli.options import (
     to_option,
     was_typed,
 )
+from mlbalance.cli.reports import plots
+from mlbalance.cli.reports.documents import resampling_document
+from mlbalance.cli.reports.tables import balance_report, heading
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import balance_report, heading
 from mlbalance.core.messages import Message, ParameterError, counted, printable, with_flags
 from mlbalance.data.resampling import Resampling, provenance_csv
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED

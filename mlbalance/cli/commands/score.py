@@ -8,7 +8,6 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import exports, label_report, score_report
 from mlbalance.cli.checks import Check, Requirement, require_option
 from mlbalance.cli.options import (
     INPUT,
@@ -20,7 +19,8 @@ from mlbalance.cli.options import (
     plot_option,
     sort_option,
 )
-from mlbalance.cli.plots import plot_format
+from mlbalance.cli.reports import exports, label_report, score_report
+from mlbalance.cli.reports.plots import plot_format
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,

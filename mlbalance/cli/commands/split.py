@@ -9,7 +9,6 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli.documents import parts_document
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -21,8 +20,9 @@ from mlbalance.cli.options import (
     options_of,
     to_option,
 )
+from mlbalance.cli.reports.documents import parts_document
+from mlbalance.cli.reports.tables import Cell, heading, label_table, prose
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import Cell, heading, label_table, prose
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
     ParameterError,

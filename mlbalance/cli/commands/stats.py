@@ -8,16 +8,16 @@ import click
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import plots
 from mlbalance.cli.checks import Check, Requirement, require_option
-from mlbalance.cli.documents import shared_keys, stats_document
-from mlbalance.cli.file_comparison import FileComparison, Summary
 from mlbalance.cli.options import INPUT, Command, all_option, plot_option
-from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import (
+from mlbalance.cli.reports import plots
+from mlbalance.cli.reports.documents import shared_keys, stats_document
+from mlbalance.cli.reports.file_comparison import FileComparison, Summary
+from mlbalance.cli.reports.tables import (
     balance_report,
     heading,
 )
+from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.core.messages import Message, ParameterError, counted, listed, located
 from mlbalance.data.dataset import Dataset
 

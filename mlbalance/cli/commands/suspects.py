@@ -7,8 +7,9 @@ from typing import Any
 import click
 from rich.console import Console, RenderableType
 
-from mlbalance.cli import exports
 from mlbalance.cli.options import INPUT, Command, csv_export_option, option, options_of
+from mlbalance.cli.reports import exports
+from mlbalance.cli.reports.tables import PROSE_WIDTH, heading, prose, table
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,
@@ -16,7 +17,6 @@ from mlbalance.cli.score_files import (
     read_inputs,
     scores_encoding_option,
 )
-from mlbalance.cli.tables import PROSE_WIDTH, heading, prose, table
 from mlbalance.core.messages import counted
 from mlbalance.label_errors.ranking import Finder, Suspects, review_of
 from mlbalance.resamplers.shared.teacher import MOST_LABELS

@@ -10,7 +10,6 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli import exports, label_report
 from mlbalance.cli.options import (
     INPUT,
     OUTPUT,
@@ -22,7 +21,8 @@ from mlbalance.cli.options import (
     sort_option,
     was_typed,
 )
-from mlbalance.cli.plots import plot_format
+from mlbalance.cli.reports import exports, label_report
+from mlbalance.cli.reports.plots import plot_format
 from mlbalance.cli.run import Files, Report, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,

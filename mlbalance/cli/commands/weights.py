@@ -15,8 +15,8 @@ from mlbalance.cli.options import (
     ruled_option,
     to_option,
 )
+from mlbalance.cli.reports.tables import Cell, heading, label_table
 from mlbalance.cli.run import Files, Report, Run, with_run
-from mlbalance.cli.tables import Cell, heading, label_table
 from mlbalance.core.messages import counted
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.weighting import (

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.tables import GAP, Cell, label_table, measure_rows, prose, table
+from mlbalance.cli.reports.tables import GAP, Cell, label_table, measure_rows, prose, table
 from mlbalance.core.arrays import Floats, Ints, blocks
 from mlbalance.core.measures import Measures
 from mlbalance.core.messages import counted, listed, printable, quoted

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rich.console import Console, RenderableType
 
-from mlbalance.cli.plots import COLOURS, drawing, saved, shortened
-from mlbalance.cli.tables import Cell, label_table, table
+from mlbalance.cli.reports.plots import COLOURS, drawing, saved, shortened
+from mlbalance.cli.reports.tables import Cell, label_table, table
 from mlbalance.core.arrays import Floats, Ints
 from mlbalance.core.messages import printable
 from mlbalance.scoring.metrics import SCORE_METRICS, mean_of_defined

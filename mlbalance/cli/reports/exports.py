@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.cli.evaluation_report import friedman_sentence
-from mlbalance.cli.label_report import Label, figure, shown, titles_of
+from mlbalance.cli.reports.evaluation_report import friedman_sentence
+from mlbalance.cli.reports.label_report import Label, figure, shown, titles_of
 from mlbalance.cli.terminal import with_nulls
 from mlbalance.core.files import stem
 from mlbalance.core.messages import MLBalanceError, ParameterError, printable, quoted, with_flags

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.label_report import figure, headline_metrics, interval, labels_table
-from mlbalance.cli.tables import AT_EACH_END, prose, table
+from mlbalance.cli.reports.label_report import figure, headline_metrics, interval, labels_table
+from mlbalance.cli.reports.tables import AT_EACH_END, prose, table
 from mlbalance.core.messages import printable
 from mlbalance.scoring.comparison import Comparison
 from mlbalance.scoring.report import Report

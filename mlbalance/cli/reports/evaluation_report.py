@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mlbalance.cli.label_report import figure, labels_table
-from mlbalance.cli.tables import Cell, prose, table
+from mlbalance.cli.reports.label_report import figure, labels_table
+from mlbalance.cli.reports.tables import Cell, prose, table
 from mlbalance.core.messages import counted, printable, with_flags
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE, THRESHOLDS
 from mlbalance.evaluation.classifiers import Classifier

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlbalance.cli.plots import MOST_NAMED, drawing, saved, shortened
+from mlbalance.cli.reports.plots import MOST_NAMED, drawing, saved, shortened
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import printable
 from mlbalance.data.dataset import Dataset

@@ -1,0 +1,1 @@
+"""What the commands show and export: tables, plots, JSON, CSV and LaTeX."""
