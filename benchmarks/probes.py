@@ -319,7 +319,7 @@ def writer(path):
     from mlbalance.data.resampling import Resampling
     from mlbalance.data.synthesis import Interpolator
     from mlbalance.formats import arff as codec
-    from mlbalance.formats.data_file import Rows
+    from mlbalance.formats.data_file import OutputRows
     from mlbalance.formats.options import ReadOptions
 
     file = codec.read(path, ReadOptions())
@@ -329,7 +329,7 @@ def writer(path):
         data, rows, rows, rng.permutation(rows), data.labelsets.of_row, interpolator=interpolator
     )
     with stopwatch():
-        for _ in codec.writer(file, "arff").encode(Rows(plan, "benchmark")):
+        for _ in codec.writer(file, "arff").encode(OutputRows(plan, "benchmark")):
             pass
 
 

@@ -18,7 +18,7 @@ from benchmarks.markdown import header, row
 from benchmarks.mulan import real
 from mlbalance.containers.scores import read as read_scores
 from mlbalance.scoring.pairing import Pairing
-from mlbalance.scoring.scorer import Scorer
+from mlbalance.scoring.reporter import Reporter
 from mlbalance.scoring.thresholds import Goal
 
 GROUPS = {
@@ -202,7 +202,7 @@ def expected():
         paired = Pairing().pair(mlbalance.Dataset(None, tuning[0]), read_scores(tuning[1]))
         reports = [
             mlbalance.score(*tuning, thresholds),
-            Scorer(paired.scored).expected(Goal()),
+            Reporter(paired.scored).expected(Goal()),
             mlbalance.score(*test, thresholds),
         ]
         row(seed, *(cell([report.metrics["macro_f"]]) for report in reports))

@@ -174,7 +174,7 @@ def test_a_hierarchy_lists_each_mistake_once_and_a_lacking_parent_as_certain(tmp
 
 def cells_of(Y):
     labels = LabelMatrix.from_dense(Y > 0)
-    return evidence.Cells.of(labels, LabelMatrix.empty(Y.shape), np.arange(len(Y)))
+    return evidence.GivenLabels.of(labels, LabelMatrix.empty(Y.shape), np.arange(len(Y)))
 
 
 def test_the_calibration_is_scikit_learns_logistic_regression():

@@ -22,11 +22,11 @@ from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.specs import text_to_learn
 from mlbalance.evaluation.training_sets import TrainingSets, methods_of, need_features
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.resamplers.registry import RESAMPLERS
 from mlbalance.scoring.metrics import mean_of_defined
 from mlbalance.splitting.folder import INDEX, Entry, SplitFolder, index_csv
-from mlbalance.splitting.splitter import Fold, Splitter
+from mlbalance.splitting.splitter import FoldRows, Splitter
 
 
 class Experiment:
@@ -44,7 +44,7 @@ class Experiment:
         self,
         file: DataFile,
         splitter: Splitter,
-        folds: list[Fold],
+        folds: list[FoldRows],
         folder: SplitFolder,
         to: str | None,
     ) -> tuple[Files, list[Path]]:
@@ -59,7 +59,7 @@ class Experiment:
         self.methods = methods_of(self.splitter)
         part_of = _training_parts(self.methods)
 
-        def subfolder(fold: Fold) -> str:
+        def subfolder(fold: FoldRows) -> str:
             return f"repeat{fold.repeat}-fold{fold.number}" if len(folds) > 1 else ""
 
         paths = {
@@ -83,7 +83,7 @@ class Experiment:
             resampling = sets.resampled(method, rows, subfolder(fold) or "the training part")
             description = self._description(subfolder(fold), part, method, resampling)
             share = splitter.share_of(part, len(file.data)) if method == NONE else 0
-            writer.output.write(writer.chunks(Rows(resampling, description, share=share)))
+            writer.output.write(writer.chunks(OutputRows(resampling, description, share=share)))
             if part in method_of:
                 train, test = (
                     paths[number, p].relative_to(folder.path).as_posix() for p in (part, "test")

@@ -53,7 +53,7 @@ STREAMS = {1: "standard output", 2: "standard error"}
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class CommandResult:
     """What a command returns. No file is in place yet, and nothing has been shown."""
 
     document: dict[str, Any]  # for --json
@@ -117,26 +117,26 @@ class Run:
         recorded = file.record.flags() if file.record else []
         return flag_words(flag for flag in self.reading.flags() if flag not in recorded)
 
-    def carry_out(self, command: Callable[["Run"], Report]) -> None:
+    def carry_out(self, command: Callable[["Run"], CommandResult]) -> None:
         # Leaving the block puts the files in place or, after an error, discards them.
         with self.outputs, progress_bar(not self.quiet), self._showing_notes():
             with self._naming_records():
                 report = command(self)
-            told = list(dict.fromkeys([*report.warnings, *self.outputs.warnings]))
-            if self.strict and told and report.files:
-                self._show(report.document, lambda console: [], told)
-                raise CheckFailed(f"{_strict_failure(told)}; nothing was written")
+            raised = list(dict.fromkeys([*report.warnings, *self.outputs.warnings]))
+            if self.strict and raised and report.files:
+                self._show(report.document, lambda console: [], raised)
+                raise CheckFailed(f"{_strict_failure(raised)}; nothing was written")
             for output, content in report.files.items():
                 output.write(content)
 
-        self._show(report.document, functools.partial(self._tables, report), told)
+        self._show(report.document, functools.partial(self._tables, report), raised)
         failures = [check.failure() for check in report.checks if not check.holds]
-        if self.strict and told:
-            failures.append(_strict_failure(told))
+        if self.strict and raised:
+            failures.append(_strict_failure(raised))
         if failures:
             raise CheckFailed("; ".join(failures))
 
-    def _tables(self, report: Report, console: Console) -> Iterator[RenderableType]:
+    def _tables(self, report: CommandResult, console: Console) -> Iterator[RenderableType]:
         yield from map(printable, self._records_used())
         yield from report.tables(console)
         yield from map(printable, filter(None, [*self.outputs.notes, report.last_line]))
@@ -177,14 +177,14 @@ class Run:
                     break
             raise
 
-    def _show(self, document: dict[str, Any], tables: Tables, told: Sequence[Message]) -> None:
+    def _show(self, document: dict[str, Any], tables: Tables, raised: Sequence[Message]) -> None:
         stream = sys.stderr if self.outputs.use_stdout else sys.stdout
         if self.as_json:
-            show_json(stream, document | shared_keys(told))
+            show_json(stream, document | shared_keys(raised))
         elif not self.quiet:
             console = console_for(stream)
             show(console, tables(console))
-        for warning in told:
+        for warning in raised:
             self._say("warning", warning)
 
     def _say(self, level: str, message: str) -> None:
@@ -204,7 +204,7 @@ class Run:
             yield
 
 
-def with_run(command: Callable[..., Report], has_labels: bool = True) -> Callable[..., None]:
+def with_run(command: Callable[..., CommandResult], has_labels: bool = True) -> Callable[..., None]:
     """Add the options of every command, which then gets a `Run` as its first argument."""
     for_reading = [
         option for option in ReadOptions.for_users() if has_labels or option.section != "Labels"

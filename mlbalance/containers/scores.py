@@ -10,7 +10,7 @@ import scipy
 from mlbalance.containers import dataframes, matrices
 from mlbalance.core.arrays import Floats
 from mlbalance.core.messages import DataError, quoted
-from mlbalance.core.scores import Scores, ScoreTable
+from mlbalance.core.scores import CandidateColumns, ScoreTable
 
 SHAPES = (
     "scores must be a matrix with a column for each label, a DataFrame, what predict_proba "
@@ -24,10 +24,10 @@ def read(given: Any) -> ScoreTable:
     if dataframes.is_table(given):
         names, values = dataframes.numeric_columns(given)
         return ScoreTable(
-            [Scores(values, names, are_columns=True)], index | dataframes.arrays_of(given)
+            [CandidateColumns(values, names, are_columns=True)], index | dataframes.arrays_of(given)
         )
     if matrices.is_sparse(given):
-        return ScoreTable([Scores(scipy.sparse.csr_array(given, dtype=float))])
+        return ScoreTable([CandidateColumns(scipy.sparse.csr_array(given, dtype=float))])
     rows = dataframes.cells_of(given) if dataframes.is_column(given) else given
     if isinstance(rows, list | tuple) and any(map(names_labels, rows)):
         rows = [rows] if all(map(_is_scored_label, rows)) else rows  # a pipeline's, for one text
@@ -38,11 +38,11 @@ def read(given: Any) -> ScoreTable:
     return ScoreTable([from_array(rows)], index)
 
 
-def from_array(given: Any) -> Scores:
+def from_array(given: Any) -> CandidateColumns:
     """One array of three dimensions may also be what `numpy.array` makes of a forest's list."""
     if getattr(given, "ndim", 0) == 3:
-        return Scores(as_matrix(given), may_be_transposed=True)
-    return Scores(as_matrix(given))
+        return CandidateColumns(as_matrix(given), may_be_transposed=True)
+    return CandidateColumns(as_matrix(given))
 
 
 def is_for_each_label(given: Any) -> bool:
@@ -89,7 +89,9 @@ def names_labels(row: Any) -> bool:
     )
 
 
-def from_named_rows(rows: Sequence[Any], error: Callable[[str, int], DataError]) -> Scores:
+def from_named_rows(
+    rows: Sequence[Any], error: Callable[[str, int], DataError]
+) -> CandidateColumns:
     column_of: dict[str, int] = {}
     starts, columns, scores = [0], list[int](), list[float]()
     fault = None
@@ -112,7 +114,7 @@ def from_named_rows(rows: Sequence[Any], error: Callable[[str, int], DataError])
     may_be_best = len(rows) < FEW_ROWS and not isinstance(rows[0], Mapping)
     is_whole = len(scores) == len(rows) * len(column_of) and not may_be_best
     values = listed.toarray() if is_whole else listed
-    return Scores(values, list(column_of), is_ordered=False, fault=fault)
+    return CandidateColumns(values, list(column_of), is_ordered=False, fault=fault)
 
 
 def _pairs(row: Any) -> Any:

@@ -137,7 +137,7 @@ class LabelMatrix:
         return LabelMatrix.from_pairs(self.row, new[self.label], (len(self), width))
 
     def tally(self, groups: Ints) -> tuple["LabelMatrix", Ints]:
-        """For each line of row numbers, the labels on any of those rows, and how many have each.
+        """For each list of row numbers, the labels on any of those rows, and how many have each.
 
         NO_ROW has no label.
         """

@@ -48,7 +48,7 @@ def without_score_word(name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class CandidateColumns:
     """Columns that may be the scores. NaN stands for anything that is no number."""
 
     values: Matrix  # sparse where rows list only some labels; a cell that is not stored is ABSENT
@@ -63,7 +63,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
-    candidates: list[Scores]  # its plain columns, and each column of lists or objects
+    candidates: list[CandidateColumns]  # its plain columns, and each column of lists or objects
     columns: dict[str, NDArray[Any]] = field(default_factory=dict)  # in which to look for ids
     origin: str = ""
     lines: Ints | None = None

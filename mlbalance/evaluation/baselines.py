@@ -12,7 +12,7 @@ from mlbalance.scoring.metrics import (
     Choices,
     Curves,
     Ranking,
-    Scorers,
+    TallyFunctions,
     Truth,
     rare_labels,
 )
@@ -26,7 +26,7 @@ BASELINES = (BLIND, THRESHOLDS, WEIGHTS)
 INNER_FOLDS = 3
 
 
-def blind(train: Truth, test: Truth) -> Scorers:
+def blind(train: Truth, test: Truth) -> TallyFunctions:
     """Gives every row the commonest labels: for each metric, as many as did best in training."""
     shares = train.labels.counts / np.maximum(len(train) - train.unknown.counts, 1)
     place = np.argsort(np.argsort(-shares, kind="stable"))
@@ -34,7 +34,7 @@ def blind(train: Truth, test: Truth) -> Scorers:
     def commonest(how_many: int) -> Prediction:
         return Prediction.same_for_all(len(test), shares, place < how_many)
 
-    found: Scorers = {
+    found: TallyFunctions = {
         (metric,): Choices(test, commonest(int(values.argmax()))).tally
         for metric, values in _signed_scores(train, place).items()
     }

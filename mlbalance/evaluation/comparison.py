@@ -34,7 +34,7 @@ from mlbalance.scoring.metrics import (
 )
 
 
-class Series:
+class MethodOutcomes:
     """One method's outcomes over the folds. Their tallies are added up as they come."""
 
     def __init__(self) -> None:
@@ -81,14 +81,14 @@ class Series:
         return np.array([sample[metric] for sample in self.outcomes[0].resampled])
 
 
-class Comparison:
+class MethodComparison:
     """The methods and baselines under one classifier on one data set."""
 
     def __init__(
         self,
         dataset: str,
         classifier: str,
-        series: dict[str, Series],
+        series: dict[str, MethodOutcomes],
         test_per_train: float | None,
         had_leaks: bool,
     ) -> None:
@@ -172,6 +172,6 @@ def _ran_everywhere(cases: Sequence[Case]) -> list[str]:
 
 
 def _signed_scores(cases: Sequence[Case], methods: list[str], metric: str) -> Floats:
-    """A line for each case and a column for each method, in which more is better."""
+    """A matrix of cases by methods, in which more is better."""
     values = [[case[method].value(metric) for method in methods] for case in cases]
     return np.multiply(sign(metric), values, dtype=float)

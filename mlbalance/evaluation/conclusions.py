@@ -7,14 +7,16 @@ from typing import NamedTuple
 from mlbalance.core.arrays import Ints
 from mlbalance.core.messages import Message, data_error
 from mlbalance.evaluation.baselines import NONE
-from mlbalance.evaluation.comparison import Comparison, Series, friedman_tests
+from mlbalance.evaluation.comparison import MethodComparison, MethodOutcomes, friedman_tests
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.verdict import Evidence, verdict
 from mlbalance.scoring.metrics import METRICS
 
 SHARP_FOLDS, SHARP_REPEATS = 10, 3
 
-SeriesByCase = dict[tuple[str, str], dict[str, Series]]  # by data set and classifier, then method
+SeriesByCase = dict[
+    tuple[str, str], dict[str, MethodOutcomes]
+]  # by data set and classifier, then method
 
 
 class Design(NamedTuple):
@@ -38,7 +40,9 @@ def conclusions(
     evaluation = Evaluation()
     for (name, classifier), of_method in series.items():
         design = designs[name]
-        case = Comparison(name, classifier, of_method, design.test_per_train, design.had_leaks)
+        case = MethodComparison(
+            name, classifier, of_method, design.test_per_train, design.had_leaks
+        )
         if math.isnan(case.results[NONE].value(metric)):
             template = "no held-out row has a label that {title} counts; give another {--metric}"
             raise data_error(design.origin, Message("no_value", template, title=METRICS[metric]))

@@ -17,13 +17,13 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.data.text import TEXT_COLUMNS, text_names
 from mlbalance.evaluation import workers
 from mlbalance.evaluation.baselines import BASELINES, NONE
-from mlbalance.evaluation.comparison import Series
+from mlbalance.evaluation.comparison import MethodOutcomes
 from mlbalance.evaluation.conclusions import Design, SeriesByCase, conclusions, sharper_test
 from mlbalance.evaluation.external.fold_files import SetFiles
 from mlbalance.evaluation.external.workspace import Workspace
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import Setup
-from mlbalance.evaluation.inputs import Columns, Rows, in_folds, with_test_set
+from mlbalance.evaluation.inputs import Columns, EvaluationSet, in_folds, with_test_set
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.notes import coming_runs, preparation, unread_text, warnings_of
 from mlbalance.evaluation.outcomes import Outcomes
@@ -204,7 +204,7 @@ def _tests_of(datasets: Mapping[str, Dataset], test: Any) -> Mapping[str, Datase
 
 def _prepared(
     datasets: Mapping[str, Dataset], tests: Mapping[str, Dataset], plan: Plan, uses_features: bool
-) -> dict[str, Rows]:
+) -> dict[str, EvaluationSet]:
     """Each set's usable features, and the rows that it is tested on."""
     sets = datasets.values()
     if unknown := [str(name) for name in plan.ignore if not any(d.has_feature(name) for d in sets)]:
@@ -222,12 +222,12 @@ def _prepared(
 
 
 def _with_files(
-    sets: Mapping[str, Rows],
+    sets: Mapping[str, EvaluationSet],
     given: Mapping[str, Dataset],
     tests: Mapping[str, Dataset],
     plan: Plan,
     workspace: Workspace,
-) -> dict[str, Rows]:
+) -> dict[str, EvaluationSet]:
     found = {}
     for name, rows in sets.items():
         inputs = [given[name], tests[name]] if tests else [given[name]]
@@ -237,7 +237,7 @@ def _with_files(
 
 
 def _run_folds(
-    sets: Mapping[str, Rows],
+    sets: Mapping[str, EvaluationSet],
     steps: Mapping[str, Method],
     setup: Setup,
     plan: Plan,
@@ -265,7 +265,7 @@ def _run_folds(
 
 def _conclusions(
     given: Mapping[str, Dataset],
-    sets: Mapping[str, Rows],
+    sets: Mapping[str, EvaluationSet],
     series: SeriesByCase,
     methods: list[str],
     setup: Setup,
@@ -288,7 +288,7 @@ def _conclusions(
     return evaluation
 
 
-def _design(given: Dataset, rows: Rows, setup: Setup, plan: Plan) -> Design:
+def _design(given: Dataset, rows: EvaluationSet, setup: Setup, plan: Plan) -> Design:
     tested = np.concatenate(rows.tests)
     no_features = [*text_names(plan.text), *plan.ignore, str(plan.recalling(given).group)]
     return Design(
@@ -301,7 +301,7 @@ def _design(given: Dataset, rows: Rows, setup: Setup, plan: Plan) -> Design:
     )
 
 
-def _with_shared_work(rows: Rows, setup: Setup) -> Rows:
+def _with_shared_work(rows: EvaluationSet, setup: Setup) -> EvaluationSet:
     """What every fold would do alike is done once here. None of it sees a label."""
     if rows.data.schema.corpus is not None:
         _ = rows.data.schema.corpus.counts
@@ -310,7 +310,7 @@ def _with_shared_work(rows: Rows, setup: Setup) -> Rows:
     return rows
 
 
-def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
+def _searches_the_same_rows_often(rows: EvaluationSet, setup: Setup) -> bool:
     """A missing number is filled with its fold's mean, which makes it another row in each fold."""
     numbers = np.flatnonzero(np.isin(rows.data.kinds, (Kind.NUMERIC, Kind.INTEGER)))
     return (
@@ -322,13 +322,13 @@ def _searches_the_same_rows_often(rows: Rows, setup: Setup) -> bool:
 
 
 def _gather(
-    sets: Mapping[str, Rows], jobs: Sequence[workers.Job], done: Iterator[Outcomes]
+    sets: Mapping[str, EvaluationSet], jobs: Sequence[workers.Job], done: Iterator[Outcomes]
 ) -> SeriesByCase:
     """Only one method's scores are held."""
     found: SeriesByCase = {}
     for outcomes, (name, fold, *_) in zip(track(done, "Evaluating", len(jobs)), jobs, strict=True):
         for (classifier, method), outcome in outcomes.items():
-            series = found.setdefault((name, classifier), {}).setdefault(method, Series())
+            series = found.setdefault((name, classifier), {}).setdefault(method, MethodOutcomes())
             series.add(outcome)
             if fold == len(sets[name].tests) - 1:
                 series.close(sets[name].data.label_names)

@@ -16,7 +16,7 @@ from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BLIND, INNER_FOLDS, THRESHOLDS, WEIGHTS
 from mlbalance.evaluation.classifiers import Classifier, Task
 from mlbalance.evaluation.external.fold_files import FoldFiles
-from mlbalance.evaluation.inputs import Rows, held_out_rows
+from mlbalance.evaluation.inputs import EvaluationSet, held_out_rows
 from mlbalance.evaluation.methods import Method, apply
 from mlbalance.evaluation.outcomes import HeldOut, Outcome, Outcomes, Training
 from mlbalance.grouping.partitions import numbered
@@ -26,7 +26,7 @@ from mlbalance.scoring.metrics import (
     Choices,
     Curves,
     Ranking,
-    Scorers,
+    TallyFunctions,
     Truth,
     scorers_of,
 )
@@ -59,7 +59,7 @@ class Setup:
         return Task(train, test_features, self.scale, self.seed % 2**32, self.search, files)
 
 
-def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> Outcomes:
+def run_fold(rows: EvaluationSet, fold: int, name: str, method: Method, setup: Setup) -> Outcomes:
     """The baselines run with no resampling, whose task and models they share."""
     # One thread, so that sums run in the same order for any number of jobs.
     with limit_cores(1), threadpool_limits(1), using(rows.neighbors), warnings.catch_warnings():
@@ -76,7 +76,9 @@ def run_fold(rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> 
 
 
 class _Fold:
-    def __init__(self, rows: Rows, fold: int, name: str, method: Method, setup: Setup) -> None:
+    def __init__(
+        self, rows: EvaluationSet, fold: int, name: str, method: Method, setup: Setup
+    ) -> None:
         test, seed = rows.tests[fold], setup.seed % 2**32
         train = np.delete(np.arange(len(rows.data)), test)
         truth = Truth(rows.data.labels, rows.data.unknown, rows.minority)
@@ -154,7 +156,7 @@ class _Fold:
     def _outcome_of(self, prediction: Prediction) -> Outcome:
         return self._scored(scorers_of(self.truth, prediction))
 
-    def _scored(self, scorers: Scorers, signal: Floats | None = None) -> Outcome:
+    def _scored(self, scorers: TallyFunctions, signal: Floats | None = None) -> Outcome:
         return self.held_out.outcome(scorers, self._training(), signal)
 
     def _training(self) -> Training:

@@ -31,7 +31,7 @@ from mlbalance.splitting.stratify import equal_sizes, stratify
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class EvaluationSet:
     """All rows of a set, those of its test file included."""
 
     data: Dataset
@@ -75,7 +75,7 @@ class Columns(NamedTuple):
         return names if self.grouping.group is None else [*names, self.grouping.group]
 
 
-def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> Rows:
+def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: int) -> EvaluationSet:
     data = _usable(data, columns)
     duplicates = columns.grouping.duplicates([data], columns.text, columns.ignored(data))
     groups = columns.grouping.together(data, duplicates)
@@ -87,12 +87,12 @@ def in_folds(data: Dataset, columns: Columns, folds: int, repeats: int, seed: in
         raise data.error(error.args[0]) from None
     together = repeated_rows(duplicates.bound) if columns.grouping.group_duplicates else 0
     ready = settled(with_corpus(data, columns.corpus))
-    return Rows(
+    return EvaluationSet(
         ready, groups, tests, data.measures.minority, np.arange(len(data)), duplicates=together
     )
 
 
-def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
+def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> EvaluationSet:
     """Test rows that belong with a training row are left out."""
     train = _usable(train, columns)
     train, test = _with_same_labels(train, test)
@@ -128,7 +128,7 @@ def with_test_set(train: Dataset, test: Dataset, columns: Columns) -> Rows:
     kept = np.append(np.arange(len(train)), len(train) + np.flatnonzero(~leaked))
     groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     tests = [np.arange(len(train), len(kept))]
-    return Rows(
+    return EvaluationSet(
         settled(both.take(kept)), groups, tests, train.measures.minority, kept, int(leaked.sum())
     )
 

@@ -13,12 +13,12 @@ from mlbalance.data.text import columns_holding, likely_texts
 from mlbalance.evaluation.baselines import INNER_FOLDS
 from mlbalance.evaluation.findings import Evaluation
 from mlbalance.evaluation.fold import NO_WEIGHTS, Setup
-from mlbalance.evaluation.inputs import Rows
+from mlbalance.evaluation.inputs import EvaluationSet
 
 UNEVEN = 2  # the largest fold over the smallest
 
 
-def coming_runs(sets: Mapping[str, Rows], methods: int, setup: Setup) -> Message:
+def coming_runs(sets: Mapping[str, EvaluationSet], methods: int, setup: Setup) -> Message:
     """A program may take an hour for each run."""
     folds, inner = sum(len(rows.tests) for rows in sets.values()), INNER_FOLDS * setup.baselines
     template = "{programs} will run {runs}: once for each method in {folds}"
@@ -36,7 +36,7 @@ def coming_runs(sets: Mapping[str, Rows], methods: int, setup: Setup) -> Message
     )
 
 
-def preparation(rows: Rows, scale: str, only_programs: bool) -> Iterator[Message]:
+def preparation(rows: EvaluationSet, scale: str, only_programs: bool) -> Iterator[Message]:
     """These are facts and no warnings, so they do not fail --strict."""
     if only_programs:  # which get the cells as they are
         yield from _of_rows(rows)
@@ -53,7 +53,7 @@ def _of_columns(data: Dataset) -> Iterator[Message]:
         yield Message("columns_ignored", "Ignored: {names}.", names=listed(unused))
 
 
-def _of_rows(rows: Rows) -> Iterator[Message]:
+def _of_rows(rows: EvaluationSet) -> Iterator[Message]:
     if rows.duplicates:
         template = "Kept in one fold with the rows that they repeat: {rows}."
         yield Message("duplicates_grouped", template, rows=counted(rows.duplicates, "duplicate"))
@@ -103,7 +103,7 @@ def _columns(data: Dataset, marked: Bools) -> list[str]:
     return list(dict.fromkeys(name_of.get(index, data.feature_names[index]) for index in features))
 
 
-def warnings_of(evaluation: Evaluation, sets: Mapping[str, Rows]) -> Iterator[Message]:
+def warnings_of(evaluation: Evaluation, sets: Mapping[str, EvaluationSet]) -> Iterator[Message]:
     yield from _train_and_test(list(sets))
     yield from failed_methods(evaluation)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import Floats, Ints
-from mlbalance.scoring.metrics import ChoiceTally, Scorers, Tally, Truth, metrics_from
+from mlbalance.scoring.metrics import ChoiceTally, Tally, TallyFunctions, Truth, metrics_from
 
 BOOTSTRAP_SAMPLES = 300
 
@@ -44,7 +44,7 @@ class HeldOut:
     bootstrap: bool  # with one test set, there are no folds to show the variance
 
     def outcome(
-        self, scorers: Scorers, training: Training, signal: Floats | None = None
+        self, scorers: TallyFunctions, training: Training, signal: Floats | None = None
     ) -> Outcome:
         def tallies(weights: Floats) -> dict[tuple[str, ...], Tally]:
             return {names: scorer(weights) for names, scorer in scorers.items()}

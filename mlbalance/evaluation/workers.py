@@ -14,7 +14,7 @@ from typing import Any
 
 from mlbalance.core.messages import Message, MLBalanceError, missing_extra, quoted
 from mlbalance.evaluation.fold import Setup, run_fold
-from mlbalance.evaluation.inputs import Rows
+from mlbalance.evaluation.inputs import EvaluationSet
 from mlbalance.evaluation.methods import Method
 from mlbalance.evaluation.outcomes import Outcomes
 
@@ -25,7 +25,7 @@ Job = tuple[str, int, str, Method]  # a data set's name, a fold, and a method's 
 
 
 def on_this_machine(
-    sets: Mapping[str, Rows], jobs: Sequence[Job], setup: Setup, n_jobs: int | None
+    sets: Mapping[str, EvaluationSet], jobs: Sequence[Job], setup: Setup, n_jobs: int | None
 ) -> Generator[Outcomes, None, None]:
     # joblib is slow to import, and needed by nothing else.
     from joblib.parallel import Parallel, delayed, get_active_backend
@@ -86,7 +86,7 @@ def cluster_at(address: str) -> Iterator[Any]:
 
 
 def on_cluster(
-    sets: Mapping[str, Rows], jobs: Sequence[Job], setup: Setup, client: Any
+    sets: Mapping[str, EvaluationSet], jobs: Sequence[Job], setup: Setup, client: Any
 ) -> Generator[Outcomes, None, None]:
     try:
         # A set is a task and not scattered data, so the scheduler can replace a lost copy.
@@ -114,5 +114,5 @@ def on_every_worker(client: Any, clean_up: Callable[[], None]) -> None:
         client.run(clean_up)
 
 
-def _data_set(rows: Rows) -> Rows:
+def _data_set(rows: EvaluationSet) -> EvaluationSet:
     return rows

@@ -74,7 +74,7 @@ class DataFile:
         }
 
 
-class Rows(NamedTuple):
+class OutputRows(NamedTuple):
     """What an output is to hold."""
 
     resampling: Resampling
@@ -105,7 +105,7 @@ class Shape:
 class Writer(NamedTuple):
     """Writes a file's rows in some format, and says what that loses."""
 
-    encode: Callable[[Rows], Iterator[bytes]]  # in pieces of bounded size
+    encode: Callable[[OutputRows], Iterator[bytes]]  # in pieces of bounded size
     shape: Shape
     warnings: Sequence[Message] = ()
     notes: Sequence[str] = ()

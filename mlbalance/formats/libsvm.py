@@ -36,7 +36,7 @@ from mlbalance.core.schema import NO_PARENT, Kind, Schema, class_count
 from mlbalance.core.scores import are_positions
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import DataFile, Rows, Shape, Writer
+from mlbalance.formats.data_file import DataFile, OutputRows, Shape, Writer
 from mlbalance.formats.label_choice import meaning_of
 from mlbalance.formats.losses import (
     hierarchy_lost,
@@ -227,7 +227,7 @@ def writer(file: DataFile, format: str) -> Writer:
     return Writer(partial(_encode, records), shape, only_recorded=losses)
 
 
-def _encode(records: LibsvmRecords, rows: Rows) -> Iterator[bytes]:
+def _encode(records: LibsvmRecords, rows: OutputRows) -> Iterator[bytes]:
     if rows.weights is not None:
         raise DataError("LIBSVM has no place for a row's weight; write another format")
     resampling = rows.resampling

@@ -15,7 +15,7 @@ from mlbalance.columns.table import free_name
 from mlbalance.core.roles import Roles
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
-from mlbalance.formats.data_file import WEIGHT, Rows, Shape, Writer
+from mlbalance.formats.data_file import WEIGHT, OutputRows, Shape, Writer
 from mlbalance.formats.options import COLUMN_TYPES
 from mlbalance.formats.record import Record, columns_checksum
 
@@ -23,7 +23,7 @@ TYPE_NAMES: dict[int, str] = {kind: name for name, kind in COLUMN_TYPES.items()}
 TYPE_NAMES[Kind.INTEGER] = TYPE_NAMES[Kind.NUMERIC]
 
 
-def record_of(data: Dataset, writer: Writer, rows: Rows, format: str | None) -> Record:
+def record_of(data: Dataset, writer: Writer, rows: OutputRows, format: str | None) -> Record:
     """`format` is given if the output's name does not say it."""
     shape, roles = writer.shape, data.schema.roles
     columns, weights = list(shape.columns), shape.weights

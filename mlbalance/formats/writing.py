@@ -14,7 +14,7 @@ from mlbalance.core.output_file import Output, locked, replace_together, same_fi
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.header import ROWS_ADDED
-from mlbalance.formats.data_file import DataFile, Rows, Writer, codec_of
+from mlbalance.formats.data_file import DataFile, OutputRows, Writer, codec_of
 from mlbalance.formats.losses import hierarchy_lost, refuse_stray_bytes
 from mlbalance.formats.options import PATH
 from mlbalance.formats.record import record_path
@@ -35,7 +35,7 @@ class RowWriter(NamedTuple):
     data: Dataset  # with any features that were loaded for a conversion
     record: Output | None  # the file beside it, if it gets one
 
-    def chunks(self, rows: Rows) -> Iterator[bytes]:
+    def chunks(self, rows: OutputRows) -> Iterator[bytes]:
         if rows.resampling.data.X is not self.data.X:
             rows = rows._replace(resampling=replace(rows.resampling, data=self.data))
         format = FORMATS[self.format]
@@ -245,5 +245,5 @@ def write(data: Dataset, path: str | os.PathLike[str], *, to: str | None = None)
     description = f"write{ROWS_ADDED}" if data.schema.oversampled else "write"
     with Outputs() as outputs:
         writer = outputs.row_writer(outputs.add(name), DataFile(data, "", None), to)
-        writer.output.write(writer.chunks(Rows(Resampling.unchanged(data), description)))
+        writer.output.write(writer.chunks(OutputRows(Resampling.unchanged(data), description)))
     warn(outputs.warnings)

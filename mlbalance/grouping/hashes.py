@@ -41,7 +41,7 @@ BLANK = 0  # the hash of a text that is missing
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 
 
-class Cells(NamedTuple):
+class HashedCells(NamedTuple):
     """The cells of some rows that do not hold 0."""
 
     row: Ints
@@ -79,7 +79,7 @@ class FeatureHasher:
         X = self.data.X
         return blocks(len(self.data), min(cells_per_row(X), len(self.features) + 1))
 
-    def cells(self, rows: slice) -> Cells:
+    def cells(self, rows: slice) -> HashedCells:
         X = take_columns(self.data.X[rows], self.features)
         if isinstance(X, np.ndarray):
             row, column = np.nonzero(X)
@@ -87,7 +87,7 @@ class FeatureHasher:
         else:
             row, column, values = stored_rows(X), X.indices, X.data
         hashes = self._less_zero(values, column) + (self.of_zero + self.factors)[column]
-        return Cells(row, column, _mixed(hashes), np.isnan(values))
+        return HashedCells(row, column, _mixed(hashes), np.isnan(values))
 
     @property
     def zeros(self) -> Hashes:

@@ -23,7 +23,7 @@ ROUNDING = 1e-6
 
 
 def similar_pairs(sets: Sequence[Dataset], text: list[str], rows: Ints, least: float) -> Ints:
-    """Two lines of row numbers, which run on from one set to the next. Only `rows` are compared.
+    """Pairs of row numbers, which run on from one set to the next. Only `rows` are compared.
 
     There are enough pairs to connect each group, but not all.
     """

@@ -32,14 +32,16 @@ class Content(Enum):
     WORD = auto()
 
 
-class Texts(NamedTuple):
+class ComparedTexts(NamedTuple):
     """By column, each row's hash."""
 
     deciding: dict[str, Hashes]  # one of these is enough
     names: dict[str, Hashes]  # all of these must agree, and the features too
 
 
-def compared_texts(sets: Sequence[Dataset], named: Sequence[str], but: Container[str]) -> Texts:
+def compared_texts(
+    sets: Sequence[Dataset], named: Sequence[str], but: Container[str]
+) -> ComparedTexts:
     """The `named` columns replace the guess at which hold texts. File names count all the same."""
     first = sets[0]
     samples = {
@@ -65,13 +67,13 @@ def compared_texts(sets: Sequence[Dataset], named: Sequence[str], but: Container
 
     given = {name: text_hashes(sets, name) for name in named}
     guessed, names = hashed(Content.TEXT, Content.FILE), hashed(Content.NAME)
-    found = Texts((telling(given) or given) | telling(guessed), telling(names))
+    found = ComparedTexts((telling(given) or given) | telling(guessed), telling(names))
     if found.deciding or not content or has_varying_feature(first, but={*guessed, *names}):
         return found
     # There is nothing else to go by.
     if guessed or found.names:
         return found._replace(deciding=guessed)
-    return Texts(telling(hashed(Content.WORD)), {})
+    return ComparedTexts(telling(hashed(Content.WORD)), {})
 
 
 def _content_of(cells: list[str]) -> Content:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbalance.core.arrays import Floats
-from mlbalance.label_errors.evidence import Cells
+from mlbalance.label_errors.evidence import GivenLabels
 
 MOST_ROUNDS, TOLERANCE, LONGEST_STEP = 25, 0.05, 2
 PENALTY = 0.02  # keeps the slopes finite where the evidence parts all rows perfectly
 
 
-class Curve(NamedTuple):
+class Calibration(NamedTuple):
     evidence: list[Floats]
     intercepts: Floats
     slopes: Floats
@@ -35,9 +35,11 @@ class Curve(NamedTuple):
         return np.asarray(weighted + self.intercepts.astype(np.float32))
 
 
-def calibrated(evidence: list[Floats], cells: Cells) -> Curve:
+def calibrated(evidence: list[Floats], cells: GivenLabels) -> Calibration:
     """By Newton's method. The intercepts are eliminated first, as each touches only its label."""
-    curve = Curve(evidence, np.log(cells.shares / (1 - cells.shares)), np.zeros(len(evidence)))
+    curve = Calibration(
+        evidence, np.log(cells.shares / (1 - cells.shares)), np.zeros(len(evidence))
+    )
     count, width = len(curve.slopes), cells.labels.width
     for _ in range(MOST_ROUNDS):
         excess, variance, cross = np.zeros(width), np.full(width, 1e-6), np.zeros((count, width))
@@ -56,7 +58,7 @@ def calibrated(evidence: list[Floats], cells: Cells) -> Curve:
         step = np.linalg.solve(curvature - centres @ cross.T, gradient - centres @ excess)
         step /= max(1, np.abs(step).max() / LONGEST_STEP)
         shift = np.clip(excess / variance - step @ centres, -LONGEST_STEP, LONGEST_STEP)
-        curve = Curve(curve.evidence, curve.intercepts + shift, curve.slopes + step)
+        curve = Calibration(curve.evidence, curve.intercepts + shift, curve.slopes + step)
         if max(np.abs(step).max(), np.abs(shift).max()) < TOLERANCE:
             break
     return curve

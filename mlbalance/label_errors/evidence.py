@@ -16,7 +16,7 @@ from mlbalance.grouping.partitions import first_rows
 from mlbalance.neighbors.coordinates import as_numbers, in_blocks
 from mlbalance.resamplers.shared.teacher import Teacher, teachable
 from mlbalance.scoring.scale import LOGITS
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 
 PENALTY = 0.5  # more than MLMix's, as the teacher should not learn the wrong labels
 LEVEL = 0.001  # the chance that scores which say nothing are taken for evidence
@@ -25,7 +25,7 @@ STORED = np.float16  # evidence has a number for every cell, and three digits ar
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class GivenLabels:
     """The labels that can be examined, as they are given."""
 
     examined: Ints  # their places among all labels
@@ -35,7 +35,7 @@ class Cells:
     of_groups: LabelMatrix  # the labels that at least half of a group's rows have
 
     @classmethod
-    def of(cls, labels: LabelMatrix, unknown: LabelMatrix, groups: Ints) -> "Cells":
+    def of(cls, labels: LabelMatrix, unknown: LabelMatrix, groups: Ints) -> "GivenLabels":
         sizes = np.bincount(groups)
         keys, votes = np.unique(
             groups[labels.row] * labels.width + labels.label, return_counts=True
@@ -57,7 +57,7 @@ class Cells:
 
     @cached_property
     def totals(self) -> Floats:
-        """Two lines: the weight of the rows that have each label, and of those that are known."""
+        """Two arrays: the weight of the rows that have each label, and of those that are known."""
         totals = np.zeros((2, self.labels.width))
         for _, true, weights in self.blocks():
             totals += true.sum(axis=0), weights.sum(axis=0)
@@ -74,7 +74,7 @@ class Cells:
             yield rows, weights * self.labels[rows].dense(), weights
 
 
-def of_teacher(data: Dataset, cells: Cells) -> Floats:
+def of_teacher(data: Dataset, cells: GivenLabels) -> Floats:
     """MLMix's teacher learns from one row of each group, and scores it as if it were left out."""
     import scipy.linalg  # noqa: F401  # it has its own BLAS, which must be loaded to be limited
 
@@ -92,7 +92,7 @@ def of_teacher(data: Dataset, cells: Cells) -> Floats:
     return scores[cells.groups] if len(scores) < len(cells.groups) else scores
 
 
-def of_model(scored: Scored, cells: Cells) -> Floats:
+def of_model(scored: TruthAndScores, cells: GivenLabels) -> Floats:
     """From 0 to 1, as the teacher's scores are. A label that a row does not list has 0."""
     name, lowest, highest = scored.scale
 
@@ -107,7 +107,7 @@ def of_model(scored: Scored, cells: Cells) -> Floats:
     return evidence
 
 
-def says_something(evidence: Floats, cells: Cells) -> bool:
+def says_something(evidence: Floats, cells: GivenLabels) -> bool:
     """Whether true cells score higher than false ones, beyond chance."""
     shares = cells.shares
     sums = sum((weights * evidence[rows]).sum(axis=0) for rows, _, weights in cells.blocks())

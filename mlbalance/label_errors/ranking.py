@@ -29,8 +29,8 @@ from mlbalance.grouping.duplicates import find_duplicates
 from mlbalance.grouping.identity import ids_of
 from mlbalance.grouping.review import Review, described
 from mlbalance.label_errors import evidence
-from mlbalance.label_errors.calibration import Curve, calibrated
-from mlbalance.label_errors.evidence import Cells
+from mlbalance.label_errors.calibration import Calibration, calibrated
+from mlbalance.label_errors.evidence import GivenLabels
 from mlbalance.label_errors.hierarchy import implied, without_echoes
 from mlbalance.label_errors.judgements import judged_cells, read_judgements
 from mlbalance.scoring.pairing import Paired, Pairing
@@ -123,7 +123,7 @@ class Finder(Pairing):
         usable = self._usable(data, text, has_scores=paired is not None)
         given = paired.scored if paired else data
         names = paired.scored.names if paired else data.label_names
-        cells = Cells.of(given.labels, given.unknown, groups)
+        cells = GivenLabels.of(given.labels, given.unknown, groups)
         if not len(cells.examined):
             raise data.error("no label has two different rows, and one without it, to learn from")
 
@@ -187,7 +187,12 @@ def _lacking_parents(data: Dataset, vouched: LabelMatrix) -> Iterator[Suspect]:
 
 
 def _most_suspect(
-    data: Dataset, names: list[str], curve: Curve, cells: Cells, settled: LabelMatrix, top: int
+    data: Dataset,
+    names: list[str],
+    curve: Calibration,
+    cells: GivenLabels,
+    settled: LabelMatrix,
+    top: int,
 ) -> Iterator[Suspect]:
     """A cell's score is the chance of the value that it does not have.
 

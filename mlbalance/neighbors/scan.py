@@ -143,7 +143,7 @@ class Scan:
     def candidates(self, scratch: Floats) -> Iterator[Pairs]:
         """Pairs that include the `wanted` nearest rows of each query that does not give up.
 
-        `scratch` has two lines, each with room for a tile's scores.
+        `scratch` has two arrays, each with room for a tile's scores.
         """
         held = none = Pairs(np.empty(0, int), np.empty(0, int), np.empty(0))
         for tile in self.tiles:

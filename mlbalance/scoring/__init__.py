@@ -5,7 +5,7 @@ scored        the result of that: the truth beside its scores, which have a `sca
 thresholds    `Thresholds`, which `tuner` chooses for F, and `floors` for a precision or recall
 decisions     the labels that each row gets
 metrics       sums over the rows of `predictions`, which `evaluate` pools over its folds
-scorer        those metrics on a matrix of any size, as a `report`
+reporter      those metrics on a matrix of any size, as a `report`
 assessment    the same with `jackknife` intervals, `top_k` metrics and `confusions`
 comparison    whether one model's assessment is better than another's
 api           `score` and `compare`

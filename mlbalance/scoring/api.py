@@ -28,7 +28,7 @@ from mlbalance.scoring.top_k import DEFAULT_K, K
 
 
 @dataclass(kw_only=True, eq=False)
-class Scoring(Deciding, Pairing, TruthGroups):
+class Judging(Deciding, Pairing, TruthGroups):
     """How the command and Python score any number of models."""
 
     k: int = parameter(DEFAULT_K, K, "For the metrics of each row's K best labels.", flag="-k")
@@ -110,7 +110,7 @@ def score(
     >>> report.metrics["macro_f"], [label["recall"] for label in report.labels]
     (0.5, [1.0, 0.0])
     """
-    scoring = Scoring(
+    scoring = Judging(
         threshold=threshold,
         min_labels=min_labels,
         max_labels=max_labels,
@@ -160,12 +160,12 @@ def compare(
     ):
         raise ParameterError("thresholds must be a dict with the same names as models")
     DECIDING_METRIC.check("metric", metric)
-    scoring = Scoring().set_params(**options)
+    scoring = Judging().set_params(**options)
     return Comparison.of(_assessments(scoring, Y, models, thresholds or {}, groups), metric)
 
 
 def _assessments(
-    scoring: Scoring,
+    scoring: Judging,
     Y: Any,
     scores_of: Mapping[str, Any],
     thresholds_of: Mapping[str, Thresholds | None],

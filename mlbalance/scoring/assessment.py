@@ -30,7 +30,7 @@ import scipy
 from mlbalance.core.arrays import Floats, Ints, Sparse, stored_rows, uneven_blocks
 from mlbalance.core.messages import Message
 from mlbalance.core.parallel import in_threads
-from mlbalance.scoring import scorer as scoring
+from mlbalance.scoring import reporter
 from mlbalance.scoring.confusions import Confusions
 from mlbalance.scoring.decisions import Decision
 from mlbalance.scoring.jackknife import Estimate, design_effect, wilson
@@ -46,7 +46,7 @@ from mlbalance.scoring.metrics import (
     with_one_nan,
 )
 from mlbalance.scoring.report import Report
-from mlbalance.scoring.scored import Column, Scored
+from mlbalance.scoring.scored import LabelScores, TruthAndScores
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.top_k import inverse_propensities, terms_at_k
 
@@ -115,7 +115,7 @@ class _OfOneCell(NamedTuple):
 
 
 class _Areas(NamedTuple):
-    """One label's AUC and AP, and what each row adds to them. Every array has a line for each area.
+    """One label's AUC and AP, and what each row adds to them. An array's first axis is those two.
 
     Row i adds a(i) = area - area without i. Rows with the same score are on one step of the
     label's curve, and so a(i) depends only on the step and on whether the row is true. So that rows
@@ -124,7 +124,7 @@ class _Areas(NamedTuple):
         a(i) = of_unlisted + of_listed[i] if i lists the label + of_true[i] if i has the label
     """
 
-    column: Column
+    column: LabelScores
     areas: Floats
     of_unlisted: Floats
     of_listed: Floats
@@ -132,7 +132,7 @@ class _Areas(NamedTuple):
     is_last: Floats  # if the area is undefined without a group, its true rows share a 1
 
     @classmethod
-    def of(cls, column: Column, groups: Ints) -> "_Areas":
+    def of(cls, column: LabelScores, groups: Ints) -> "_Areas":
         rising = np.argsort(column.scores)
         label = SortedScores(column.scores[rising], np.sort(column.true_scores), column.unlisted)
         curve = label.curve()
@@ -162,7 +162,7 @@ class _Areas(NamedTuple):
         return cls(column, areas[:, 0], of_unlisted, of_listed, of_true, is_last)
 
 
-def assess(scored: Scored, decision: Decision, groups: Ints | None, k: int) -> Assessment:
+def assess(scored: TruthAndScores, decision: Decision, groups: Ints | None, k: int) -> Assessment:
     assessor = _Assessor(scored, decision, np.arange(len(scored)) if groups is None else groups)
     auc, average_precision = assessor.over_labels()
     tally, short_rows = assessor.over_rows(k)
@@ -216,10 +216,10 @@ def _unseen(values: Floats, trials: Floats) -> float:
     return float((1 / (trials[is_extreme] + 2) ** 2).sum() / labels**2)
 
 
-class _Assessor(scoring.Scorer):
+class _Assessor(reporter.Reporter):
     """Each of its three passes over the scores adds some metrics to `estimates`."""
 
-    def __init__(self, scored: Scored, decision: Decision, groups: Ints) -> None:
+    def __init__(self, scored: TruthAndScores, decision: Decision, groups: Ints) -> None:
         super().__init__(scored)
         self.decision, self.groups, self.sizes = decision, groups, np.bincount(groups)
         self.estimates: dict[str, Estimate] = {}
@@ -288,7 +288,7 @@ class _Assessor(scoring.Scorer):
         return confusions, products
 
     def over_labels(self) -> Floats:
-        """The areas under the labels' curves, which it returns as two lines: AUC and AP."""
+        """The areas under the labels' curves, which it returns as two arrays: AUC and AP."""
         areas = np.empty((2, len(self.scored.names)))
         sums, counts = np.zeros((2, 2, len(self.scored)))
         of_every_row = np.zeros((2, 1))
@@ -318,7 +318,7 @@ class _Assessor(scoring.Scorer):
         """Some whole groups at a time. On the way, their rows are added to the confusions."""
         order, starts = np.argsort(self.groups, kind="stable"), np.append(0, np.cumsum(self.sizes))
         costs = np.bincount(self.groups, self.costs).astype(int)
-        for block in uneven_blocks(costs, scoring.CELLS_AT_ONCE):
+        for block in uneven_blocks(costs, reporter.CELLS_AT_ONCE):
             rows = order[starts[block.start] : starts[block.stop]]
             parts = (self._counts(part, block, confusions) for part in self.blocks(rows))
             yield block, reduce(lambda one, other: _Counts(*map(add, one, other)), parts)
@@ -339,7 +339,7 @@ class _Assessor(scoring.Scorer):
 
 
 def _stacked(terms: Terms) -> Floats:
-    """A line for each label, with all metrics' terms side by side."""
+    """A matrix of labels by terms, with all metrics' terms side by side."""
     return np.ascontiguousarray(np.vstack(list(terms.values())).T)
 
 

@@ -19,7 +19,7 @@ from mlbalance.scoring.floors import NEVER
 from mlbalance.scoring.jackknife import LEVEL, Difference
 from mlbalance.scoring.metrics import SCORE_METRICS, defined, sign
 from mlbalance.scoring.report import Report
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 
 DECIDING_METRIC = one_of_metrics(*SCORE_METRICS)._replace(metavar="NAME")
 DEFAULT_METRIC = "macro_f"
@@ -28,7 +28,7 @@ DEFAULT_METRIC = "macro_f"
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
-    scored: Scored
+    scored: TruthAndScores
     decision: Decision
 
 
@@ -162,4 +162,4 @@ def _with_labels(model: Model, names: list[str]) -> Model:
     if (parents := decision.parents) is not None:
         parents = renumbered_parents(parents, new, len(names))
     decision = replace(decision, thresholds=thresholds, tie_order=tie_order, parents=parents)
-    return Model(model.name, Scored(names, labels, unknown, scores), decision)
+    return Model(model.name, TruthAndScores(names, labels, unknown, scores), decision)

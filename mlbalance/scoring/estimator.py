@@ -19,7 +19,7 @@ from mlbalance.data.dataset import as_dataset
 from mlbalance.grouping.ids import given_codes
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.scikit_learn import ScikitLearnClassifier
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 from mlbalance.scoring.thresholds import Goal
 from mlbalance.splitting.api import MultiLabelKFold, rows_together
 
@@ -95,7 +95,9 @@ class TunedThresholds(ScikitLearnClassifier):
             Y = truth.labels.dense().astype(int)
             rows, scores = self._held_out_scores(X, Y, groups, fit_params, split_params)
             self.estimator_ = self._fitted_copy(X, Y, fit_params)
-            scored = Scored(truth.label_names, truth.labels[rows], truth.unknown[rows], scores)
+            scored = TruthAndScores(
+                truth.label_names, truth.labels[rows], truth.unknown[rows], scores
+            )
             parents = truth.schema.declared_parents
             scored = replace(
                 scored, groups=None if together is None else together[rows], parents=parents

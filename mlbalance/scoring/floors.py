@@ -7,7 +7,7 @@ import scipy
 
 from mlbalance.core.arrays import Floats, Ints, blocks, cells_per_row, stored_values
 from mlbalance.scoring.jackknife import design_effect
-from mlbalance.scoring.scored import Scored, reaching
+from mlbalance.scoring.scored import TruthAndScores, reaching
 from mlbalance.scoring.sorted_scores import SortedScores
 
 NEVER, ALWAYS = math.inf, -math.inf
@@ -52,7 +52,7 @@ def for_precision(label: SortedScores, floor: float, confidence: float, effect: 
 
 def for_groups(
     thresholds: Floats,
-    scored: Scored,
+    scored: TruthAndScores,
     rows: Ints | slice,
     of_precision: bool,
     floor: float,
@@ -73,7 +73,7 @@ def for_groups(
 
 
 def for_all_labels(
-    scored: Scored, rows: Ints | slice, of_precision: bool, floor: float, confidence: float
+    scored: TruthAndScores, rows: Ints | slice, of_precision: bool, floor: float, confidence: float
 ) -> float:
     """One threshold, by the same tests on all labels' cells together.
 
@@ -100,7 +100,7 @@ def _effect(hits: Floats | Ints, trials: Floats | Ints) -> float:
     return float(design_effect(np.sum(hits, dtype=float), np.sum(trials, dtype=float), products))
 
 
-def _pooled(scored: Scored, rows: Ints | slice) -> SortedScores:
+def _pooled(scored: TruthAndScores, rows: Ints | slice) -> SortedScores:
     """As if all cells were one label's. The scores are copied only once."""
     stored = stored_values(scored.scores)
     scores, filled, positives, unlisted = np.empty(stored.size, stored.dtype), 0, [], 0

@@ -35,11 +35,13 @@ class TruthGroups(Groups):
         """`given` is a Python caller's own groups, in place of a column."""
         if self.group is not None and given is not None:
             raise ParameterError("give group or groups, not both")
-        told = self if given is not None else self.recalling(truth)
-        groups = told.together(truth, told.duplicates([truth]), given_codes(given, len(truth)))
+        grouping = self if given is not None else self.recalling(truth)
+        groups = grouping.together(
+            truth, grouping.duplicates([truth]), given_codes(given, len(truth))
+        )
         if groups is None or groups.any():
-            return Units(groups, told.group)
-        if told.group is None and given is None:  # a few rows that are all alike
+            return Units(groups, grouping.group)
+        if grouping.group is None and given is None:  # a few rows that are all alike
             return Units(None)
         template = "all rows are in one group, so no figure is sure; give another {--group}"
         raise truth.error(Message("one_group", template))

@@ -74,7 +74,7 @@ class Estimate:
 
 
 def wilson(share: Floats, trials: Floats, quantile: float = NORMAL_QUANTILE) -> Floats:
-    """Wilson's interval, as two lines. It has a width even for a share of 0 or 1."""
+    """Wilson's interval, as its two ends. It has a width even for a share of 0 or 1."""
     prior = quantile**2
     reach = quantile * np.sqrt(trials * share * (1 - share) + prior / 4)
     ends = (trials * share + prior / 2 + np.array([-reach, reach])) / (trials + prior)

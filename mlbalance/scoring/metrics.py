@@ -47,7 +47,7 @@ OF_CHOICES = tuple(metric for metric in METRICS if metric not in OF_SCORES)
 LOSSES = ("hamming_loss", "ranking_loss", "one_error", "coverage")
 CHANCE = 0.5  # a coin's AUC and G-mean
 
-# For some metrics, two lines with an entry for each label or row. A metric is the sum of its
+# For some metrics, two arrays with an entry for each label or row. A metric is the sum of its
 # first line over the sum of its second.
 Terms = dict[str, Floats]
 
@@ -81,10 +81,10 @@ class Tally(Protocol):
 
 
 # For some metrics, what gives their tally from the weights of the test rows.
-Scorers = dict[tuple[str, ...], Callable[[Floats], Tally]]
+TallyFunctions = dict[tuple[str, ...], Callable[[Floats], Tally]]
 
 
-def scorers_of(truth: Truth, prediction: Prediction) -> Scorers:
+def scorers_of(truth: Truth, prediction: Prediction) -> TallyFunctions:
     return {
         OF_CHOICES: Choices(truth, prediction).tally,
         OF_SCORES: Ranking(truth, prediction).tally,
@@ -237,7 +237,7 @@ class Curves(NamedTuple):
         return np.asarray(running - (running - counts)[starts][self.label])
 
     def areas(self) -> Floats:
-        """Two lines: each label's AUC, in which a tie counts as half, and its average precision."""
+        """Two arrays: each label's AUC, in which a tie counts half, and its average precision."""
         hits, reached = self.down_to_each(self.true), self.down_to_each(self.rows)
         false = self.rows - self.true
         positives, negatives, in_order, precisions = (

@@ -19,7 +19,7 @@ SORTED_AT_ONCE = 1 << 22  # cells
 LOWEST = -sys.float_info.max
 
 
-class Column(NamedTuple):
+class LabelScores(NamedTuple):
     """One label's scores, with their rows. Rows whose truth is unknown are in neither."""
 
     rows: Ints | slice  # that list the label
@@ -33,7 +33,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class TruthAndScores:
     names: list[str]
     labels: LabelMatrix
     unknown: LabelMatrix
@@ -52,7 +52,7 @@ class Scored:
     def by_label(self, rows: Ints | slice = slice(None)) -> Iterator[SortedScores]:
         return (column.sorted() for column in self.columns(rows))
 
-    def columns(self, rows: Ints | slice = slice(None)) -> Iterator[Column]:
+    def columns(self, rows: Ints | slice = slice(None)) -> Iterator[LabelScores]:
         labels, unknown = self.labels, self.unknown
         if not isinstance(rows, slice):
             labels, unknown = labels[rows], unknown[rows]
@@ -63,7 +63,7 @@ class Scored:
 
 def _of_matrix(
     scores: Floats, rows: Ints | slice, labels: LabelMatrix, unknown: LabelMatrix
-) -> Iterator[Column]:
+) -> Iterator[LabelScores]:
     """Only a few labels' scores are copied at a time."""
     by_column = labels.tocsr().tocsc()  # in a third of the memory that `rows_with` would take
     rows_with = np.split(by_column.indices, by_column.indptr[1:-1])
@@ -72,10 +72,10 @@ def _of_matrix(
             known: Ints | slice = slice(None)
             if unknown.counts[label]:
                 known = np.delete(np.arange(len(labels)), unknown.rows_with(label))
-            yield Column(known, column[known], rows_with[label], column[rows_with[label]])
+            yield LabelScores(known, column[known], rows_with[label], column[rows_with[label]])
 
 
-def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iterator[Column]:
+def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iterator[LabelScores]:
     """The rows that do not list a label are only counted."""
     cells = by_column.indices, stored_rows(by_column.T)
     is_true, is_known = labels.has(*cells), ~unknown.has(*cells)
@@ -87,7 +87,7 @@ def _of_lists(by_column: Any, labels: LabelMatrix, unknown: LabelMatrix) -> Iter
         true_scores = np.full(len(true_rows), ABSENT)
         true_scores[np.searchsorted(true_rows, rows[hits])] = listed[hits]
         unlisted = int(known[label] - kept.sum())
-        yield Column(rows[kept], listed[kept], true_rows, true_scores, unlisted)
+        yield LabelScores(rows[kept], listed[kept], true_rows, true_scores, unlisted)
 
 
 def reaching(scores: Matrix, thresholds: Floats) -> LabelMatrix:

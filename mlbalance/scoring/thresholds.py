@@ -47,7 +47,7 @@ from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.pairing.labels import Match
 from mlbalance.scoring.pairing.shapes import in_rows
 from mlbalance.scoring.scale import PROBABILITIES, Scale
-from mlbalance.scoring.scored import LOWEST, Scored
+from mlbalance.scoring.scored import LOWEST, TruthAndScores
 from mlbalance.scoring.sorted_scores import SortedScores
 from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 from mlbalance.version import __version__
@@ -286,7 +286,7 @@ class Goal(Configurable):
             template = "give {--min-precision} or {--min-recall}, not both"
             raise ParameterError(Message("two_floors", template))
 
-    def tune(self, scored: Scored, origin: str = "") -> tuple[Thresholds, list[Message]]:
+    def tune(self, scored: TruthAndScores, origin: str = "") -> tuple[Thresholds, list[Message]]:
         if not self.held_out and are_of_training_rows(scored):
             raise data_error(origin, _TRAINING_SCORES)
         values = self.tuned_on(scored, slice(None))
@@ -308,7 +308,7 @@ class Goal(Configurable):
     def _is_pooled(self) -> bool:
         return self.floor_on == "all" and bool(self.floor)
 
-    def tuned_on(self, scored: Scored, rows: Ints | slice) -> Floats:
+    def tuned_on(self, scored: TruthAndScores, rows: Ints | slice) -> Floats:
         if self._is_pooled:
             one = floors.for_all_labels(
                 scored, rows, bool(self.min_precision), self.floor, self.confidence
@@ -329,7 +329,7 @@ class Goal(Configurable):
         highest = max(1, scale.highest) if scale.name == PROBABILITIES else NEVER
         return np.where(values > highest, NEVER, values)
 
-    def _unmet(self, scored: Scored, values: Floats) -> Iterator[Message]:
+    def _unmet(self, scored: TruthAndScores, values: Floats) -> Iterator[Message]:
         """Names the labels for which the goal is out of reach."""
         counts, floor = scored.labels.counts, self.floor
         rule = floors.fewest_for_precision if self.min_precision else floors.fewest_for_recall
@@ -435,10 +435,10 @@ def tune_thresholds(
         held_out=held_out,
     )
     goal.check_params()
-    told = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
-    told.check_params()
+    grouping = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
+    grouping.check_params()
     truth = as_dataset(Y)
-    groups = told.units(truth, groups).groups if goal.floor else None
+    groups = grouping.units(truth, groups).groups if goal.floor else None
     paired = Pairing(id=id, no_id=no_id).pair(truth, read_scores(scores), groups=groups)
     thresholds, warnings = goal.tune(paired.scored)
     warn([*paired.warnings, *warnings])

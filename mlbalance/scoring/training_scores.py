@@ -3,14 +3,14 @@
 import numpy as np
 
 from mlbalance.core.scores import ABSENT
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 
 TOO_GOOD = 0.9  # of the way from chance to a perfect F, on average over the rarer labels
 FEWEST_ROWS = 20  # any fair model may get fewer all right
 HELD_OUT = "Go on though the scores look like those of training rows."
 
 
-def are_of_training_rows(scored: Scored) -> bool:
+def are_of_training_rows(scored: TruthAndScores) -> bool:
     """Such scores are nearly perfect, and their few mistakes are near misses.
 
     A good model's held-out scores may be nearly perfect too. But they put a wrong label far on
@@ -30,7 +30,7 @@ def are_of_training_rows(scored: Scored) -> bool:
     return 10 * far <= mistakes
 
 
-def _are_nearly_perfect(scored: Scored) -> bool:
+def _are_nearly_perfect(scored: TruthAndScores) -> bool:
     """A model knows its training rows by heart, which shows most on the rare labels."""
     counts, known = scored.labels.counts, len(scored) - scored.unknown.counts
     if len(scored) < FEWEST_ROWS or not (varies := (counts > 0) & (counts < known)).any():

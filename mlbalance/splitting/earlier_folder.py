@@ -15,7 +15,7 @@ from mlbalance.core.messages import Message, MLBalanceError, data_error, listed
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.text import columns_holding
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.record import record_beside
@@ -27,18 +27,18 @@ from mlbalance.splitting.folder import INDEX, Entry, read_index
 
 _PART = re.compile(rf"(.*)-({'|'.join(HELD_OUT)}|fold[1-9]\d*)")
 
-Files = dict[str, Path]  # by part, in the order of the parts
+PartFiles = dict[str, Path]  # by part, in the order of the parts
 
 
-class Layout(NamedTuple):
+class SplitLayout(NamedTuple):
     """The files of one split. Where it has folds with a validation part, each is a split too."""
 
-    repeats: list[Files]
-    folds: Mapping[tuple[int, int], Files] = {}  # by repeat and fold
+    repeats: list[PartFiles]
+    folds: Mapping[tuple[int, int], PartFiles] = {}  # by repeat and fold
     entries: Collection[Entry] = ()  # of its index
 
 
-def layouts_in(folder: Path, prefix: str = "") -> list[Layout]:
+def layouts_in(folder: Path, prefix: str = "") -> list[SplitLayout]:
     """That of its index, or those with this name before -train, or else all."""
     if not folder.is_dir():
         template = "is no folder; give {--extend} the folder of an earlier split, or leave it out"
@@ -46,12 +46,12 @@ def layouts_in(folder: Path, prefix: str = "") -> list[Layout]:
     if index := read_index(folder):
         return [_of_index(folder, index)]
     suffixes = {suffix for format in FORMATS.values() for suffix in format.suffixes}
-    found: dict[tuple[str, str], Files] = defaultdict(dict)
+    found: dict[tuple[str, str], PartFiles] = defaultdict(dict)
     for path in sorted(folder.iterdir()):
         if (name := _PART.fullmatch(stem(path))) and suffix_of(path.name) in suffixes:
             found[name[1], suffix_of(path.name)][name[2]] = path
     found = {key: files for key, files in found.items() if key[0] == prefix} or found
-    if layouts := [Layout([whole]) for files in found.values() if (whole := _in_order(files))]:
+    if layouts := [SplitLayout([whole]) for files in found.values() if (whole := _in_order(files))]:
         return layouts
     names = [path.name for files in found.values() for path in files.values()]
     fault = "has {names}, which are not the parts of one whole split" if names else "has no parts"
@@ -59,7 +59,7 @@ def layouts_in(folder: Path, prefix: str = "") -> list[Layout]:
     raise data_error(folder, Message("no_parts", template, names=listed(names)))
 
 
-def _in_order(files: Files) -> Files | None:
+def _in_order(files: PartFiles) -> PartFiles | None:
     folds = [f"fold{number}" for number in range(1, max(len(files), 2) + 1)]
     for names in HELD_OUT, ("train", "test"), folds:
         if set(files) == set(names):
@@ -67,8 +67,8 @@ def _in_order(files: Files) -> Files | None:
     return None
 
 
-def _of_index(folder: Path, index: list[Entry]) -> Layout:
-    of_fold: dict[tuple[int, int], Files] = {}
+def _of_index(folder: Path, index: list[Entry]) -> SplitLayout:
+    of_fold: dict[tuple[int, int], PartFiles] = {}
     for entry in index:
         test = folder / entry.test
         before, _, after = test.name.rpartition("-test")
@@ -80,9 +80,11 @@ def _of_index(folder: Path, index: list[Entry]) -> Layout:
     if len(of_fold) < len(repeats) * len(folds):
         raise data_error(folder / INDEX, "lacks the lines of some folds; restore it")
     if len(folds) == 1:
-        return Layout([of_fold[repeat, 1] for repeat in repeats], {}, index)
+        return SplitLayout([of_fold[repeat, 1] for repeat in repeats], {}, index)
     tests = [{f"fold{n}": of_fold[repeat, n]["test"] for n in folds} for repeat in repeats]
-    return Layout(tests, {key: files for key, files in of_fold.items() if len(files) > 2}, index)
+    return SplitLayout(
+        tests, {key: files for key, files in of_fold.items() if len(files) > 2}, index
+    )
 
 
 @dataclass
@@ -95,7 +97,7 @@ class FolderReader:
     to: str | None = None  # the format that is asked for, which a part's suffix may not show
     _matchers: dict[str, Matcher] = field(default_factory=dict)
 
-    def read(self, folder: Path, layouts: list[Layout]) -> EarlierSplit:
+    def read(self, folder: Path, layouts: list[SplitLayout]) -> EarlierSplit:
         """Of several splits, as a job with dated names leaves, the one that has most rows."""
         found = [self._earlier(layout.repeats[0]) for layout in layouts]
         best = max(
@@ -116,7 +118,7 @@ class FolderReader:
             self._format_of(_last(layouts[best])),
         )
 
-    def _earlier(self, files: Files) -> Earlier:
+    def _earlier(self, files: PartFiles) -> Earlier:
         parts = dict(zip(files, map(self._part, files.values()), strict=True))
         shares = [part.share for part in parts.values()]
         if all(shares) and not np.isclose(sum(shares), 1):
@@ -154,7 +156,7 @@ class FolderReader:
         return self._matchers[format]
 
 
-def _last(layout: Layout) -> Path:
+def _last(layout: SplitLayout) -> Path:
     return list(layout.repeats[0].values())[-1]
 
 
@@ -168,7 +170,7 @@ def _as_written(file: DataFile, format: str) -> Dataset:
         path = str(Path(folder, "rows"))
         with Outputs() as outputs:
             writer = outputs.row_writer(outputs.add(path), file, format)
-            writer.output.write(writer.chunks(Rows(Resampling.unchanged(file.data), "")))
+            writer.output.write(writer.chunks(OutputRows(Resampling.unchanged(file.data), "")))
         return read_file(path, ReadOptions(format=format)).data
 
 

@@ -31,7 +31,7 @@ from mlbalance.splitting.tallies import FREE
 METHODS = ANYTHING._replace(metavar="NAME[:OPTION=VALUE,...]", repeatable=True)
 
 
-class Fold(NamedTuple):
+class FoldRows(NamedTuple):
     repeat: int  # both count from 1
     number: int
     rows: Mapping[str, Ints]  # of train, perhaps validation, and test
@@ -154,12 +154,12 @@ class Splitter(Grouping):
 
     def folds_of(
         self, repeats: list[Parts], duplicates: Duplicates | None, earlier: EarlierSplit | None
-    ) -> Iterator[Fold]:
+    ) -> Iterator[FoldRows]:
         """A split that is not into folds counts as one."""
         rng = np.random.default_rng([self.seed, 1])  # so that a validation part changes no fold
         for repeat, parts in enumerate(repeats, 1):
             if not self.folds:
-                yield Fold(repeat, 1, parts.rows)
+                yield FoldRows(repeat, 1, parts.rows)
                 continue
             for number, test in enumerate(parts.rows.values(), 1):
                 rest, known = np.delete(np.arange(len(parts.data)), test), None
@@ -167,7 +167,7 @@ class Splitter(Grouping):
                     bonds = self._bonds(parts.data, duplicates)
                     known = settled(parts.data, of_fold, HELD_OUT, bonds)
                 inner = self._with_validation(parts, rest, rng, known)
-                yield Fold(repeat, number, inner | {"test": test})
+                yield FoldRows(repeat, number, inner | {"test": test})
 
     def _bonds(self, data: Dataset, duplicates: Duplicates | None) -> Bonds:
         codes = None if self.group is None else self.codes([data])

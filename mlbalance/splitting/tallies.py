@@ -14,12 +14,12 @@ MOST_PAIR_CELLS = 1 << 21  # or twice as many as the labels have cells, if that 
 
 
 class Tallies(NamedTuple):
-    """A line for each unit. The columns count its rows: all, with each label, with each pair."""
+    """Units by columns, which count a unit's rows: all, with each label, and with each pair."""
 
     counts: Sparse
     pairs: slice
     presence: slice  # more columns, which hold 1 if the unit has the label at all
-    fixed: Floats | None = None  # a line for each part: what it holds for good, beside its units
+    fixed: Floats | None = None  # parts by columns: what each holds for good, beside its units
 
     @classmethod
     def of(cls, labels: LabelMatrix, groups: Ints | None, pairs: bool, cover: bool) -> "Tallies":

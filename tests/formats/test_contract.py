@@ -13,7 +13,7 @@ import mlbalance
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.schema import Kind, Schema
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import Rows
+from mlbalance.formats.data_file import OutputRows
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.registry import FORMATS
@@ -163,7 +163,7 @@ def test_a_table_gets_its_weights_as_a_last_column(tmp_path, format, target):
     weights, kept = np.arange(90) / 8, np.arange(1, 90, 2)
     with Outputs() as outputs:
         writer = outputs.row_writer(outputs.add(str(out)), file)
-        writer.output.write(writer.chunks(Rows(Resampling(file.data, kept), "test", weights)))
+        writer.output.write(writer.chunks(OutputRows(Resampling(file.data, kept), "test", weights)))
     found = mlbalance.read(out, tags="labels" if format == "libsvm" else None)
     assert found.feature_names[-1] == "weight"
     np.testing.assert_array_equal(found.X, np.column_stack([numbers().X, weights])[kept])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlbalance
-from mlbalance.scoring import scorer
+from mlbalance.scoring import reporter
 from tests.scoring.support import simulated
 
 
@@ -15,7 +15,7 @@ def mistakes(Y, scores, **options):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_planted_confusion_is_named_with_its_rows(seed, monkeypatch):
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 5000)
+    monkeypatch.setattr(reporter, "CELLS_AT_ONCE", 5000)
     rng = np.random.default_rng(seed)
     Y, scores = simulated(rng, 2000, np.geomspace(0.3, 0.02, 12))
     assert mistakes(Y, scores) == {}

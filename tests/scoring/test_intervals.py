@@ -6,7 +6,7 @@ import scipy
 
 import mlbalance
 from mlbalance import DataError, ParameterError
-from mlbalance.scoring import scorer
+from mlbalance.scoring import reporter
 from mlbalance.scoring.assessment import assess
 from mlbalance.scoring.decisions import Decision
 from tests.scoring.support import paired, simulated
@@ -45,7 +45,7 @@ def shifts_by_hand(Y, scores, groups):
 def test_each_shift_is_that_of_scoring_the_other_rows(seed, is_listed, monkeypatch):
     Y, scores = drawn(seed, is_listed)
     expected = shifts_by_hand(Y, scores, np.arange(24))
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 40)
+    monkeypatch.setattr(reporter, "CELLS_AT_ONCE", 40)
     found = estimates(Y, scores, is_listed)
     for name in found.keys() - FIXED:
         assert found[name].shifts == pytest.approx(expected[name], abs=1e-9), name
@@ -58,7 +58,7 @@ def test_a_groups_shift_is_that_of_scoring_the_other_groups(seed, monkeypatch):
         np.repeat(np.arange(8), [9, 4, 3, 3, 2, 1, 1, 1])
     )
     expected = shifts_by_hand(Y, scores, groups)
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 40)
+    monkeypatch.setattr(reporter, "CELLS_AT_ONCE", 40)
     found = estimates(Y, scores, groups=groups)
     for name in found.keys() - FIXED - {"g_mean", "macro_auc", "macro_ap"}:  # which come close
         assert found[name].shifts == pytest.approx(expected[name], abs=1e-9), name

@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import mlbalance
 from mlbalance import DataError, Thresholds
-from mlbalance.scoring import scored, scorer
+from mlbalance.scoring import reporter, scored
 from tests.scoring.support import paired
 from tests.scoring.test_metrics import by_hand, scikit_learns
 
@@ -24,7 +24,7 @@ ROWS = SCORES.to_dict("records")
 
 @pytest.mark.parametrize("seed", range(8))
 def test_its_numbers_equal_scikit_learns(seed, monkeypatch):
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 35)
+    monkeypatch.setattr(reporter, "CELLS_AT_ONCE", 35)
     monkeypatch.setattr(scored, "SORTED_AT_ONCE", 70)
     rng = np.random.default_rng(seed)
     Y, scores = rng.random((30, 5)) < [0.8, 0.4, 0.3, 0.1, 0.03], rng.integers(0, 5, (30, 5)) / 4
@@ -65,7 +65,7 @@ def test_unknown_cells_are_left_out():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rows_that_list_their_best_labels_score_as_if_the_others_were_lowest(seed, monkeypatch):
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 35)
+    monkeypatch.setattr(reporter, "CELLS_AT_ONCE", 35)
     rng = np.random.default_rng(seed)
     Y, scores = rng.random((40, 5)) < [0.8, 0.4, 0.3, 0.2, 0.1], rng.integers(-3, 4, (40, 5)) / 2
     Y = np.where(rng.random(Y.shape) < 0.2, np.nan, Y)

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score, fbeta_score, precision_recall_curve
 
 import mlbalance
 from mlbalance import MLBalanceWarning, Thresholds, tune_thresholds
-from mlbalance.scoring.scorer import Scorer
+from mlbalance.scoring.reporter import Reporter
 from mlbalance.scoring.thresholds import Goal
 from tests.scoring.support import paired, simulated
 from tests.strategies import seeds
@@ -107,7 +107,7 @@ def test_the_expected_score_is_that_of_a_large_test_and_the_tuned_rows_flatter()
     rng, shares = np.random.default_rng(0), np.geomspace(0.1, 0.004, 160)
     validation, test = simulated(rng, 1500, shares), simulated(rng, 20_000, shares)
     thresholds = tune_thresholds(*validation)
-    expected = Scorer(paired(*validation)).expected(Goal()).metrics["macro_f"]
+    expected = Reporter(paired(*validation)).expected(Goal()).metrics["macro_f"]
     own, new = (
         mlbalance.score(*rows, thresholds).metrics["macro_f"] for rows in (validation, test)
     )
@@ -275,5 +275,5 @@ def test_floors_that_silence_most_labels_point_to_a_floor_on_all():
         warning.code for warning in Goal(min_precision=0.8).tune(validation)[1]
     ]
     assert Goal(min_precision=0.8, floor_on="all").tune(validation)[1] == []
-    expected = Scorer(validation).expected(Goal(min_precision=0.8, floor_on="all")).metrics
+    expected = Reporter(validation).expected(Goal(min_precision=0.8, floor_on="all")).metrics
     assert 0.8 < expected["micro_precision"] < 0.9 and expected["micro_recall"] > 0.1

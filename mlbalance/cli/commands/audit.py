@@ -10,7 +10,7 @@ from mlbalance.cli.checks import Requirement, require_option
 from mlbalance.cli.options import INPUT, Command, csv_export_option, options_of
 from mlbalance.cli.reports import exports
 from mlbalance.cli.reports.tables import Cell, prose, table
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.core.messages import quoted
 from mlbalance.grouping.auditing import COUNTS, Auditor, review_of
 from mlbalance.grouping.listing import examples_of
@@ -44,7 +44,7 @@ def audit(
     export: tuple[str, ...],
     rules: tuple[str, ...],
     **options: Any,
-) -> Report:
+) -> CommandResult:
     """Find duplicate rows, conflicting labels, and leaks between files.
 
     Rows are duplicates if they agree in a text, in a file name or in all their features. A group
@@ -107,4 +107,4 @@ def audit(
             yield from prose(console, SETTLING)
 
     warnings = [warning for file in inputs for warning in file.warnings]
-    return Report(document, tables, warnings, files, checks=checks)
+    return CommandResult(document, tables, warnings, files, checks=checks)

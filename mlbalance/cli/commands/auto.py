@@ -12,7 +12,7 @@ from mlbalance.cli.options import find_own_classes, scheduler_option
 from mlbalance.cli.reports import evaluation_report
 from mlbalance.cli.reports.documents import evaluation_document
 from mlbalance.cli.reports.recipes import Recipe, Recipes, recipe_lines
-from mlbalance.cli.run import Report, Run
+from mlbalance.cli.run import CommandResult, Run
 from mlbalance.core.messages import printable
 from mlbalance.core.parallel import cores
 from mlbalance.data.resampling import Resampling
@@ -22,7 +22,7 @@ from mlbalance.formats.data_file import DataFile
 
 def _choose_and_resample(
     run: Run, name: str, auto: Auto, scheduler: str | None, **values: Any
-) -> Report:
+) -> CommandResult:
     find_own_classes([auto.classifier, *auto.methods])
     auto.set_params(scheduler=scheduler, n_jobs=cores())
     if as_classifier(auto.classifier).command:

@@ -20,7 +20,7 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.reports.documents import stats_document
 from mlbalance.cli.reports.tables import heading, prose
-from mlbalance.cli.run import Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Run, with_run
 from mlbalance.core.messages import (
     Message,
     ParameterError,
@@ -34,7 +34,7 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.text import TEXT_COLUMNS
 from mlbalance.formats.arff.records import with_labels_last
-from mlbalance.formats.data_file import Rows
+from mlbalance.formats.data_file import OutputRows
 from mlbalance.formats.dropping import without_labels
 from mlbalance.formats.reading import option_unused
 from mlbalance.grouping.repeats import distinct_rows
@@ -82,7 +82,7 @@ def convert(
     text: tuple[str, ...],
     labels_last: bool,
     to: str | None,
-) -> Report:
+) -> CommandResult:
     """Write a data set in another format, corrected, or with fewer labels or rows.
 
     OUT's suffix names the format: .arff, .csv, .tsv, .json, .jsonl, .parquet or .svm. Convert,
@@ -120,7 +120,9 @@ def convert(
         options.append(("--labels-last", ""))
         if writer.format != "arff":
             warnings.append(option_unused("--labels-last", output.title))
-    content = writer.chunks(Rows(kept, " ".join(["convert", *flag_words(options, posix_word)])))
+    content = writer.chunks(
+        OutputRows(kept, " ".join(["convert", *flag_words(options, posix_word)]))
+    )
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
@@ -155,7 +157,7 @@ def convert(
     }
     size = f"{counted(len(kept), 'row')} and {counted(after.labels.width, 'label')}"
     wrote = f"Wrote {size} to {run.outputs.titles}."
-    return Report(document, tables, warnings, {output: content}, wrote)
+    return CommandResult(document, tables, warnings, {output: content}, wrote)
 
 
 def _without_repeats(data: Dataset, text: tuple[str, ...]) -> tuple[Resampling, str]:

@@ -24,7 +24,7 @@ from mlbalance.cli.reports import evaluation_plots, evaluation_report, exports
 from mlbalance.cli.reports.documents import evaluation_document
 from mlbalance.cli.reports.plots import plot_format
 from mlbalance.cli.reports.recipes import Recipe, Recipes, recipe_lines
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.cli.score_files import scores_encoding_option
 from mlbalance.core.messages import Message, ParameterError
 from mlbalance.core.parallel import cores
@@ -154,7 +154,7 @@ def evaluate(
     plot: str | None,
     per_label: bool,
     **options: Any,
-) -> Report:
+) -> CommandResult:
     """Find out whether resampling helps a classifier on your data.
 
     Every method gets the same stratified folds and resamples only the training rows. Beside them
@@ -205,7 +205,7 @@ def evaluate(
             )
             yield from recipe_lines(advice)
 
-    return Report(document, tables, [*done.warnings, *evaluation.notes], files)
+    return CommandResult(document, tables, [*done.warnings, *evaluation.notes], files)
 
 
 def _of_files(

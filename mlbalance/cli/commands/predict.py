@@ -18,7 +18,7 @@ from mlbalance.cli.options import (
     to_option,
 )
 from mlbalance.cli.reports import label_report
-from mlbalance.cli.run import Report, Run, with_run_without_labels
+from mlbalance.cli.run import CommandResult, Run, with_run_without_labels
 from mlbalance.cli.score_files import (
     read_thresholds,
     scores_encoding_option,
@@ -40,7 +40,7 @@ from mlbalance.core.schema import Schema
 from mlbalance.core.scores import ScoreTable, without_score_word
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.formats.label_choice import no_such_name
 from mlbalance.formats.options import COLUMNS
 from mlbalance.formats.registry import FORMATS, format_of
@@ -97,7 +97,7 @@ def predict(
     to: str | None,
     show_all: bool,
     **settings: Any,
-) -> Report:
+) -> CommandResult:
     """Turn a model's scores into labels.
 
     OUT has the rows of SCORES in their order, with their ids and other columns, and with a 0 or 1
@@ -135,7 +135,7 @@ def predict(
     _check_tags(as_tags, data, format)
     result = DataFile(data, "", None, tags_name=as_tags)
     writer = run.outputs.row_writer(output, result, format)
-    content = writer.chunks(Rows(Resampling.unchanged(result.data), "predict"))
+    content = writer.chunks(OutputRows(Resampling.unchanged(result.data), "predict"))
     warnings = list(match.warnings_on_new_rows(table)) if thresholds else []
     warnings += [*file.warnings, *decision.warnings(decision.short_rows(chosen))]
     warnings += lost
@@ -160,7 +160,7 @@ def predict(
 
     wrote = f"Wrote {counted(len(chosen), 'row')} to {run.outputs.titles}"
     last_line = f"{wrote}; {unlabelled:,} got no label."
-    return Report(document, tables, warnings, {output: content}, last_line)
+    return CommandResult(document, tables, warnings, {output: content}, last_line)
 
 
 def _other_columns(file: ScoreFile, table: ScoreTable, match: Match) -> Table:

@@ -24,11 +24,11 @@ from mlbalance.cli.options import (
 from mlbalance.cli.reports import plots
 from mlbalance.cli.reports.documents import resampling_document
 from mlbalance.cli.reports.tables import balance_report, heading
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.core.messages import Message, ParameterError, counted, printable, with_flags
 from mlbalance.data.resampling import Resampling, provenance_csv
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.resamplers.base import Resampler, cannot_make_text, makes_features
 
 NOT_WRITTEN = Message(
@@ -47,12 +47,12 @@ class Addition(NamedTuple):
 
 
 def resampler_command(
-    name: str, method: type[Resampler], action: Callable[..., Report] | None = None
+    name: str, method: type[Resampler], action: Callable[..., CommandResult] | None = None
 ) -> click.Command:
     """The command runs `resample`, unless it brings an `action` with the same arguments."""
     parameters = [parameter for parameter in method.parameters() if parameter.flag]
 
-    def command(run: Run, **values: Any) -> Report:
+    def command(run: Run, **values: Any) -> CommandResult:
         settings = {parameter.name: values.pop(parameter.name) for parameter in parameters}
         resampler = method(**{key: settings[key] for key in filter(was_typed, settings)})
         return (action or resample)(run, name, resampler, **values)
@@ -101,7 +101,7 @@ def resample(
     plot: str | None,
     show_all: bool,
     addition: Callable[[DataFile, Any, Resampling], Addition] | None = None,
-) -> Report:
+) -> CommandResult:
     if out is None and not dry_run:
         raise ParameterError("OUT is missing; name the file to write, or add --dry-run")
     resampler.check_params()
@@ -126,7 +126,7 @@ def resample(
     if writer:
         command_line = " ".join([name, *command_words(resampler, with_defaults=True)])
         description = command_line + (ROWS_ADDED if resampling.added else NONE_ADDED)
-        files[writer.output] = writer.chunks(Rows(resampling, description))
+        files[writer.output] = writer.chunks(OutputRows(resampling, description))
 
     def tables(console: Console) -> Iterator[RenderableType]:
         yield from [heading(file), ""]
@@ -140,7 +140,9 @@ def resample(
     if dry_run and (plot or provenance):
         warnings.append(NOT_WRITTEN)
     wrote = "This dry run wrote nothing" if dry_run else f"Wrote {run.outputs.titles}"
-    return Report(document, tables, warnings, files, f"{name} {_changes(resampling)}. {wrote}.")
+    return CommandResult(
+        document, tables, warnings, files, f"{name} {_changes(resampling)}. {wrote}."
+    )
 
 
 def _changes(resampling: Resampling) -> str:

@@ -21,7 +21,7 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.reports import exports, label_report, score_report
 from mlbalance.cli.reports.plots import plot_format
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,
     offering_fewer_labels,
@@ -32,7 +32,7 @@ from mlbalance.cli.score_files import (
 )
 from mlbalance.core.messages import Message, ParameterError, counted
 from mlbalance.scoring import report as results
-from mlbalance.scoring.api import Scoring
+from mlbalance.scoring.api import Judging
 from mlbalance.scoring.comparison import DECIDING_METRIC, DEFAULT_METRIC, Comparison
 from mlbalance.scoring.metrics import SCORE_METRICS
 
@@ -49,7 +49,7 @@ LOWEST = {f"min_{key}": key for key in ("precision", "recall", "f", "ap", "auc")
 @click.argument("truth", type=INPUT)
 @click.argument("scores", type=INPUT, metavar="SCORES...", nargs=-1, required=True)
 @thresholds_option("thresholds_files", for_each=True)
-@options_of(Scoring)
+@options_of(Judging)
 @option(
     "--metric",
     "metrics",
@@ -85,7 +85,7 @@ def score(
     sort: str,
     show_all: bool,
     **settings: Any,
-) -> Report:
+) -> CommandResult:
     """Measure or compare models, and see why labels fail.
 
     TRUTH is a data set, and SCORES has your model's scores for its rows. With several files of
@@ -95,7 +95,7 @@ def score(
     min_precision, min_recall, min_f, min_ap or min_auc, the lowest among the labels that have rows;
     for precision, among those that are predicted. Each model must meet it.
     """
-    scoring = Scoring(**settings)
+    scoring = Judging(**settings)
     scoring.check_params()
     metrics = [DECIDING_METRIC.parse("--metric", name) for name in metrics] or [DEFAULT_METRIC]
     metric = metrics[0]
@@ -139,7 +139,7 @@ def score(
                 console, report, title, metrics, scoring.k, sort, show_all
             )
 
-    return Report(document, tables, warnings, files, checks=checks)
+    return CommandResult(document, tables, warnings, files, checks=checks)
 
 
 def _check_files(scores: Sequence[str], thresholds: Sequence[str], fail_if_worse: bool) -> None:
@@ -167,7 +167,7 @@ def _compared(
     truth_path: str,
     path_of: dict[str, str],
     thresholds_files: Sequence[str],
-    scoring: Scoring,
+    scoring: Judging,
     metric: str,
     encoding: str | None,
 ) -> tuple[Comparison, list[str], list[Message]]:

@@ -22,14 +22,14 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.reports.documents import parts_document
 from mlbalance.cli.reports.tables import Cell, heading, label_table, prose
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.core.files import STREAM, stem
 from mlbalance.core.messages import (
     ParameterError,
     counted,
 )
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.formats.writing import output_suffix
 from mlbalance.grouping.partitions import in_earlier_part, repeated_rows
 from mlbalance.splitting.earlier_folder import (
@@ -85,7 +85,7 @@ def split(
     to: str | None,
     show_all: bool,
     **options: Any,
-) -> Report:
+) -> CommandResult:
     """Make train and test parts, or folds, with labels spread evenly.
 
     The parts are written to OUTDIR in the input's format, as NAME-train, NAME-validation and
@@ -178,7 +178,7 @@ def split(
         written = [f"{sets} with their test files, as {folder.path / INDEX} lists them"]
     *others, last = [*written, listing.title] if listing else written
     wrote = f"Wrote {', '.join(others)}{' and ' if others else ''}{last}."
-    return Report(document, tables, warnings, files, wrote)
+    return CommandResult(document, tables, warnings, files, wrote)
 
 
 def _refuse_losing_methods(index: Collection[Entry], outdir: str) -> None:
@@ -219,7 +219,7 @@ def _part_files(
     outputs = [run.output(str(path)) for path in paths]
     return {
         output: run.outputs.row_writer(output, file, to).chunks(
-            Rows(
+            OutputRows(
                 Resampling(file.data, rows),
                 f"{command_line}, part {name}",
                 share=splitter.share_of(name, len(file.data)),

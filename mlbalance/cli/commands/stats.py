@@ -17,7 +17,7 @@ from mlbalance.cli.reports.tables import (
     balance_report,
     heading,
 )
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.core.messages import Message, ParameterError, counted, listed, located
 from mlbalance.data.dataset import Dataset
 
@@ -48,7 +48,7 @@ def stats(
     rules: tuple[str, ...],
     plot: str | None,
     show_all: bool,
-) -> Report:
+) -> CommandResult:
     """Measure how imbalanced a data set is, or compare several.
 
     A label's IRLbl is the largest label count divided by its own, and MeanIR is their mean, so 1
@@ -112,7 +112,7 @@ def stats(
             yield from [heading(file), ""]
             yield from balance_report(console, file, [data.measures], show_all)
 
-    return Report(document, tables, warnings, files, checks=checks)
+    return CommandResult(document, tables, warnings, files, checks=checks)
 
 
 def _checks_key(checks: list[Check]) -> dict[str, Any]:

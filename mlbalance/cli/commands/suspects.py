@@ -10,7 +10,7 @@ from rich.console import Console, RenderableType
 from mlbalance.cli.options import INPUT, Command, csv_export_option, option, options_of
 from mlbalance.cli.reports import exports
 from mlbalance.cli.reports.tables import PROSE_WIDTH, heading, prose, table
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,
     offering_fewer_labels,
@@ -54,7 +54,7 @@ def suspects(
     scores_encoding: str | None,
     export: tuple[str, ...],
     **settings: Any,
-) -> Report:
+) -> CommandResult:
     """List the labels that are most likely wrong.
 
     It finds both missing and spurious labels, for a person to review, and never changes the data.
@@ -92,7 +92,7 @@ def suspects(
         key: value for key, value in vars(found).items() if not key.startswith("_")
     }
     wrote = f"Wrote {counted(len(lines), 'cell')} to {run.outputs.titles}." if export else ""
-    return Report(document, tables, [*warnings, *of_search], files, wrote)
+    return CommandResult(document, tables, [*warnings, *of_search], files, wrote)
 
 
 def _table(console: Console, lines: list[dict[str, Any]]) -> RenderableType:

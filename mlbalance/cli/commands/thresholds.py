@@ -23,7 +23,7 @@ from mlbalance.cli.options import (
 )
 from mlbalance.cli.reports import exports, label_report
 from mlbalance.cli.reports.plots import plot_format
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.cli.score_files import (
     account_of,
     offering_fewer_labels,
@@ -38,7 +38,7 @@ from mlbalance.formats.registry import format_of
 from mlbalance.scoring.groups import TruthGroups
 from mlbalance.scoring.metrics import OF_SCORES
 from mlbalance.scoring.pairing import Pairing
-from mlbalance.scoring.scorer import FOLDS, Scorer
+from mlbalance.scoring.reporter import FOLDS, Reporter
 from mlbalance.scoring.thresholds import Goal, as_json
 
 EXAMPLES = """\b
@@ -77,7 +77,7 @@ def thresholds(
     sort: str,
     show_all: bool,
     **settings: Any,
-) -> Report:
+) -> CommandResult:
     """Tune each label's threshold on a model's scores.
 
     TRUTH is a data set, and SCORES has your model's scores for its rows, which the model must not
@@ -86,14 +86,14 @@ def thresholds(
     """
     goal = Goal(**settings)
     goal.check_params()
-    told = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
-    told.check_params()
+    grouping = TruthGroups(group=group, group_pattern=group_pattern, no_group=no_group)
+    grouping.check_params()
     export_formats = list(map(exports.export_format, export))
     kind = None if plot is None else plot_format(plot)
     output, picture = run.output(target), run.output(plot)
     tables_out = list(map(run.output, export))
     truth_file, (file,) = read_inputs(run, truth, [scores], scores_encoding)
-    units = (told.units if goal.floor else told.likely_units)(truth_file.data)
+    units = (grouping.units if goal.floor else grouping.likely_units)(truth_file.data)
     with offering_fewer_labels(run, truth_file, truth):
         paired = Pairing(id=id, no_id=no_id).pair(truth_file.data, file.table, groups=units.groups)
     scored, (notes, warnings) = paired.scored, account_of(truth_file, [file], [paired])
@@ -105,12 +105,12 @@ def thresholds(
         )
     tuned, goal_warnings = goal.tune(scored, display_name(scores))
     warnings += [*goal_warnings, *_unused_options(goal)]
-    scorer = Scorer(scored)
-    usual, expected = scored.scale.usual_threshold, scorer.expected(goal)
+    reporter = Reporter(scored)
+    usual, expected = scored.scale.usual_threshold, reporter.expected(goal)
     before = (
-        None if usual is None else scorer.at(np.full(len(scored.names), usual), are_tuned=False)
+        None if usual is None else reporter.at(np.full(len(scored.names), usual), are_tuned=False)
     )
-    labels = scorer.at(tuned.values).labels
+    labels = reporter.at(tuned.values).labels
     for label, on_new_rows in zip(labels, expected.labels, strict=True):
         label |= {f"expected_{key}": on_new_rows[key] for key in EXPECTED}
         on_new_rows["threshold"] = label["threshold"]
@@ -147,7 +147,7 @@ def thresholds(
 
     count = counted(len(labels), "threshold")
     wrote = f"Wrote {count} to {output.title}." if output else "To keep them, give OUT.json."
-    return Report(document, tables, warnings, files, wrote)
+    return CommandResult(document, tables, warnings, files, wrote)
 
 
 def _holds_data(path: str, labels: list[str], encoding: str | None) -> bool:

@@ -16,7 +16,7 @@ from mlbalance.cli.options import (
     to_option,
 )
 from mlbalance.cli.reports.tables import Cell, heading, label_table
-from mlbalance.cli.run import Files, Report, Run, with_run
+from mlbalance.cli.run import CommandResult, Files, Run, with_run
 from mlbalance.core.messages import counted
 from mlbalance.data.resampling import Resampling
 from mlbalance.data.weighting import (
@@ -27,7 +27,7 @@ from mlbalance.data.weighting import (
     weight_warnings,
     with_declared_classes,
 )
-from mlbalance.formats.data_file import WEIGHT, Rows
+from mlbalance.formats.data_file import WEIGHT, OutputRows
 
 EXAMPLES = """\b
 Examples:
@@ -55,7 +55,7 @@ def weights(
     max_weight: float | None,
     to: str | None,
     show_all: bool,
-) -> Report:
+) -> CommandResult:
     """Weigh rare labels more, in place of resampling.
 
     Prints each label's pos_weight, as PyTorch's BCEWithLogitsLoss takes it: known negatives over
@@ -88,7 +88,7 @@ def weights(
         cap = f" --max-weight {as_text(max_weight)}" if max_weight else ""
         description = f"weights --power {as_text(power)}{cap}"
         files[output] = writer.chunks(
-            Rows(Resampling.unchanged(file.data), description, weighed.rows)
+            OutputRows(Resampling.unchanged(file.data), description, weighed.rows)
         )
         last_line = f"Wrote {counted(len(data), 'weighted row')} to {run.outputs.titles}."
 
@@ -104,7 +104,7 @@ def weights(
         earlier = "" if data.weights is None else ", which include the input's own,"
         yield f"The rows' weights{earlier} run from {_shown(low)} to {_shown(high)}."
 
-    return Report(document, tables, warnings, files, last_line)
+    return CommandResult(document, tables, warnings, files, last_line)
 
 
 def _shown(weight: float) -> str:

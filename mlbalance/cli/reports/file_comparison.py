@@ -42,7 +42,7 @@ class FileComparison:
 
     files: list[Summary]
     label_names: list[str]  # those whose shares differ most come first
-    # A line for each label, and a column for each file.
+    # Both are labels by files.
     counts: Ints
     known: Ints  # the rows in which the label is not unknown
 

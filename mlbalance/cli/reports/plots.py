@@ -23,7 +23,7 @@ LONGEST_NAME = 40
 MOST_BARS = 40  # when files are compared
 COLOURS = ["#4477aa", "#ee7733", "#228833", "#aa3377", "#66ccee", "#ccbb44", "#bbbbbb"]
 
-Series = Mapping[str, Ints | Floats]
+NamedValues = Mapping[str, Ints | Floats]
 
 
 def plot_format(name: str) -> str:
@@ -79,7 +79,7 @@ def draw_shares(kind: str, files: list[str], names: list[str], shares: Floats) -
     return _picture(kind, "The labels whose share differs most", names[shown], series, percent=True)
 
 
-def _picture(kind: str, title: str, names: list[str], series: Series, percent: bool) -> bytes:
+def _picture(kind: str, title: str, names: list[str], series: NamedValues, percent: bool) -> bytes:
     from matplotlib.figure import Figure
 
     names = [shortened(name) for name in names]
@@ -102,7 +102,7 @@ def _picture(kind: str, title: str, names: list[str], series: Series, percent: b
         return saved(figure, kind)
 
 
-def _bars(axes: "Axes", names: list[str], series: Series, percent: bool) -> None:
+def _bars(axes: "Axes", names: list[str], series: NamedValues, percent: bool) -> None:
     thickness = 0.8 / len(series)
     for index, counts in enumerate(series.values()):
         places = np.arange(len(names)) - 0.4 + (index + 0.5) * thickness
@@ -117,7 +117,7 @@ def _bars(axes: "Axes", names: list[str], series: Series, percent: bool) -> None
     axes.grid(axis="x", alpha=0.3)
 
 
-def _profile(axes: "Axes", names: list[str], series: Series) -> None:
+def _profile(axes: "Axes", names: list[str], series: NamedValues) -> None:
     (legend, before), *later = series.items()
     axes.stairs(before, np.arange(len(names) + 1) - 0.5, fill=True, color=COLOURS[0], label=legend)
     for legend, after in later:

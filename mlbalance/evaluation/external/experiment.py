@@ -22,7 +22,7 @@ from mlbalance.core.progress import track
 from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation import baselines
 from mlbalance.evaluation.baselines import BASELINES, BLIND, NONE
-from mlbalance.evaluation.comparison import Series
+from mlbalance.evaluation.comparison import MethodOutcomes
 from mlbalance.evaluation.conclusions import Design, conclusions, sharper_test
 from mlbalance.evaluation.external.saved_scores import prediction_in
 from mlbalance.evaluation.findings import Evaluation
@@ -131,7 +131,9 @@ class SavedFolds:
         labels = LabelMatrix.stack([train.labels, test.labels])
         self.whole = Dataset.of(np.empty((len(labels), 0)), labels, train.schema)  # labels alone
 
-    def score(self, of_method: Mapping[str, Series], groups: TruthGroups, seed: int) -> Design:
+    def score(
+        self, of_method: Mapping[str, MethodOutcomes], groups: TruthGroups, seed: int
+    ) -> Design:
         """Add each fold's outcomes to the series."""
         experiment, units = self.experiment, list[Ints]()
         folds = zip(experiment.folds, self.trains, self.tests, strict=True)
@@ -185,7 +187,9 @@ def evaluate_saved(
     series, designs = {}, {}
     for folds in sets:
         experiment = folds.experiment
-        of_method = series[experiment.name, CLASSIFIER] = {m: Series() for m in (*methods, BLIND)}
+        of_method = series[experiment.name, CLASSIFIER] = {
+            m: MethodOutcomes() for m in (*methods, BLIND)
+        }
         for method in set(methods) - set(experiment.methods):
             of_method[method].add(f"{experiment.path(INDEX)} does not list it")
         design = folds.score(of_method, groups, seed)

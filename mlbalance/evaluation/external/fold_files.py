@@ -17,7 +17,7 @@ from mlbalance.data.resampling import Resampling
 from mlbalance.evaluation.external.workspace import Workspace
 from mlbalance.evaluation.methods import Method, traced
 from mlbalance.formats.arff.header import NONE_ADDED, ROWS_ADDED
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.formats.label_xml import fits_in_xml, label_xml_text
 from mlbalance.formats.record import record_path
 from mlbalance.formats.recording import record_of
@@ -43,7 +43,7 @@ class _Source:
         self.xml = label_xml_text(tree).encode() if all(map(fits_in_xml, tree)) else None
 
     def write(self, resampling: Resampling, path: Path) -> None:
-        rows = Rows(resampling, "evaluate" + (ROWS_ADDED if resampling.added else NONE_ADDED))
+        rows = OutputRows(resampling, "evaluate" + (ROWS_ADDED if resampling.added else NONE_ADDED))
         record = record_of(self.data, self.writer, rows, self.format)
         with path.open("wb") as file:
             file.writelines(self.writer.encode(rows._replace(record=record)))

@@ -136,5 +136,5 @@ def _end_of(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - LAST_BYTES, 0))
         lines = file.read().decode(errors="replace").splitlines()
-    told = [line.strip() for line in lines if line.strip() and not _JAVA_FRAME.fullmatch(line)]
-    return " / ".join(told[-LAST_LINES:])[-LAST_CHARACTERS:]
+    said = [line.strip() for line in lines if line.strip() and not _JAVA_FRAME.fullmatch(line)]
+    return " / ".join(said[-LAST_LINES:])[-LAST_CHARACTERS:]

@@ -14,7 +14,7 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.scores import read_scores
 from mlbalance.scoring.pairing import Pairing
 from mlbalance.scoring.predictions import Prediction
-from mlbalance.scoring.scored import Scored, listed_cells, reaching
+from mlbalance.scoring.scored import TruthAndScores, listed_cells, reaching
 from mlbalance.scoring.thresholds import in_effect
 
 # By an error's code, in place of a remedy that names an option of `score`.
@@ -60,7 +60,7 @@ def prediction_in(
     return prediction.thresholded(np.full(len(label_names), thresholds[0]))
 
 
-def _places(scored: Scored, test: Dataset, label_names: list[str]) -> Ints:
+def _places(scored: TruthAndScores, test: Dataset, label_names: list[str]) -> Ints:
     """Pairing may name a label as the scores do, and may drop or add tags."""
     place = {name: label for label, name in enumerate(label_names)}
     if not test.schema.has_tags:
@@ -70,7 +70,7 @@ def _places(scored: Scored, test: Dataset, label_names: list[str]) -> Ints:
     return np.array([place.get(name, NO_LABEL) for name in scored.names])
 
 
-def _spread(scored: Scored, columns: Ints, places: Ints, width: int) -> Prediction:
+def _spread(scored: TruthAndScores, columns: Ints, places: Ints, width: int) -> Prediction:
     """These columns of scores in these rising places, with nothing chosen yet."""
     scores = scored.scores[:, columns]
     if isinstance(scores, np.ndarray):

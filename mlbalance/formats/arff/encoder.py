@@ -15,7 +15,7 @@ from mlbalance.data.resampling import Resampling
 from mlbalance.formats.arff.formatter import Formatter, Values, weight_tokens
 from mlbalance.formats.arff.records import ArffRecords
 from mlbalance.formats.arff.rows import split_tidy
-from mlbalance.formats.data_file import Rows
+from mlbalance.formats.data_file import OutputRows
 
 THREADS = 2  # joining text holds the interpreter's lock, so more would only queue
 KEPT_CHARACTERS = 1 << 20  # in a block
@@ -23,7 +23,7 @@ NEW_CHARACTERS = 1 << 19
 LABEL_CHARACTERS = 8
 
 
-def encode(records: ArffRecords, rows: Rows) -> Iterator[bytes]:
+def encode(records: ArffRecords, rows: OutputRows) -> Iterator[bytes]:
     encoder = codecs.getincrementalencoder(records.encoding)("surrogateescape")
     try:
         yield encoder.encode(records.header.text(rows.description, rows.record))

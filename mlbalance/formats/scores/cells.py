@@ -28,7 +28,7 @@ from mlbalance.columns.table import Column, Table
 from mlbalance.containers.scores import from_named_rows, names_labels
 from mlbalance.core.arrays import EXACT_INTEGERS, Floats
 from mlbalance.core.schema import NUMBER, Kind
-from mlbalance.core.scores import Scores, ScoreTable
+from mlbalance.core.scores import CandidateColumns, ScoreTable
 from mlbalance.formats.label_choice import columns_named, no_such_name
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables.json_records import LIST_KEY
@@ -53,7 +53,7 @@ def score_table(table: Table, options: ReadOptions, format: str) -> ScoreTable:
         columns[column.name] = _as_ids(cells, numbers)
     columns |= {name: np.asarray(cells) for name, cells in table.extras.items()}
     has_names = table.header_line is not None or format not in ("csv", "tsv")
-    plain = Scores(
+    plain = CandidateColumns(
         values,
         table.names if has_names else None,
         is_ordered=not format.startswith("json"),
@@ -124,7 +124,7 @@ def _nested_rows(cells: Cells) -> Any:
     return list(map(parsed, to_texts(cells)))
 
 
-def _nested_scores(nested: dict[str, Any], table: Table) -> Iterator[Scores]:
+def _nested_scores(nested: dict[str, Any], table: Table) -> Iterator[CandidateColumns]:
     """Lists of scores beside lists of as many names belong together."""
     for name, rows in nested.items():
         if not _holds_a_number(rows):
@@ -135,7 +135,7 @@ def _nested_scores(nested: dict[str, Any], table: Table) -> Iterator[Scores]:
             pairs = [list(zip(*row, strict=True)) for row in zip(nested[beside], rows, strict=True)]
             yield replace(from_named_rows(pairs, table.error), source=(name, beside))
         else:
-            yield Scores(_of_one_length(rows), source=(name,))
+            yield CandidateColumns(_of_one_length(rows), source=(name,))
 
 
 def _holds_a_number(value: Any) -> bool:

@@ -127,7 +127,7 @@ def _are_columns(values: list[Any]) -> bool:
 
 
 def _listed_labels(
-    records: list[json_records.Record],
+    records: list[json_records.JsonRecord],
     labels: Collection[str],
     options: ReadOptions,
     keeps_all: bool,
@@ -166,8 +166,8 @@ def _listed_labels(
 
 
 def _with_object_of(
-    keys: set[str], records: list[json_records.Record]
-) -> Iterator[json_records.Record]:
+    keys: set[str], records: list[json_records.JsonRecord]
+) -> Iterator[json_records.JsonRecord]:
     """A column for each of these keys would be nearly all gaps, so they share one."""
     name = free_name(json_records.LIST_KEY, {key for record in records for key in record.values})
     for line, text, values in records:
@@ -176,4 +176,4 @@ def _with_object_of(
             key: member for key, member in json_records.members_of(text).items() if key not in keys
         }
         text = json_records.object_of(others | {name: json_text(scores)})
-        yield json_records.Record(line, text, values | {name: scores})
+        yield json_records.JsonRecord(line, text, values | {name: scores})

@@ -17,7 +17,7 @@ from mlbalance.core.files import display_name, read_text
 from mlbalance.core.labels import LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.schema import Kind
-from mlbalance.formats.data_file import WEIGHT, DataFile, Rows, Shape, Writer
+from mlbalance.formats.data_file import WEIGHT, DataFile, OutputRows, Shape, Writer
 from mlbalance.formats.losses import refuse_unknown
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.row_blocks import fresh_ids
@@ -33,7 +33,7 @@ _IDS = "id", "image_id", "category_id"
 AT_ONCE = 1 << 13
 TAGS_OF_IMAGE = "\0tags"  # no column of a user's has this name
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 class Packed(Mapping[str, Any]):
@@ -41,11 +41,11 @@ class Packed(Mapping[str, Any]):
 
     __slots__ = ("category_id", "content", "id", "image_id")
 
-    def __init__(self, annotation: Record) -> None:
+    def __init__(self, annotation: JsonObject) -> None:
         self.content = marshal.dumps(annotation, 2)
         self.id, self.image_id, self.category_id = map(annotation.get, _IDS)
 
-    def unpacked(self) -> Record:
+    def unpacked(self) -> JsonObject:
         return dict(marshal.loads(self.content))
 
     def __getitem__(self, key: str) -> Any:
@@ -58,7 +58,7 @@ class Packed(Mapping[str, Any]):
         return len(self.unpacked())
 
 
-def _packed(record: Record) -> Record | Packed:
+def _packed(record: JsonObject) -> JsonObject | Packed:
     if "image_id" in record and "category_id" in record and "segments_info" not in record:
         with suppress(ValueError):  # it holds another
             return Packed(record)
@@ -66,7 +66,7 @@ def _packed(record: Record) -> Record | Packed:
 
 
 class Coco(NamedTuple):
-    document: Record
+    document: JsonObject
     image_of: Ints  # for each annotation, its row and its label
     label_of: Ints
 
@@ -98,7 +98,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     return to_data_file(table, Coco(document, image_of, label_of), path, options, labels)
 
 
-def _label_names(categories: list[Record]) -> list[str]:
+def _label_names(categories: list[JsonObject]) -> list[str]:
     names = [str(category.get("name", category["id"])) for category in categories]
     # Roboflow gives the parent of all categories the name of one of them.
     times = Counter(names)
@@ -108,12 +108,14 @@ def _label_names(categories: list[Record]) -> list[str]:
     ]
 
 
-def _ids(records: list[Record], key: str = "id") -> list[str]:
+def _ids(records: list[JsonObject], key: str = "id") -> list[str]:
     values = (record.get(key) for record in records)
     return ["" if value is None else str(value).removesuffix(".0") for value in values]
 
 
-def _looked_up(annotations: list[Record], noun: str, items: list[Record], origin: str) -> Ints:
+def _looked_up(
+    annotations: list[JsonObject], noun: str, items: list[JsonObject], origin: str
+) -> Ints:
     """Each annotation's place among the images, or among the categories."""
     place_of: dict[str, int] = {}
     for place, id in enumerate(_ids(items)):
@@ -188,7 +190,7 @@ def _boxes_lacking(file: DataFile) -> Iterator[Message]:
         yield Message("no_boxes", template, new=counted(added, "new annotation"))
 
 
-def _resampled(file: DataFile, rows: Rows) -> Record:
+def _resampled(file: DataFile, rows: OutputRows) -> JsonObject:
     """A new row is its source's image with fresh ids, and the annotations of its own labels.
 
     A dropped category goes with its annotations. The others keep their ids.
@@ -228,7 +230,7 @@ def _resampled(file: DataFile, rows: Rows) -> Record:
     }
 
 
-def _copies(records: list[Record], sources: Ints) -> list[Record]:
+def _copies(records: list[JsonObject], sources: Ints) -> list[JsonObject]:
     originals: list[Any] = [records[source] for source in sources]
     copies = [each.unpacked() if type(each) is Packed else dict(each) for each in originals]
     for copy, id in zip(copies, fresh_ids(_ids(records), sources) if copies else [], strict=True):
@@ -242,10 +244,10 @@ def _like(old: Any, id: str) -> int | str:
     return int(id) if id.isdecimal() and not isinstance(old, str) else id
 
 
-def _from_table(label_names: Sequence[str], blocks: Iterator[output.Block]) -> Record:
+def _from_table(label_names: Sequence[str], blocks: Iterator[output.Block]) -> JsonObject:
     """A row becomes an image with its columns, and each of its labels an annotation with no box."""
     category_of = {name: id for id, name in enumerate(label_names, 1)}
-    images, annotations = list[Record](), list[Record]()
+    images, annotations = list[JsonObject](), list[JsonObject]()
     for record in (json.loads(text) for block in blocks for text in new_records(block.cells)):
         id = len(images) + 1
         for tag in record.pop(TAGS_OF_IMAGE):
@@ -258,7 +260,7 @@ def _from_table(label_names: Sequence[str], blocks: Iterator[output.Block]) -> R
     return dict(zip(LISTS, [images, annotations, categories], strict=True))
 
 
-def _encode(document: Record) -> Iterator[bytes]:
+def _encode(document: JsonObject) -> Iterator[bytes]:
     """The long lists go a part at a time, as their text may be hundreds of megabytes."""
     json_text = partial(json.dumps, ensure_ascii=False, default=Packed.unpacked)
 

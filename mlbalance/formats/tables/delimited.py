@@ -143,7 +143,8 @@ def table_of(
 
 def _header(records: list[str], numbers: list[int], dialect: Dialect, origin: str) -> list[str]:
     header, below = map(dialect.cells, records[:2])
-    while len(header) > len(below) and not header[-1].strip():  # it alone ends in a delimiter
+    # Sometimes only the header has a trailing delimiter.
+    while len(header) > len(below) and not header[-1].strip():
         header.pop()
     names = [name.strip() for name in header]
     if len(names) > 2 and not any(names[1:]) and all(map(str.strip, below[1:3])):

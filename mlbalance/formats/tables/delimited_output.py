@@ -23,7 +23,7 @@ from mlbalance.columns.cells import (
 from mlbalance.columns.table import Table, one_array
 from mlbalance.core.messages import DataError
 from mlbalance.core.parallel import in_threads
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import DataFile, OutputRows, Writer
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables import output
 from mlbalance.formats.tables.dialect import (
@@ -45,7 +45,7 @@ def writer(file: DataFile, format: str) -> Writer:
         dialect, options = replace(usual, line_end=dialect.line_end), options | {"delimiter": None}
         lines = None
 
-    def encode(rows: Rows) -> Iterator[bytes]:
+    def encode(rows: OutputRows) -> Iterator[bytes]:
         if lines is not None and output.changes_only_some_rows(file, rows):
             return _copying(lines, file, rows)
         return _encode(dialect, file.records.table, output.applied(file, rows))
@@ -53,7 +53,7 @@ def writer(file: DataFile, format: str) -> Writer:
     return output.in_own_format(file, encode, options=options)
 
 
-def _copying(lines: Cells, file: DataFile, rows: Rows) -> Iterator[bytes]:
+def _copying(lines: Cells, file: DataFile, rows: OutputRows) -> Iterator[bytes]:
     """Only the rows that have changed are joined from their cells."""
     dialect, table = file.records.style.dialect, file.records.table
 

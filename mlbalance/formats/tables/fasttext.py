@@ -14,7 +14,7 @@ from mlbalance.core.files import display_name, encoded, read_lines
 from mlbalance.core.messages import DataError, Message, data_error, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.data.text import likely_texts, texts_of
-from mlbalance.formats.data_file import DataFile, Rows, Shape, Writer
+from mlbalance.formats.data_file import DataFile, OutputRows, Shape, Writer
 from mlbalance.formats.losses import (
     hierarchy_lost,
     labels_without_rows,
@@ -98,7 +98,9 @@ def writer(file: DataFile, format: str) -> Writer:
     return Writer(partial(_encode, file, names, texts), shape, warnings, only_recorded=losses)
 
 
-def _encode(file: DataFile, names: list[str], texts: list[str], rows: Rows) -> Iterator[bytes]:
+def _encode(
+    file: DataFile, names: list[str], texts: list[str], rows: OutputRows
+) -> Iterator[bytes]:
     """A line of the input is made anew only if its labels have changed."""
     if rows.weights is not None:
         raise DataError("fastText has no place for a row's weight; write another format")

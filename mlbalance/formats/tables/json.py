@@ -33,7 +33,7 @@ from mlbalance.formats.data_file import DataFile, Writer
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.tables import output
 from mlbalance.formats.tables.json_records import (
-    Record,
+    JsonRecord,
     members_of,
     object_of,
     records_in,
@@ -61,7 +61,7 @@ def read(path: str, options: ReadOptions) -> DataFile:
     return to_data_file(table, JsonStyle(texts, is_array), path, options)
 
 
-def _records(lines: list[str], origin: str, is_array: bool) -> Iterator[Record]:
+def _records(lines: list[str], origin: str, is_array: bool) -> Iterator[JsonRecord]:
     """Some lines at a time, which are used up. A } and then a { on the next line part records."""
     lines.reverse()
     first_line = 1

@@ -40,13 +40,13 @@ _decode = json.JSONDecoder().raw_decode
 _key_text = lru_cache(1 << 16)(json_text)
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     line: int
     text: str
     values: dict[str, Any]
 
 
-def table_of(records: Iterable[Record], origin: str) -> tuple[Table, Cells]:
+def table_of(records: Iterable[JsonRecord], origin: str) -> tuple[Table, Cells]:
     """Also the records' texts. Python's objects are large, so few are held at a time."""
     parts, texts, lines, present = list[Table](), list[Cells](), list[int](), 0
     keys: dict[str, None] = {}
@@ -66,7 +66,7 @@ def table_of(records: Iterable[Record], origin: str) -> tuple[Table, Cells]:
     return _with_digits_as_typed(table, whole), whole
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+def _batches(records: Iterable[JsonRecord]) -> Iterator[list[JsonRecord]]:
     batch, characters = [], 0
     for record in records:
         batch.append(record)
@@ -108,7 +108,7 @@ def _each(texts: Cells) -> Iterator[str]:
 
 def records_in(
     text: str, origin: str, is_array: bool, may_be_lists: bool, first_line: int = 1
-) -> Iterator[Record]:
+) -> Iterator[JsonRecord]:
     """`json.loads` would give no line for a record, and takes no run of indented ones."""
     decode = json.JSONDecoder(object_pairs_hook=_unique_keys).raw_decode
     start = _SPACE.match(text, text.index("[") + 1 if is_array else 0).end()  # type: ignore[union-attr]
@@ -122,9 +122,9 @@ def records_in(
             if end - start > 2 * DEEPEST and _is_too_deep(text[start:end], values):
                 raise RecursionError
         if isinstance(values, list):
-            yield Record(line, f'{{"{LIST_KEY}": {text[start:end]}}}', {LIST_KEY: values})
+            yield JsonRecord(line, f'{{"{LIST_KEY}": {text[start:end]}}}', {LIST_KEY: values})
         else:
-            yield Record(line, text[start:end], values)
+            yield JsonRecord(line, text[start:end], values)
         if not (gap := (_BETWEEN_ITEMS if is_array else _SPACE).match(text, end)):
             raise data_error(origin, "expected a comma after the record that starts here", line)
         line, start = line + text.count("\n", start, gap.end()), gap.end()

@@ -33,7 +33,7 @@ from mlbalance.core.schema import MISSING, Kind
 from mlbalance.data.dataset import Dataset
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats.conversion import UNTYPED, Conversion, OutputColumn
-from mlbalance.formats.data_file import WEIGHT, DataFile, Rows, Shape, Writer
+from mlbalance.formats.data_file import WEIGHT, DataFile, OutputRows, Shape, Writer
 from mlbalance.formats.losses import (
     distinct_feature_names,
     hierarchy_lost,
@@ -99,7 +99,7 @@ def _with_weights(blocks: Iterator[Block], weights: Floats | None) -> Iterator[B
 
 
 def in_own_format(
-    file: DataFile, encode: Callable[[Rows], Iterator[bytes]], **shape: Any
+    file: DataFile, encode: Callable[[OutputRows], Iterator[bytes]], **shape: Any
 ) -> Writer:
     """`shape` is what only the format knows of the output's `Shape`."""
     records, (layout, gone) = file.records, _remaining_labels(file)
@@ -135,7 +135,7 @@ def _remaining_labels(file: DataFile) -> tuple[LabelLayout, set[int]]:
     return after, set(before.columns) - set(after.columns)
 
 
-def applied(file: DataFile, rows: Rows) -> Iterator[Block]:
+def applied(file: DataFile, rows: OutputRows) -> Iterator[Block]:
     """The output's rows, with the input's own columns and types."""
     records: TableRecords = file.records
     (layout, gone), weights = _remaining_labels(file), rows.weights
@@ -215,7 +215,7 @@ def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) ->
         layout.refuse_misread(table, pa.concat_arrays(written))
 
 
-def changes_only_some_rows(file: DataFile, rows: Rows) -> bool:
+def changes_only_some_rows(file: DataFile, rows: OutputRows) -> bool:
     """Whether a row that is neither synthetic nor relabelled may be copied without a look."""
     is_checked = isinstance(layout := file.records.labels, Tags) and layout.may_be_misread
     is_corrected = file.corrected is not None
@@ -322,7 +322,7 @@ def in_another_format(
         block = _apply(table, rows.origins, _feature_edits(held, rows))
         return block._replace(cells=block.cells.select(order.tolist()))
 
-    def encode_rows(rows: Rows) -> Iterator[bytes]:
+    def encode_rows(rows: OutputRows) -> Iterator[bytes]:
         text_bytes = sum(cells.nbytes for _, cells in held) // len(data)
         size = BLOCK_BYTES // (text_bytes + 16 * (len(data.kinds) + len(label_names))) + 1
         blocks = map(converted, row_blocks(rows.resampling, size))

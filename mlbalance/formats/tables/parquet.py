@@ -20,14 +20,14 @@ from mlbalance.columns.cells import is_list, is_number, plain_schema, plain_type
 from mlbalance.columns.table import Table, repeated_name
 from mlbalance.core.files import COMPRESSORS, STREAM, display_name, open_bytes
 from mlbalance.core.messages import data_error, quoted
-from mlbalance.formats.data_file import DataFile, Rows, Writer
+from mlbalance.formats.data_file import DataFile, OutputRows, Writer
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.record import Record
 from mlbalance.formats.tables import output, parquet_metadata
 from mlbalance.formats.tables.parquet_features import FeaturesOnDisk
 from mlbalance.formats.tables.parquet_stream import (
-    Parts,
+    ParquetFiles,
     TableOnDisk,
     chosen_rows,
     explained,
@@ -100,7 +100,7 @@ def read_table(path: str, options: ReadOptions, has_record: bool = True) -> Parq
 
 
 def _with_other_lengths(
-    head: pa.Table, parts: Parts, groups: list[Any], row_bytes: int
+    head: pa.Table, parts: ParquetFiles, groups: list[Any], row_bytes: int
 ) -> pa.Table:
     """The first rows, and those that show whether a list of numbers has one length in all rows."""
     rows, size = sum(group.num_rows for group in groups), max(LARGEST_BATCH // row_bytes // 8, 1)
@@ -127,7 +127,7 @@ def _with_other_lengths(
     return pa.concat_tables([head, *more]).combine_chunks()
 
 
-def _parts(path: str) -> Parts:
+def _parts(path: str) -> ParquetFiles:
     """As for Spark and Arrow, a name that starts with _ or . is no part of a folder."""
     if not Path(path).is_dir():
         return [_source(path)]
@@ -144,7 +144,7 @@ def _parts(path: str) -> Parts:
     return [_source(str(part)) for part in found]
 
 
-def _schema_and_groups(parts: Parts, origin: str) -> tuple[pa.Schema, list[Any]]:
+def _schema_and_groups(parts: ParquetFiles, origin: str) -> tuple[pa.Schema, list[Any]]:
     schema, groups = None, list[Any]()
     for part in parts:
         with opened(part) as file:
@@ -162,7 +162,7 @@ def _without_record(schema: pa.Schema) -> pa.Schema:
     return schema.with_metadata(others) if RECORD in (schema.metadata or {}) else schema
 
 
-def _record(parts: Parts, origin: str) -> Record | None:
+def _record(parts: ParquetFiles, origin: str) -> Record | None:
     """The first that fits. A folder has added rows if any of its parts has."""
     records = []
     for part in parts:
@@ -190,7 +190,7 @@ def writer(file: DataFile, format: str) -> Writer:
     if file.format != "parquet":
         return output.in_another_format(file, format, partial(_encode, "SNAPPY"))
 
-    def encode(rows: Rows) -> Iterator[bytes]:
+    def encode(rows: OutputRows) -> Iterator[bytes]:
         rows_move = not np.array_equal(rows.resampling.origins, np.arange(len(file.data)))
         blocks = output.applied(file, rows)
         stored = _as_stored(file.records, blocks, rows_move, rows.weights is not None)

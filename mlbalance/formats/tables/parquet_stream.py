@@ -20,7 +20,7 @@ COLUMN_BATCH_ROWS = 1 << 18
 READ_BUFFER = 1 << 16  # for each column; without one, Arrow loads a whole row group at once
 
 
-Parts = Sequence[str | pa.Buffer]  # one file, or those of a folder
+ParquetFiles = Sequence[str | pa.Buffer]  # one file, or those of a folder
 
 
 def opened(part: str | pa.Buffer) -> pq.ParquetFile:
@@ -38,7 +38,9 @@ def explained(origin: str) -> Iterator[None]:
         raise data_error(origin, message) from None
 
 
-def plain_batches(parts: Parts, rows: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
+def plain_batches(
+    parts: ParquetFiles, rows: int, columns: list[str] | None = None
+) -> Iterator[pa.Table]:
     """Arrow cannot read a nested column across row groups, or over 2 GB of one at a time."""
     plain = None
     for part in parts:
@@ -60,7 +62,7 @@ def chosen_rows(batches: Iterator[pa.Table], rising: Ints) -> Iterator[pa.Table]
         start += len(cells)
 
 
-def load(parts: Parts, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
+def load(parts: ParquetFiles, batch_rows: int, columns: list[str] | None = None) -> pa.Table:
     return pa.concat_tables(plain_batches(parts, batch_rows, columns)).combine_chunks()
 
 
@@ -75,7 +77,7 @@ def with_json_columns(cells: pa.Table, stored: pa.Schema) -> pa.Table:
 class TableOnDisk(Table):
     """A column is loaded whenever it is asked for."""
 
-    parts: Parts
+    parts: ParquetFiles
     schema: pa.Schema  # as it is stored
     rows: int
     stored_bytes: int  # of a row

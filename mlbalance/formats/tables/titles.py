@@ -14,7 +14,7 @@ from mlbalance.formats.tables.dialect import DELIMITERS, LINES_SEEN, Dialect
 LONGEST_TITLE = 10  # lines
 
 
-class Record(NamedTuple):
+class TypedLine(NamedTuple):
     lines_above: int
     cells: list[str]  # those that are not blank
 
@@ -29,7 +29,7 @@ def title_lines(lines: list[str], options: ReadOptions) -> int:
     if options.no_header or not specs or any(spec[:1].isdecimal() for spec in specs):
         return 0
 
-    def has_names(record: Record) -> bool:
+    def has_names(record: TypedLine) -> bool:
         return all(columns_named(s, record.cells) or split_path(s, record.cells) for s in specs)
 
     delimiters = [options.delimiter] if options.delimiter else DELIMITERS
@@ -44,15 +44,15 @@ def title_lines(lines: list[str], options: ReadOptions) -> int:
     return 0
 
 
-def _records(lines: list[str], delimiter: str) -> Iterator[Record]:
+def _records(lines: list[str], delimiter: str) -> Iterator[TypedLine]:
     dialect, remaining = Dialect(delimiter, quoted=len(delimiter) == 1), iter(lines)
     above = 0
     for cells in dialect.reader(remaining):
-        yield Record(above, [cell.strip().casefold() for cell in cells if cell.strip()])
+        yield TypedLine(above, [cell.strip().casefold() for cell in cells if cell.strip()])
         above = len(lines) - length_hint(remaining)
 
 
-def _is_header(records: list[Record], place: int) -> bool:
+def _is_header(records: list[TypedLine], place: int) -> bool:
     """And not a row in which a tag has the name that was given for a column."""
     above, header, below = records[:place], records[place], records[place + 1 : place + 2]
     if header.has_number or header.lines_above > LONGEST_TITLE or not below:

@@ -67,7 +67,7 @@ class Kernel:
         self.decay = DECAY / np.median(apart) if len(apart) else 0.0
 
     def __call__(self, rows: Coordinates) -> Floats:
-        """A line for each row, with a column for each landmark."""
+        """A matrix of rows by landmarks."""
         values = self._distances(rows)
         values *= -self.decay
         return np.exp(values, out=values)

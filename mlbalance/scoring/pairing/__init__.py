@@ -31,11 +31,11 @@ from mlbalance.scoring.pairing.labels import (
 )
 from mlbalance.scoring.pairing.rows import IdColumn, RowOrder, by_any_id, by_listed_ids, by_named_id
 from mlbalance.scoring.pairing.shapes import in_rows
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 
 
 class Paired(NamedTuple):
-    scored: Scored
+    scored: TruthAndScores
     notes: list[str]  # the first says how the rows and labels were matched
     warnings: list[Message]
 
@@ -93,7 +93,7 @@ class Pairing(Configurable):
         names, parents = truth.label_names, truth.schema.declared_parents
         if _is_plain(truth) and match.affixes is None and match.scores.names:
             names = match.column_names() or names  # a matrix takes the names that its scores have
-        scored = Scored(
+        scored = TruthAndScores(
             names, truth.labels, truth.unknown, rows.of(values), match.tie_order, groups, parents
         )
         if rows.unlisted:

@@ -10,14 +10,14 @@ from mlbalance.core.messages import Message, listed, quoted
 from mlbalance.core.scores import ABSENT, ScoreTable
 from mlbalance.data.dataset import Dataset
 from mlbalance.scoring.pairing.rows import RowOrder
-from mlbalance.scoring.scored import Scored
+from mlbalance.scoring.scored import TruthAndScores
 
 LABELS_COMPARED, CELLS_COMPARED = 1_000, 1 << 20
 FALSE_ALARMS = 1e-4  # the chance that scores which say nothing seem to be in another order
 
 
 def refuse_other_truth(
-    scored: Scored, true_values: Floats, rows: RowOrder, table: ScoreTable, truth: Dataset
+    scored: TruthAndScores, true_values: Floats, rows: RowOrder, table: ScoreTable, truth: Dataset
 ) -> None:
     """Where the file has the truth too, that proves the pairing or disproves it."""
     differs = (rows.of(true_values == 1) != scored.labels.dense()) & ~scored.unknown.dense()
@@ -32,7 +32,7 @@ def refuse_other_truth(
 
 
 def refuse_better_column(
-    scored: Scored, table: ScoreTable, truth: Dataset, groups: Ints | None
+    scored: TruthAndScores, table: ScoreTable, truth: Dataset, groups: Ints | None
 ) -> None:
     labels, auc, error = _cross_auc(scored)
     if groups is not None:  # a group's rows are correlated, so the standard error is wider
@@ -56,7 +56,9 @@ def refuse_better_column(
         )
 
 
-def refuse_better_rows(scored: Scored, rival: Scored, order: RowOrder, table: ScoreTable) -> None:
+def refuse_better_rows(
+    scored: TruthAndScores, rival: TruthAndScores, order: RowOrder, table: ScoreTable
+) -> None:
     (_, auc, error), (_, rival_auc, _) = map(_cross_auc, (scored, rival))
     ours, theirs = (np.average(fits.diagonal(), weights=error**-2) for fits in (auc, rival_auc))
     if _is_far_better(theirs, theirs - ours, error.min(keepdims=True)).any():
@@ -77,7 +79,7 @@ def _is_beyond_chance(gain: Any, error: Floats) -> Any:
     return gain > error * NormalDist().inv_cdf(1 - FALSE_ALARMS / np.size(gain))
 
 
-def _cross_auc(scored: Scored) -> tuple[Ints, Floats, Floats]:
+def _cross_auc(scored: TruthAndScores) -> tuple[Ints, Floats, Floats]:
     """On a sample: the commonest labels, each one's AUC by each one's scores, and its error."""
     labels = np.argsort(-scored.labels.counts, kind="stable")[:LABELS_COMPARED]
     count = min(len(scored), CELLS_COMPARED // len(labels))

@@ -7,13 +7,13 @@ import numpy as np
 
 from mlbalance.columns.non_features import ID_NAME, INDEX_NAME
 from mlbalance.core.arrays import Bools, Floats, stored_values
-from mlbalance.core.scores import JUST_OUTSIDE, SCORE_WORD, Scores, without_score_word
+from mlbalance.core.scores import JUST_OUTSIDE, SCORE_WORD, CandidateColumns, without_score_word
 
 SAMPLE_ROWS = 1_000
 _SUMMARY_NAME = re.compile(r"(?i)max|min|mean|avg|top|loss|entropy|margin|threshold")
 
 
-def in_order(scores: Scores) -> list[int]:
+def in_order(scores: CandidateColumns) -> list[int]:
     """The columns of scores, if they have no names or names that only count: 0, LABEL_0 or V1."""
     columns = score_columns(scores)
     if scores.names is None:
@@ -32,24 +32,24 @@ def in_order(scores: Scores) -> list[int]:
     return [kept[0][number] for number in sorted(kept[0])] if counts else []
 
 
-def mekas_truth(scores: Scores) -> dict[int, int]:
+def mekas_truth(scores: CandidateColumns) -> dict[int, int]:
     """If the columns are just Y0, Y1... and P0, P1...: for each P's column, that of its Y."""
     count = len(scores.names or ()) // 2
     names = [f"{letter}{label}" for letter in "YP" for label in range(count)]
     return {count + label: label for label in range(count)} if scores.names == names else {}
 
 
-def are_binary(scores: Scores, columns: list[int]) -> bool:
+def are_binary(scores: CandidateColumns, columns: list[int]) -> bool:
     """Then they hold decisions, or the truth."""
     sample = stored_values(scores.values[:SAMPLE_ROWS, columns])
     return bool((np.isin(sample, (0, 1)) | np.isnan(sample)).all())
 
 
-def is_flag(scores: Scores, column: int) -> bool:
+def is_flag(scores: CandidateColumns, column: int) -> bool:
     return are_binary(scores, [column]) and bool(scores.values[:SAMPLE_ROWS, column].any())
 
 
-def is_summary(scores: Scores, column: int, columns: list[int]) -> bool:
+def is_summary(scores: CandidateColumns, column: int, columns: list[int]) -> bool:
     """Whether it is a figure of the whole row: by its name, or as the highest of these columns."""
     name = scores.names[column] if scores.names else ""
     if SCORE_WORD.fullmatch(name) or _SUMMARY_NAME.fullmatch(without_score_word(name)):
@@ -66,7 +66,7 @@ def are_outside(values: Floats) -> Bools:
     return np.asarray(np.abs(values - 0.5) >= 0.5 + JUST_OUTSIDE)
 
 
-def score_columns(scores: Scores, any_scale: bool = False) -> list[int]:
+def score_columns(scores: CandidateColumns, any_scale: bool = False) -> list[int]:
     """Of a table's columns, those that are no text, id, count or other measure."""
     if not scores.are_columns:
         return list(range(scores.values.shape[1]))

@@ -19,7 +19,7 @@ from mlbalance.core.messages import (
     located,
     quoted,
 )
-from mlbalance.core.scores import Scores, ScoreTable
+from mlbalance.core.scores import CandidateColumns, ScoreTable
 from mlbalance.data.dataset import Dataset
 from mlbalance.scoring.pairing.columns import (
     are_binary,
@@ -48,7 +48,7 @@ class Unscored(DataError):
 class Match:
     """Which column of scores is each label's."""
 
-    scores: Scores
+    scores: CandidateColumns
     labels: list[str]
     columns: list[int]
     affixes: tuple[str, str] | None  # the prefix and suffix of their names; None if by position
@@ -206,7 +206,9 @@ def without_truth(
     )
 
 
-def matches_by_name(labels: list[str], scores: Scores, table: ScoreTable) -> Iterator[Match]:
+def matches_by_name(
+    labels: list[str], scores: CandidateColumns, table: ScoreTable
+) -> Iterator[Match]:
     column_of = {name: column for column, name in enumerate(scores.names or [])}
     if len(column_of) < len(scores.names or []):
         repeated = Counter(scores.names).most_common(1)[0][0]
@@ -252,7 +254,9 @@ def _is_enough(match: Match, table: ScoreTable) -> bool:
     return True
 
 
-def matches_by_position(labels: list[str], scores: Scores, are_class_ids: bool) -> Iterator[Match]:
+def matches_by_position(
+    labels: list[str], scores: CandidateColumns, are_class_ids: bool
+) -> Iterator[Match]:
     """Only where one side has no real names. Names that differ are more likely a mistake."""
     are_numbers, columns = all(map(str.isdecimal, labels)), in_order(scores)
     if are_numbers and are_class_ids and max(map(int, labels)) < len(columns):

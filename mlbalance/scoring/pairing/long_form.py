@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mlbalance.columns.non_features import INDEX_NAME, KEY_NAME, ROW_NUMBER_NAME
 from mlbalance.core.arrays import Bools, Floats, Ints
 from mlbalance.core.messages import Message, quoted
-from mlbalance.core.scores import SCORE_WORD, Scores, ScoreTable
+from mlbalance.core.scores import SCORE_WORD, CandidateColumns, ScoreTable
 from mlbalance.grouping.ids import id_key
 from mlbalance.grouping.partitions import first_rows, lie_within, repeated_rows, split_by
 from mlbalance.scoring.pairing.columns import SAMPLE_ROWS, are_binary, are_outside, score_columns
@@ -101,7 +101,7 @@ def pivoted(table: ScoreTable, labels: list[str], id: str | None) -> ScoreTable 
     source = score, *(column.name for column in [*aliases, *of_lines])
     matrix, firsts = _matrix(table, row, label, scores.values[:, place]), first_rows(row)
     return ScoreTable(
-        [Scores(matrix, list(map(str, label.values)), is_ordered=False, source=source)],
+        [CandidateColumns(matrix, list(map(str, label.values)), is_ordered=False, source=source)],
         {column.name: column.cells[firsts] for column in of_rows if column not in aliases},
         table.origin,
         None if table.lines is None else table.lines[firsts],
@@ -109,7 +109,7 @@ def pivoted(table: ScoreTable, labels: list[str], id: str | None) -> ScoreTable 
     )
 
 
-def _probabilities(scores: Scores) -> list[int]:
+def _probabilities(scores: CandidateColumns) -> list[int]:
     """The columns that may be such, and that vary."""
     sample = scores.values[:SAMPLE_ROWS]
     is_outside = are_outside(sample)
@@ -119,7 +119,7 @@ def _probabilities(scores: Scores) -> list[int]:
     ]
 
 
-def _only_score_column(scores: Scores) -> int | None:
+def _only_score_column(scores: CandidateColumns) -> int | None:
     has_numbers = np.asarray(~np.isnan(scores.values[:SAMPLE_ROWS]).all(axis=0))
     named = [c for c, name in enumerate(scores.names or ()) if SCORE_WORD.fullmatch(name)]
     named = [column for column in named if has_numbers[column]]
@@ -130,7 +130,9 @@ def _only_score_column(scores: Scores) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def _label_columns(columns: list[_Column], labels: list[str], scores: Scores) -> list[_Column]:
+def _label_columns(
+    columns: list[_Column], labels: list[str], scores: CandidateColumns
+) -> list[_Column]:
     """Those that are named so, and those with the labels or, if none are known, the second."""
     columns = [column for column in columns if not column.has_fractions]
     named = [c for c in columns if scores.names and _LABEL_NAME.fullmatch(c.name)]

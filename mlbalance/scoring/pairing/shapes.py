@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mlbalance.core.scores import Scores, ScoreTable
+from mlbalance.core.scores import CandidateColumns, ScoreTable
 from mlbalance.scoring.pairing.long_form import pivoted
 
 MANY_TIMES = 10
@@ -18,7 +18,9 @@ def in_rows(
     return pivoted(table, labels, id) or table
 
 
-def _upright(scores: Scores, table: ScoreTable, labels: int, rows: int | None) -> Scores:
+def _upright(
+    scores: CandidateColumns, table: ScoreTable, labels: int, rows: int | None
+) -> CandidateColumns:
     """An array of rows x labels x 2 looks like a forest's list of labels x rows x 2."""
     first, second = scores.values.shape
     for is_upright, is_transposed in [
@@ -27,7 +29,7 @@ def _upright(scores: Scores, table: ScoreTable, labels: int, rows: int | None) -
         (first >= MANY_TIMES * second, second >= MANY_TIMES * first),
     ]:
         if is_upright != is_transposed:
-            return Scores(scores.values if is_upright else scores.values.T)
+            return CandidateColumns(scores.values if is_upright else scores.values.T)
     raise table.error(
         f"an array of {first:,} x {second:,} x 2 does not show which are its rows and which its "
         "labels; save only the second class, with a column for each label"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from mlbalance.core.messages import DataError, Message, listed
 from mlbalance.core.scores import (
     SCORE_WORD,
-    Scores,
+    CandidateColumns,
     ScoreTable,
     affixes_of,
     is_score_affix,
@@ -38,7 +38,7 @@ def every_label(table: ScoreTable) -> Match:
     return matches[0]
 
 
-def _of_columns(scores: Scores, table: ScoreTable) -> Match:
+def _of_columns(scores: CandidateColumns, table: ScoreTable) -> Match:
     columns, names = score_columns(scores), scores.names
     if names is None:
         return Match(scores, positions(len(columns)), columns, None)
@@ -48,7 +48,7 @@ def _of_columns(scores: Scores, table: ScoreTable) -> Match:
     return Match(scores, [names[column] for column in columns], columns, ("", ""))
 
 
-def _without_truth(scores: Scores, columns: list[int]) -> list[int]:
+def _without_truth(scores: CandidateColumns, columns: list[int]) -> list[int]:
     """Beside scores, columns of 0 and 1 hold the truth or some other flag."""
     assert scores.names
     fractional = [scores.names[c] for c in columns if not are_binary(scores, [c])]
@@ -58,7 +58,7 @@ def _without_truth(scores: Scores, columns: list[int]) -> list[int]:
     return [column for column in columns if not (fractional and is_flag(scores, column))]
 
 
-def _alike(scores: Scores, columns: list[int], table: ScoreTable) -> list[int]:
+def _alike(scores: CandidateColumns, columns: list[int], table: ScoreTable) -> list[int]:
     """Those that share a prefix or a suffix such as p_, or else all.
 
     Labels share words too, as food_safety and food_storage do, so another word settles nothing.

@@ -10,7 +10,7 @@ import mlbalance
 from mlbalance.data.resampling import Resampling
 from mlbalance.formats import arff as codec
 from mlbalance.formats.arff import conversion
-from mlbalance.formats.data_file import DataFile, Rows
+from mlbalance.formats.data_file import DataFile, OutputRows
 from mlbalance.formats.dropping import without_labels
 from mlbalance.formats.options import ReadOptions
 from tests.formats.arff.awkward import awkward_file
@@ -21,7 +21,9 @@ from tests.support import arff_file, data_lines, dataset, dense
 
 def written(path, file, resampling=None, weights=None):
     resampling = resampling or Resampling.unchanged(file.data)
-    path.write_bytes(b"".join(codec.writer(file, "arff").encode(Rows(resampling, "test", weights))))
+    path.write_bytes(
+        b"".join(codec.writer(file, "arff").encode(OutputRows(resampling, "test", weights)))
+    )
     return path
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import mlbalance
 from mlbalance.data.resampling import Resampling
-from mlbalance.formats.data_file import Rows
+from mlbalance.formats.data_file import OutputRows
 from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.reading import read_file
 from mlbalance.formats.tables import output, parquet
@@ -349,5 +349,5 @@ def test_rows_that_lie_beyond_two_gigabytes_are_written_in_their_own_type(tmp_pa
     far = pa.Array.from_buffers(pa.large_binary(), 2, buffers)
     held = replace(file.records.table, cells=file.records.table.cells.set_column(0, "image", far))
     writer = parquet.writer(replace(file, records=replace(file.records, table=held)), "parquet")
-    written = b"".join(writer.encode(Rows(Resampling.unchanged(file.data), "")))
+    written = b"".join(writer.encode(OutputRows(Resampling.unchanged(file.data), "")))
     assert pq.read_table(pa.BufferReader(written)) == table

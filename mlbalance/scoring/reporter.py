@@ -20,7 +20,7 @@ from mlbalance.scoring.metrics import (
 )
 from mlbalance.scoring.predictions import Prediction
 from mlbalance.scoring.report import Report
-from mlbalance.scoring.scored import Scored, listed_cells
+from mlbalance.scoring.scored import TruthAndScores, listed_cells
 from mlbalance.scoring.thresholds import Goal
 from mlbalance.splitting.stratify import equal_sizes, stratify
 
@@ -29,10 +29,10 @@ CELLS_AT_ONCE = 1 << 20
 CELLS_OF_ROW = 24  # beside its labels, for its terms in all the metrics
 
 
-class Scorer:
+class Reporter:
     """Reports on the same scores under any thresholds."""
 
-    def __init__(self, scored: Scored) -> None:
+    def __init__(self, scored: TruthAndScores) -> None:
         self.scored = scored
         minority = measure_labelsets(scored.labels, np.ones(len(scored), int)).minority
         self.truth = Truth(scored.labels, scored.unknown, minority)
