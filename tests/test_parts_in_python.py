@@ -109,3 +109,12 @@ def test_a_repr_shows_only_what_differs_from_the_defaults():
     assert (
         repr(mlbalance.SMOTE(k_neighbors=3, ignore=["id"])) == "SMOTE(k_neighbors=3, ignore=['id'])"
     )
+
+
+def test_a_new_row_of_a_part_takes_its_category_from_that_part():
+    """As when `evaluate` writes a part's folds for a program."""
+    part = mlbalance.read(SAMPLES / "reviews.csv", tags="topics")[::-3]
+    table = part.source()
+    (channel,) = (column for column in table.columns if column.name == "channel")
+    examples = table[channel.position].take(channel.example_rows)
+    assert examples.to_pylist() == list(channel.categories)

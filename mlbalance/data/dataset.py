@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbalance import containers, migrations
-from mlbalance.columns.table import ArrowTexts, Table
+from mlbalance.columns.table import ArrowTexts, Column, Table
 from mlbalance.containers import oversampled
 from mlbalance.core.arrays import Bools, Floats, Ints, Matrix, Texts, column_at
 from mlbalance.core.labels import LabelMatrix, Labelsets
@@ -361,8 +361,22 @@ class Dataset:
 
 def with_cells_of(old: Dataset, new: Dataset, origins: Ints) -> Dataset:
     """The `new` rows get their origins' cells as those were read, so that `write` keeps them."""
-    if source := old.source:
-        new.source = lambda: source().take(origins)
+
+    def with_own_examples(column: Column) -> Column:
+        if column.example_rows is None:
+            return column
+        codes = column_at(new.X, column.first_feature)
+        rows = np.zeros(len(column.categories), int)
+        present = np.flatnonzero(~np.isnan(codes))
+        rows[codes[present].astype(int)] = present
+        return replace(column, example_rows=rows)
+
+    def source() -> Table:
+        assert old.source
+        table = old.source().take(origins)
+        return replace(table, columns=list(map(with_own_examples, table.columns)))
+
+    new.source = source if old.source else None
     return new
 
 
