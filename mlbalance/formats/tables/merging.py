@@ -22,6 +22,7 @@ from mlbalance.grouping.texts import FILE_NAME
 FEW_COLUMNS = 4
 DISTINCT = 0.6  # of the tags on the lines of one id
 FEWEST_THINGS = 20
+SOME_FILES = 0.2
 
 # Where in a sound, an image or a text an event lies. Such lines repeat a tag for one thing.
 _POSITION = re.compile(
@@ -127,17 +128,21 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
     has_positions = any(map(_POSITION.search, table.names))
     for column, name in enumerate(table.names):
         names_files = column not in found.layout.columns and _names_files(table[column])
-        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0) or names_files
+        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0)
         is_declared = table.columns[column].declared is not None
-        if may_be_key and not is_declared and column not in found.layout.columns:
+        if (may_be_key or names_files) and not is_declared and column not in found.layout.columns:
             ids, row = _numbered(table[column])
             lines = np.bincount(row)
             shape = len(ids), found.known.width
             tags = LabelMatrix.from_pairs(row[found.known.row], found.known.label, shape).sizes
             # A tag seldom comes twice for one thing. It does for a group of rows.
             repeats = lines > 1
-            are_events = has_positions and (names_files or is_narrow) and (tags > 1).any()
-            if are_events or tags[repeats].sum() > DISTINCT * lines[repeats].sum():
+            are_tags = may_be_key and tags[repeats].sum() > DISTINCT * lines[repeats].sum()
+            # It does for events too. But a few files that come twice are only duplicates.
+            are_events = (has_positions and (names_files or is_narrow) and (tags > 1).any()) or (
+                names_files and (tags > 1).mean() > SOME_FILES
+            )
+            if are_tags or are_events:
                 keys += [(-tags[repeats].sum() / lines[repeats].sum(), name)]
     return [name for _, name in sorted(keys)]
 

@@ -13,7 +13,7 @@ from mlbalance.core.arrays import take_columns, to_dense
 from mlbalance.core.messages import Message, data_error, located, quoted
 from mlbalance.core.schema import NUMBER, Kind
 from mlbalance.data.dataset import Dataset
-from mlbalance.formats.tables.tags import ROWS_SEEN, TAG_KEY
+from mlbalance.formats.tables.tags import ROWS_SEEN
 
 _OPENS_ONLY = re.compile(r"[(\[{][^()\[\]{}]+$")
 _CLOSES_ONLY = re.compile(r"^[^()\[\]{}]+[)\]}]")
@@ -76,21 +76,29 @@ def refuse_shifted_header(table: Table) -> None:
 
 
 def header_is_row(table: Table) -> bool:
-    """Whether each name looks like its column's cells, digits aside, as P_1 does above P_2."""
     if not table.header_line or all(re.match(NUMBER, name) for name in table.names):
         return False
-    return all(
-        _DIGITS.sub("0", name)
-        in {_DIGITS.sub("0", text or "").strip() for text in to_texts(table[position][:ROWS_SEEN])}
-        for position, name in enumerate(table.names)
-    )
+    return all(_is_named_like_its_cells(table, column) for column in range(len(table.names)))
+
+
+def _is_named_like_its_cells(table: Table, column: int) -> bool:
+    """Digits aside, as P_1 is above P_2."""
+    cells = to_texts(table[column][:ROWS_SEEN])
+    return _DIGITS.sub("0", table.names[column]) in {
+        _DIGITS.sub("0", c or "").strip() for c in cells
+    }
 
 
 def refuse_row_as_header(table: Table, label_columns: list[int], data: Dataset) -> None:
-    """Or the column of tags is named by a tag of its own, which is no word for labels."""
+    """Also if the column of tags is named by a tag, beside a name that is a sentence or a cell."""
     names = [table.names[column] for column in label_columns] if data.schema.has_tags else []
-    is_tag = any(name in data.label_names and not TAG_KEY.match(name) for name in names)
-    if (table.header_line and is_tag and not names[0].isdecimal()) or header_is_row(table):
+    has_tag = any(name in data.label_names and not name.isdecimal() for name in names)
+    others = (column for column in range(len(table.names)) if column not in label_columns)
+    is_row = has_tag and any(
+        table.names[column].count(" ") >= 3 or _is_named_like_its_cells(table, column)
+        for column in others
+    )
+    if table.header_line and (is_row or header_is_row(table)):
         template = (
             "this looks like a row and not a header; add {--no-header}, and name the columns by "
             "their numbers from 1; or if it is a header, rename its columns"

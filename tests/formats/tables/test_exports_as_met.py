@@ -67,6 +67,7 @@ def test_a_task_that_nobody_annotated_has_unknown_labels():
     [
         ("filename,onset,offset,event", "clip{thing}.wav,{at}.5,{at}.9,{tag}"),
         ("width,xmin,ymin,xmax,ymax,image,event", "640,{at},3,9{at},7,img/{thing}.jpg,{tag}"),
+        ("rater,day,site,clip,event", "r,monday,north,c{thing}.wav,{tag}"),
         ("segment_id,start_time,end_time,event", "s{thing}_0,{at}.5,{at}.9,{tag}"),
     ],
 )
@@ -98,8 +99,14 @@ def test_a_first_row_is_not_taken_for_a_header(line, flags):
 
 
 def test_a_header_may_share_a_word_with_its_cells():
-    saved("in.csv", "x1,label", "1.5,label", "2.5,button")
-    assert len(mlbalance.read("in.csv", tags="label")) == 2
+    saved("in.csv", "text,spam", "buy it now,spam", "see you at noon,ham")
+    assert len(mlbalance.read("in.csv", tags="spam")) == 2
+
+
+def test_a_file_that_comes_twice_by_mistake_is_no_event():
+    lines = [f"{n},x,y,img{n % 40}.jpg,{'ab'[n % 3 > 0]}" for n in range(42)]
+    ran = cli("mlros", "--tags", "t", saved("in.csv", "n,u,v,image,t", *lines), "out.csv")
+    assert ran.status == 0 and "--merge-by" not in ran.err
 
 
 def test_only_a_line_feed_ends_a_row_of_fasttext():
