@@ -111,7 +111,8 @@ def _flags(flag: str, values: Sequence[str]) -> str:
 
 def _read_truth(run: Run, path: str, needs_features: bool) -> DataFile:
     if suffix_of(path) != ".npy":
-        return run.read(path, only_features=None if needs_features or path == STREAM else ())
+        features = None if needs_features or path == STREAM else ()
+        return run.read(path, only_features=features, saves_memory=True)
     return read_truth_matrix(path, run.reading)
 
 

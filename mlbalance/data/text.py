@@ -4,7 +4,7 @@ That needs no tokeniser, so it serves Chinese as well as English.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -75,29 +75,31 @@ class Corpus:
         return column_at(X, self.feature).astype(int)
 
     def tfidf(self, train: Matrix, test: Matrix) -> tuple[Sparse, Sparse]:
-        """Sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""
+        of_rows = self.vectorizer(train)
+        return of_rows(train), of_rows(test)
+
+    def vectorizer(self, train: Matrix) -> Callable[[Matrix], Sparse]:
+        """Gives sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""
         from sklearn.feature_extraction.text import TfidfTransformer
 
         by_row, by_word = self.counts
-        words = by_row[self.rows_of(train)]
+        rows = self.rows_of(train)
         # A block at a time, so that the counts of the n-grams that go are never all held.
-        rows_with = sum(
-            np.bincount((words[block] @ by_word).indices, minlength=by_word.shape[1])
-            for block in blocks(words.shape[0], 1, ROWS_AT_ONCE)
-        )
-        vocabulary = by_word[:, np.flatnonzero(rows_with >= FEWEST_ROWS)]
-        counts = words @ vocabulary
-        transformer = TfidfTransformer(sublinear_tf=True)
-        if counts.nnz:
-            transformer.fit(counts)
+        rows_with = np.zeros(by_word.shape[1], np.int64)
+        for block in blocks(len(rows), 1, ROWS_AT_ONCE):
+            rows_with += np.bincount((by_row[rows[block]] @ by_word).indices, None, len(rows_with))
+        kept = np.flatnonzero(rows_with >= FEWEST_ROWS)
+        vocabulary, transformer = by_word[:, kept], TfidfTransformer(sublinear_tf=True)
+        transformer.idf_ = (np.log((1 + len(rows)) / (1 + rows_with[kept])) + 1).astype(np.float32)
 
-        def weighted(counts: Sparse) -> Sparse:
+        def weighted(X: Matrix) -> Sparse:
+            counts = by_row[self.rows_of(X)] @ vocabulary
             counts.sort_indices()
             if not counts.nnz:  # scikit-learn refuses a matrix with no row or no column
                 return counts
             return scipy.sparse.csr_array(transformer.transform(counts, copy=False))
 
-        return weighted(counts), weighted(by_row[self.rows_of(test)] @ vocabulary)
+        return weighted
 
 
 def text_names(text: str | Sequence[str] | None) -> list[str]:

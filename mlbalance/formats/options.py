@@ -148,6 +148,7 @@ class ReadOptions(Configurable):
     # For a test file: by name, the types that the training file's columns have.
     first_file_types: Mapping[str, Kind] = field(default_factory=dict)
     needs_labels: bool = True  # if not, a file that has none, or only unknown ones, is read too
+    saves_memory: bool = False  # if so, a format does not keep what only makes writing quicker
     roles: Roles = NO_ROLES  # what the command's own flags, such as --group, say of the columns
     record: "Record | None" = None  # the file's own, which has completed these options
 

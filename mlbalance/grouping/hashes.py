@@ -38,6 +38,8 @@ Hashes: TypeAlias = NDArray[np.uint64]
 
 BLANK = 0  # the hash of a text that is missing
 
+LONG = 24  # characters, from which a text is no number and no truth value
+
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 
 
@@ -180,9 +182,10 @@ def _category_hashes(categories: Sequence[str]) -> Hashes:
     """ARFF's categories 0 and 1 equal the numbers in a CSV file that was made from it."""
     if not categories:
         return np.empty(0, np.uint64)
-    texts = list(map(in_one_notation, categories))
+    texts = [in_one_notation(text) if len(text) < LONG else text.strip() for text in categories]
     texts = texts if len(set(texts)) == len(texts) else list(categories)
-    numbers = np.array([*(text if _WHOLE.fullmatch(text) else None for text in texts), None], float)
+    whole = (text if len(text) < LONG and _WHOLE.fullmatch(text) else "nan" for text in texts)
+    numbers = np.fromiter(map(float, [*whole, "nan"]), float)
     is_word = np.append(np.isnan(numbers[:-1]), False)
     hashes = _of_numbers(numbers)
     hashes[is_word] = _lasting(compress(texts, is_word.tolist()))

@@ -13,7 +13,6 @@ from mlbalance.core.labels import LabelMatrix
 from mlbalance.data.dataset import Dataset
 from mlbalance.evaluation.significance import signal_test
 from mlbalance.grouping.partitions import first_rows
-from mlbalance.neighbors.coordinates import as_numbers, in_blocks
 from mlbalance.resamplers.shared.teacher import Teacher, teachable
 from mlbalance.scoring.scale import LOGITS
 from mlbalance.scoring.scored import TruthAndScores
@@ -80,12 +79,9 @@ def of_teacher(data: Dataset, cells: GivenLabels) -> Floats:
 
     if len(cells.of_groups) < len(data):
         data = data.take(first_rows(cells.groups))
-    has_text = data.schema.corpus is not None
-    if has_text:
-        data = as_numbers(data, in_blocks(data, data.X[:0], "range")[0])
-    data, scale = data.with_parts(labels=cells.of_groups), "none" if has_text else "range"
+    data = data.with_parts(labels=cells.of_groups)
     with threadpool_limits(1, "blas"):
-        teacher = Teacher(data, np.random.default_rng(0), PENALTY, scale)
+        teacher = Teacher(data, np.random.default_rng(0), PENALTY)
         scores = np.empty(data.labels.shape, STORED)
         for rows, block in teacher.left_out_scores():
             scores[rows] = block.clip(0, 1) ** POWER

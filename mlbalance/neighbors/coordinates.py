@@ -1,9 +1,12 @@
 """Rows as plain numbers, for classifiers, and for a search that compares texts."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mlbalance.core.arrays import (
     Floats,
+    Ints,
     Matrix,
     map_cells,
     side_by_side,
@@ -45,6 +48,18 @@ def in_blocks(train: Dataset, test: Matrix, scale: str) -> tuple[Matrix, Matrix]
     others = _of_mean_length_one(others, known).astype(np.float32)
     train_text, test_text = corpus.tfidf(train.X, test)
     return side_by_side([others[:known], train_text]), side_by_side([others[known:], test_text])
+
+
+def with_text_on_demand(data: Dataset) -> Callable[[Ints | slice], Matrix]:
+    """Gives some of the rows that `in_blocks` would. A text's n-grams take 30 times its room."""
+    of_texts, others = (
+        data.schema.corpus.vectorizer(data.X),
+        _beside_the_text(data, data.X[:0], "range"),
+    )
+    if others is None:
+        return lambda rows: of_texts(data.X[rows]).astype(float)
+    scaled = _of_mean_length_one(others, len(data)).astype(np.float32)
+    return lambda rows: side_by_side([scaled[rows], of_texts(data.X[rows])]).astype(float)
 
 
 def metric_and_rows(train: Dataset, test: Matrix, scale: str) -> tuple[Metric, Matrix]:

@@ -139,13 +139,17 @@ class Splitter(Grouping):
             sizes = fold_sizes(data, self.folds)
         else:
             sizes = held_out_sizes(data, self.setting("test_size"), self.validation_size)
-        groups = self.together(data, duplicates)
         rng = np.random.default_rng(self.seed)
         if earlier is None:
+            groups = self.together(data, duplicates)
             return [
                 Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
                 for _ in range(self.repeats or 1)
             ]
+        if self.group is None:
+            self.together(data, duplicates)  # which stops at groups that it is not told of
+        else:
+            self.check_original(data, has_groups=True)
         bonds = self._bonds(data, duplicates)
         return [
             extended(data, sizes, rng, repeat, bonds, self.stratify, self.cover)

@@ -112,7 +112,8 @@ def split(
         experiment = Experiment(run, splitter)
     run.outputs.make_folder(Path(outdir))
     listing = run.output(assignments)
-    file = run.read(source, only_features=None if experiment and experiment.needs_features else ())
+    features = None if experiment and experiment.needs_features else ()
+    file = run.read(source, only_features=features, saves_memory=extend is not None)
     earlier = None
     if extend is not None:
         earlier = FolderReader(file, run.reading, splitter.ignore, to).read(Path(extend), layouts)

@@ -1,7 +1,6 @@
 """`mlbalance suspects`"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -65,7 +64,7 @@ def suspects(
     exports.check_reviews(export)
     listings = [run.output(path) for path in export]
     if scores is None:
-        file, paired = run.read(dataset), None
+        file, paired = run.read(dataset, saves_memory=True), None
         notes, warnings = [heading(file)], list(file.warnings)
     else:
         file, (score_file,) = read_inputs(
@@ -74,7 +73,6 @@ def suspects(
         with offering_fewer_labels(run, file, dataset):
             paired = finder.paired(file.data, score_file.table)
         notes, warnings = account_of(file, [score_file], [paired])
-    file = replace(file, records=None)  # only a writer needs them, and the teacher needs the room
     found, of_search = finder.find(file.data, paired, reviewed)
     review = review_of(found)
     lines = review.lines

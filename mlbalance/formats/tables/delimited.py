@@ -1,9 +1,7 @@
 """CSV and TSV. Every cell is read as a string, and written as it was read."""
 
-import ctypes
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 from typing import NamedTuple
@@ -21,6 +19,7 @@ from mlbalance.columns.cells import (
     from_texts,
     holds_any,
     matches,
+    return_freed_memory,
     to_texts,
 )
 from mlbalance.columns.number_text import decimal_comma_columns
@@ -55,7 +54,9 @@ THREADS = 3
 
 class DelimitedStyle(NamedTuple):
     dialect: Dialect
-    lines: Cells | None  # of the rows, if those that do not change are to be copied
+    lines: (
+        Cells | None
+    )  # of the rows, with their ends, if those that do not change are to be copied
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -65,20 +66,13 @@ def read(path: str, options: ReadOptions) -> DataFile:
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
         dialect, records, numbers = records_in(lines, options, origin)
         table, as_typed = table_of(records, numbers, dialect, origin, options)
-    style = DelimitedStyle(dialect, as_typed if _are_worth_keeping(as_typed, table) else None)
-    del as_typed
     slips.refuse_shifted_header(with_declared_types(table, options))
-    file = to_data_file(table, style, path, options)
+    file = to_data_file(table, DelimitedStyle(dialect, as_typed), path, options)
     if not options.record:
         slips.refuse_row_as_header(table, file.records.labels.columns, file.data)
     if not title:
         return file
     return replace(file, notes=(f"Skipped the title above line {title + 1}.", *file.notes))
-
-
-def _are_worth_keeping(lines: Cells, table: Table) -> bool:
-    """Many cells are slow to join. With no quote mark or space, they give just these lines."""
-    return len(table.columns) >= MANY_COLUMNS and not (table.overflow or holds_any(lines, '" '))
 
 
 def lines_in(path: str, options: ReadOptions) -> list[str]:
@@ -100,8 +94,12 @@ def records_in(
 
 def table_of(
     records: list[str], numbers: list[int], dialect: Dialect, origin: str, options: ReadOptions
-) -> tuple[Table, Cells]:
-    """Also the rows' lines, as `records` is used up. Arrow's names of the columns are as typed."""
+) -> tuple[Table, Cells | None]:
+    """Arrow's names of the columns are as typed. `records` is used up.
+
+    Also the rows' lines, if a writer will gain by them: many cells are slow to join, and with no
+    quote mark or space they give just these lines.
+    """
     if len(records) < (1 if options.no_header else 2):
         raise data_error(origin, "there are no rows below the header; add some")
     if options.no_header:
@@ -112,23 +110,28 @@ def table_of(
         del records[0]
     overflow = _overflow(records, header, dialect, options.tags or ())
     header += [""] * overflow
+    records[-1] = records[-1].rstrip("\r\n") + dialect.line_end
     lines = from_texts(records)
     records.clear()
-    _return_freed_memory()
+    return_freed_memory()
     try:
-        cells = _parse(lines, len(header), dialect, is_ragged=overflow > 0)
+        parts = _parse(lines, len(header), dialect, is_ragged=overflow > 0)
     except (pa.ArrowInvalid, ValueError) as error:
         records = to_texts(lines)
         raise _ragged(records, numbers, len(header), dialect, origin, header_line, error) from None
+    has_commas = holds_any(lines, '"' if dialect.delimiter == "," else ",")  # in a cell
+    is_slow = len(header) >= MANY_COLUMNS and not (overflow or options.saves_memory)
+    as_typed = lines if is_slow and _are_plain(lines, dialect.line_end) else None
+    del lines
 
-    names = _column_names(header)
+    cells, names = _joined(parts), _column_names(header)
     # Where every line ends in a delimiter, the last column has no name and holds nothing.
     while len(names) > 1 and not header[len(names) - 1].strip():
         if matches(cells[len(names) - 1].cast(TEXT), r"\S").any():
             break
         names.pop()
     commas = set[int]()
-    if holds_any(lines, '"' if dialect.delimiter == "," else ","):  # else no cell has a comma
+    if has_commas:
         places = (place for place, name in enumerate(names) if name not in (options.tags or ()))
         commas = decimal_comma_columns({p: cells[p].cast(TEXT) for p in places}, dialect.delimiter)
     columns = [
@@ -138,7 +141,12 @@ def table_of(
     table = Table(
         pa.table(cells, header), columns, origin, np.array(numbers), header_line, overflow
     )
-    return table, lines
+    return table, as_typed
+
+
+def _are_plain(lines: Cells, end: str) -> bool:
+    special = '" \r' if end == "\n" else '" '
+    return not holds_any(lines, special) and bool(pc.all(pc.ends_with(lines, end)).as_py())
 
 
 def _header(records: list[str], numbers: list[int], dialect: Dialect, origin: str) -> list[str]:
@@ -188,11 +196,11 @@ def _overflow(records: list[str], header: list[str], dialect: Dialect, tags: Seq
     return max(map(len, tails)) - 1 if longer and are_tags and all(tails) else 0
 
 
-def _parse(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
-    """A blank cell is null, and one of two quote marks is an empty text."""
+def _parse(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[list[Cells]]:
+    """The columns of each block of rows. A blank cell is null, and "" is an empty text."""
     is_wide = width >= WIDE and not pc.any(pc.match_substring(lines, '""')).as_py()
     if is_ragged or is_wide or dialect.padded or len(dialect.delimiter.encode()) > 1:
-        return _parse_by_row(lines, width, dialect, is_ragged)
+        return [_parse_by_row(lines, width, dialect, is_ragged)]
     names, type_ = list(map(str, range(width))), _cell_type(lines, width)
 
     def parse(block: slice) -> list[Cells]:
@@ -216,12 +224,21 @@ def _parse(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[
         )
         return list(map(one_array, table.columns))
 
-    # A block at a time, and then a column at a time, so that no cell is held twice.
     budget = max(BLOCK_BYTES, BLOCK_BYTES_A_COLUMN * width)
-    parts = list(
-        in_threads(parse, uneven_blocks(np.asarray(pc.binary_length(lines)), budget), THREADS)
-    )
-    return [pa.concat_arrays([part.pop() for part in parts]) for _ in names][::-1]
+    sizes = np.asarray(pc.binary_length(lines))
+    return list(in_threads(parse, uneven_blocks(sizes, budget), THREADS))
+
+
+def _joined(parts: list[list[Cells]]) -> list[Cells]:
+    """A few columns at a time, which are taken from the parts, so that no cell is held twice."""
+    if len(parts) == 1:
+        return parts[0]
+    columns: list[Cells] = []
+    for group in blocks(len(parts[0]), sum(len(part[0]) for part in parts), 1 << 20):
+        return_freed_memory()
+        for _ in range(group.start, group.stop):
+            columns.append(pa.concat_arrays([part.pop() for part in parts]))
+    return columns[::-1]
 
 
 def _parse_by_row(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -> list[Cells]:
@@ -245,12 +262,6 @@ def _parse_by_row(lines: Cells, width: int, dialect: Dialect, is_ragged: bool) -
 def _cell_type(lines: Cells, width: int) -> pa.DataType:
     """For many short cells, a large string's offsets would take more room than its text."""
     return pa.string() if width >= MANY_COLUMNS and lines.nbytes < 2**31 else TEXT
-
-
-def _return_freed_memory() -> None:
-    """Long lines lay in the C library's heap, which glibc keeps unless it is told."""
-    with suppress(AttributeError, OSError, TypeError):  # other systems have no such function
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _ragged(

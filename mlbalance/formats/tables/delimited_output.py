@@ -20,7 +20,7 @@ from mlbalance.columns.cells import (
     matches,
     replaced,
 )
-from mlbalance.columns.table import Table, one_array
+from mlbalance.columns.table import Table, one_array, take_rows
 from mlbalance.core.messages import DataError
 from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, OutputRows, Writer
@@ -58,11 +58,12 @@ def _copying(lines: Cells, file: DataFile, rows: OutputRows) -> Iterator[bytes]:
     dialect, table = file.records.style.dialect, file.records.table
 
     def encode(block: RowBlock) -> bytes:
-        texts = pc.ascii_rtrim(lines.take(block.origins), "\r\n")
+        texts = take_rows(lines, block.origins)
         changed, cells = output.changed_rows(file, block)
         if len(changed):
-            texts = replaced(texts, changed, _lines(list(map(one_array, cells.columns)), dialect))
-        return all_bytes(joined([texts, ""], dialect.line_end))
+            new = _lines(list(map(one_array, cells.columns)), dialect)
+            texts = replaced(texts, changed, joined([new, ""], dialect.line_end))
+        return all_bytes(texts)
 
     if table.header_line:
         yield all_bytes(joined([_header_line(table.cells, dialect), ""], dialect.line_end))

@@ -22,6 +22,7 @@ from mlbalance.columns.cells import (
     from_texts,
     json_text,
     matches,
+    return_freed_memory,
     to_texts,
 )
 from mlbalance.columns.table import Column, Table, repeated_name
@@ -60,8 +61,10 @@ def table_of(records: Iterable[JsonRecord], origin: str) -> tuple[Table, Cells]:
     if not keys:
         raise data_error(origin, "the file has no records; add some")
     sizes = list(map(len, texts))
+    return_freed_memory()
     whole = pa.concat_arrays(texts)
     texts.clear()
+    return_freed_memory()
     table = replace(_stacked(parts, sizes, list(keys), whole, origin), lines=np.array(lines))
     return _with_digits_as_typed(table, whole), whole
 

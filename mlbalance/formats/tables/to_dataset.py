@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.cells import is_text, matches
+from mlbalance.columns.cells import is_text, matches, return_freed_memory
 from mlbalance.columns.inference import describe
 from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, weight_columns
 from mlbalance.columns.table import Column, Features, Table
@@ -72,7 +72,9 @@ def to_data_file(
     label_columns = set(labels.layout.columns)
     others = [column for column in rows.columns if column.position not in label_columns]
     needed = {*(options.only_features or ()), *filter(WEIGHT_NAME.fullmatch, rows.names)}
+    return_freed_memory()
     features = describe(rows, others, needed)
+    return_freed_memory()
     assert features.table is not None
     given = {table.names[place]: kind for place, kind in given_types(table, options).items()}
     record = options.record

@@ -17,6 +17,7 @@ from mlbalance.core.arrays import (
 )
 from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset
+from mlbalance.neighbors.coordinates import as_numbers, with_text_on_demand
 from mlbalance.neighbors.metric import Metric, indicators
 
 SPARSE_SHARE = 0.2
@@ -47,7 +48,12 @@ class Kernel:
     mostly zero are compared by cosine similarity, so that a text's length does not matter.
     """
 
-    def __init__(self, data: Dataset, landmarks: Ints, scale: str = "range") -> None:
+    def __init__(self, data: Dataset, landmarks: Ints) -> None:
+        of_text, scale = None, "range"
+        if data.schema.corpus is not None:  # its coordinates need no scale, and so no other rows
+            of_text, scale = with_text_on_demand(data), "none"
+            data = as_numbers(data.take(landmarks), of_text(landmarks))
+            landmarks = np.arange(len(landmarks))
         self.sparse = is_mostly_zero(data)
         X = self._stored(data.X)
         self.metric = Metric(data.with_parts(X=X), scale)
@@ -56,7 +62,7 @@ class Kernel:
         self.points = self.metric.points(X[landmarks])
         if not self.sparse:
             self.ordered = np.sort(take_columns(self.points, self.flat).T)
-        self._X = X
+        self._rows = of_text or X.__getitem__
         self.landmarks = self.coordinates(X[landmarks])
         self._by_feature = [
             part.T if isinstance(part, np.ndarray) else part.T.tocsr()
@@ -74,7 +80,7 @@ class Kernel:
 
     def of_rows(self, rows: slice) -> Floats:
         """The data set's own. The coordinates of all rows would take as much memory as X."""
-        return self(self.coordinates(self._X[rows]))
+        return self(self.coordinates(self._rows(rows)))
 
     def coordinates(self, X: Matrix) -> Coordinates:
         points = self.metric.points(self._stored(X))

@@ -58,13 +58,7 @@ class Teacher:
     On a large set the function is built on a sample of the rows, and fitted to all (Nyström).
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        rng: np.random.Generator,
-        penalty: float = PENALTY,
-        scale: str = "range",
-    ) -> None:
+    def __init__(self, data: Dataset, rng: np.random.Generator, penalty: float = PENALTY) -> None:
         """Rows with rare labels are likelier to become landmarks."""
         chances = rarity_of(data.labels, data.labels.counts)
         chances += chances.mean()
@@ -74,7 +68,7 @@ class Teacher:
         self.shares = self.labels.counts / len(data)
         size = min(len(data), MOST_LANDMARKS)
         landmarks = np.sort(rng.choice(len(data), size, replace=False, p=chances / chances.sum()))
-        self.kernel = Kernel(data, landmarks, scale)
+        self.kernel = Kernel(data, landmarks)
         self._kept: dict[int, Floats] = {}
         self._inverse = self._fit(penalty)
         self.leverage = np.empty(len(data))
