@@ -399,11 +399,15 @@ def test_a_row_with_an_id_may_have_been_edited():
     assert report.json["labels_added"] + report.json["labels_removed"] == 6
 
 
-def test_ids_that_were_given_anew_are_not_trusted():
-    table = questions(IDS["text"])
+@pytest.mark.parametrize("new_columns", [{}, {"extra": "x"}])
+def test_ids_that_were_given_anew_are_not_trusted(new_columns):
+    table = questions(IDS["text"]).assign(
+        day=np.arange(300) * 1.5, town=[f"t{n}" for n in range(300)]
+    )
+    table.to_csv("in.csv", index=False)
     suspects("--export", "review.csv")
     flipped_and_saved()
-    table.assign(id=list(table.id[::-1])).to_csv("in.csv", index=False)
+    table.assign(id=list(table.id[::-1]), **new_columns).to_csv("in.csv", index=False)
     cli("convert", "in.csv", "out.csv", "--tags", "tags", *review_file()).refused("with the id")
 
 
@@ -422,6 +426,7 @@ def test_the_export_has_the_other_short_columns_as_they_were_typed():
 def test_each_round_brings_new_cells_and_no_judgement_is_overwritten():
     questions(IDS["text"])
     first = suspects("--export", "review.csv", "--json").json["cells"]
+    assert "leaves out no cell" in suspects("--reviewed", "review.csv").err
     assert suspects("--export", "review.csv").status == 0
     flipped_and_saved()
     second = suspects("--reviewed", "review.csv", "--json").json
@@ -495,6 +500,25 @@ def test_conflicts_are_settled_with_a_rows_labels():
     assert Path("again.csv").read_text() == Path("out.csv").read_text()
     cli("convert", source, "few.csv", *options, *review_file(), "--drop-duplicates", "--text=text")
     assert len(mlbalance.read("few.csv")) == 1200
+
+
+@pytest.mark.parametrize("rows", [slice(1, None), slice(None, None, -1)])
+def test_conflicts_without_ids_are_found_again_by_their_labels(rows):
+    x = [0.25, 1.5, 1.5, 1.5, 0.5, 0.75]
+    table = pd.DataFrame({"x": x, "y": np.square(x), "t": [*"cabbcc"]})
+    table.to_csv("in.csv", index=False)
+    cli("audit", "in.csv", *TAGS, "--export", "review.csv")
+    pd.read_csv("review.csv").assign(correct=["b", "", "b|c"]).to_csv("review.csv", index=False)
+    table[rows].to_csv("in.csv", index=False)
+    assert cli("convert", "in.csv", "out.csv", *TAGS, *review_file()).status == 0
+    assert sorted(pd.read_csv("out.csv").query("x > 1").t) == ["b", "b", "b|c"]
+
+
+def test_the_lines_that_are_not_corrected_stay_as_they_were_typed():
+    lines = ['"text","t"', '" one","a"', '"two\nlines","a|b"', '"three","b"']
+    Path("in.csv").write_text("\n".join(lines))
+    cli("convert", "in.csv", "out.csv", *TAGS, *review("2,a,0,1"))
+    assert Path("out.csv").read_text() == "\n".join([*lines[:3], "three,b|a\n"])
 
 
 def test_a_line_of_an_audit_is_checked_too():

@@ -112,7 +112,7 @@ def _flags(flag: str, values: Sequence[str]) -> str:
 def _read_truth(run: Run, path: str, needs_features: bool) -> DataFile:
     if suffix_of(path) != ".npy":
         features = None if needs_features or path == STREAM else ()
-        return run.read(path, only_features=features, saves_memory=True)
+        return run.read(path, only_features=features, keeps_lines=False)
     return read_truth_matrix(path, run.reading)
 
 

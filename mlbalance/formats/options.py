@@ -148,7 +148,8 @@ class ReadOptions(Configurable):
     # For a test file: by name, the types that the training file's columns have.
     first_file_types: Mapping[str, Kind] = field(default_factory=dict)
     needs_labels: bool = True  # if not, a file that has none, or only unknown ones, is read too
-    saves_memory: bool = False  # if so, a format does not keep what only makes writing quicker
+    # Whether a CSV file's lines are kept, to be copied as typed. By default, where that is quicker.
+    keeps_lines: bool | None = None
     roles: Roles = NO_ROLES  # what the command's own flags, such as --group, say of the columns
     record: "Record | None" = None  # the file's own, which has completed these options
 

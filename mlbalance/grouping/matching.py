@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbalance.columns.non_features import ROW_NUMBER_NAME
 from mlbalance.core.arrays import NO_ROW, Bools, Ints
+from mlbalance.core.schema import Kind
 from mlbalance.data.dataset import Dataset, whole_column
 from mlbalance.grouping.hashes import (
     Hashes,
@@ -27,7 +29,7 @@ from mlbalance.grouping.identity import (
 from mlbalance.grouping.ids import id_key
 from mlbalance.grouping.partitions import repeated_rows
 
-MOSTLY = 0.9  # of the known rows must have kept their numbers, for those to count
+MOSTLY = 0.9  # of the rows must have ids of their own, or have kept their numbers
 
 
 class RowKeys(NamedTuple):
@@ -43,10 +45,11 @@ class Matcher:
     def __init__(self, data: Dataset, ignore: Collection[str] = ()) -> None:
         self.data = data = data.with_whole_file_types()
         ignored = {data.feature_names[n] for name in ignore for n in data.columns_of(name)}
-        names = (n for n in [*id_columns(data), *data.index, *numberings(data)] if n not in ignored)
-        columns = ((name, _ids(data, name)) for name in names)
+        columns = [(name, _ids(data, name)) for name in _may_be_ids(data) if name not in ignored]
+        # A blank or a repeat among a few new rows must not cost all others their ids.
+        usable = [each for each in columns if _different(each[1]) >= MOSTLY * len(data)]
         self.id: str | None
-        self.id, ids = next((each for each in columns if all_differ(each[1])), (None, None))
+        self.id, ids = min(usable, key=lambda each: not all_differ(each[1]), default=(None, None))
         self._ids = None if ids is None else _id_hashes(ids)
         self._numbers = None if ids is None else _as_numbers(ids)
         self._columns = lasting_columns(data) - {self.id, *ignored, *copies_of_labels(data)}
@@ -77,8 +80,10 @@ class Matcher:
             # Even ids that are no numbers may be given anew with each export.
             are_anew = renamed > _count(by_id) or 2 * passed_on > _count(by_id) - _count(by_both)
             count_lines = self._numbers is not None and any(map(_count_lines, [old.ids, new.ids]))
-            if not (are_anew or count_lines or repeated_rows(old.ids)):
-                return by_id
+            if not (
+                are_anew or count_lines or repeated_rows(old.ids) > (1 - MOSTLY) * len(old.ids)
+            ):
+                return _by_id(by_both, old, new)
             by_cells = _paired(none, old.cells, new.cells)
             if old.columns and not passed_on and _count(by_both) >= MOSTLY * _count(by_cells):
                 found = self._with_edited(by_both, old.ids, new.ids)
@@ -95,6 +100,26 @@ class Matcher:
         return _paired(found, old_ids, new_ids, among=self._numbers < last)
 
 
+def _by_id(found: Ints, old: RowKeys, new: RowKeys) -> Ints:
+    """A row whose id is blank, now or earlier, goes by its cells."""
+    assert old.ids is not None and new.ids is not None
+    blank = value_hashes([None])
+    found = _paired(found, old.ids, new.ids, among=new.ids != blank)
+    found = _paired(found, np.where(old.ids == blank, old.cells, old.ids), new.cells)
+    return _paired(found, old.cells, new.cells, among=new.ids == blank)
+
+
+def _may_be_ids(data: Dataset) -> list[str]:
+    """Beside those named as ids: a key or a file's name, and what the user has passed through."""
+    passed = [data.feature_names[n] for n in np.flatnonzero(data.kinds == Kind.PASSTHROUGH)]
+    keys = [n for n in passed if ROW_NUMBER_NAME.fullmatch(n) or n in data.schema.roles.types]
+    return list(dict.fromkeys([*id_columns(data), *data.index, *keys, *numberings(data)]))
+
+
+def _different(ids: NDArray[Any]) -> int:
+    return len(set(ids.tolist()) - {None, ""})
+
+
 def _count(found: Ints) -> int:
     return int(np.count_nonzero(found != NO_ROW))
 
@@ -108,7 +133,8 @@ def _id_hashes(ids: NDArray[Any]) -> Hashes:
 
 
 def _as_numbers(ids: NDArray[Any]) -> NDArray[Any] | None:
-    return ids.astype(float) if all(id.strip().isdecimal() for id in ids) else None
+    are_numbers = all(id.strip().isdecimal() for id in ids if id)
+    return np.array([id or -1 for id in ids], float) if are_numbers else None
 
 
 def _count_lines(ids: Hashes) -> bool:

@@ -13,7 +13,8 @@ from mlbalance.data.dataset import Dataset
 from mlbalance.formats.label_choice import plain_value
 from mlbalance.grouping.identity import copies_of_labels
 from mlbalance.label_errors.hierarchy import implied
-from mlbalance.label_errors.judgements import NO_LABELS, Judgement, Lookup, read_judgements
+from mlbalance.label_errors.judgements import NO_LABELS, Judgement, read_judgements
+from mlbalance.label_errors.lookup import Lookup
 
 # Neither yes nor no: under "correct", those may also say whether the given value is.
 _VALUES = {"0": False, "1": True}
@@ -93,8 +94,8 @@ def _cells(decisions: list[Decision], data: Dataset) -> LabelMatrix:
 
 
 def _decisions(data: Dataset, judgements: Sequence[Judgement]) -> dict[tuple[int, int], Decision]:
-    lookup, decisions = Lookup(data), dict[tuple[int, int], Decision]()
-    for line in judgements:
+    lookup, decisions = Lookup(data, judgements), dict[tuple[int, int], Decision]()
+    for line in (line for line in judgements if line.correct):
         for new in (_of_cell if line.label else _of_row)(lookup, line):
             if (old := decisions.setdefault(new[:2], new)).value != new.value:
                 name = quoted(data.label_names[new.label])

@@ -32,7 +32,8 @@ from mlbalance.label_errors import evidence
 from mlbalance.label_errors.calibration import Calibration, calibrated
 from mlbalance.label_errors.evidence import GivenLabels
 from mlbalance.label_errors.hierarchy import implied, without_echoes
-from mlbalance.label_errors.judgements import judged_cells, read_judgements
+from mlbalance.label_errors.judgements import read_judgements
+from mlbalance.label_errors.lookup import judged_cells
 from mlbalance.scoring.pairing import Paired, Pairing
 from mlbalance.scoring.training_scores import HELD_OUT, are_of_training_rows
 
@@ -47,6 +48,11 @@ _TRAINING_SCORES = Message(
     "the scores follow the given labels as those of a model's own training rows do, and would "
     "hide the errors; give scores from cross-validation, or none. If they are from rows that the "
     "model has not seen, add {--held-out}",
+)
+_NONE_REVIEWED = Message(
+    "none_reviewed",
+    "{--reviewed} leaves out no cell; check that its 'correct' is filled in and saved, and that "
+    "the data still has those rows and their columns",
 )
 
 
@@ -117,7 +123,8 @@ class Finder(Pairing):
         self, data: Dataset, paired: Paired | None, reviews: Any = ()
     ) -> tuple[Suspects, list[Message]]:
         """Also the warnings."""
-        judged = judged_cells(data, read_judgements(reviews, data))
+        lines = read_judgements(reviews, data)
+        judged = judged_cells(data, lines)
         text = text_names(self.text) or recorded_text(data, self.ignore)
         groups = find_duplicates([data], text_names(self.text), self.ignore).groups
         usable = self._usable(data, text, has_scores=paired is not None)
@@ -132,6 +139,8 @@ class Finder(Pairing):
             found["scores"] = evidence.of_model(paired.scored, cells)
         sources = [name for name, scores in found.items() if evidence.says_something(scores, cells)]
         warnings = list(_of_no_signal([name for name in found if name not in sources], sources))
+        if lines and not len(judged.label):
+            warnings.append(_NONE_REVIEWED)
         vouched = implied(data.labels, data.parents)
         ranked = [_lacking_parents(data, vouched - judged)]
         if sources:

@@ -134,7 +134,7 @@ class FolderReader:
             encoding = self.options.encoding if format == "arff" else None  # the others are UTF-8
             options = replace(self.options, format=format, encoding=encoding, column_type=())
         types = self.file.column_types(but=()) if _keeps_columns(self.file, format) else {}
-        needs: dict[str, Any] = {"needs_labels": False, "only_features": (), "saves_memory": True}
+        needs: dict[str, Any] = {"needs_labels": False, "only_features": (), "keeps_lines": False}
         options = replace(options, first_file_types=types, **needs)
         part = read_file(str(path), options)
         return EarlierPart.of(

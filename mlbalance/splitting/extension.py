@@ -81,7 +81,7 @@ class Earlier:
             template = (
                 "only {kept:,} of the {rows} in {origin} are known again, so this is probably "
                 "another data set; split it without {--extend}. Or if a column changes in every "
-                "row, give the rows an id that does not just count them"
+                "row, as a time of export does, leave it out with {--ignore}"
             )
             values = {"kept": kept, "rows": counted(earlier, "row"), "origin": origin}
             raise data.error(Message("other_rows", template, **values))

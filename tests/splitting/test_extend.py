@@ -120,6 +120,25 @@ def test_a_row_with_an_id_may_be_edited(ids):
     assert_none_moved(before, table)
 
 
+@pytest.mark.parametrize("ids", ["text", "numbers"])
+def test_a_blank_or_repeated_id_does_not_cost_the_others_theirs(ids):
+    table = IDS[ids](visits()).astype({"id": object})
+    table.loc[[300, 301], "id"] = None
+    split(table[:600])
+    before = parts_of()
+    table.loc[:100, "note"] += " and corrected"
+    table.loc[[301, 302, 700, 701], "id"] = "99999", None, None, table.id[400]
+    assert counts(extend(table[::-1], "--json", "--no-group")) == (600, 400, 0)
+    assert_none_moved(before, table)
+
+
+def test_a_column_that_the_user_passes_through_may_be_the_id():
+    table = visits().assign(ticket=lambda rows: (rows.x * 8).astype(int) * 7)
+    split(table[:600])
+    edited = table.assign(ward="west", note=table.note + "!")
+    assert counts(extend(edited, "--json", "--column-type", "ticket=passthrough")) == (600, 400, 0)
+
+
 def test_a_number_that_a_new_last_row_takes_over_is_no_id():
     table = visits()
     split(IDS["counting from 1"](table[:600]))

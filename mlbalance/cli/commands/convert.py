@@ -91,13 +91,14 @@ def convert(
     if text and not drop_duplicates:
         raise ParameterError("--text says which rows are duplicates; add --drop-duplicates")
     output = run.output(target)
-    file = run.read(source)
+    file = run.read(source, keeps_lines=True if corrections else None)
     if labels_last and file.format == "arff":
         file = with_labels_last(file)
     before, done = file.data, Corrected(file.data, 0, 0)
     if corrections:
-        judgements = read_judgements(corrections, before)
-        done, changed = corrected(before, judgements)
+        lines = read_judgements(corrections, before)
+        done, changed = corrected(before, lines)
+        judged = sum(bool(line.correct) for line in lines)
         file = replace(file, data=done.data, corrected=changed)
     fewer = without_labels(file, min_count or 0, drop_label)
     after = fewer.data
@@ -113,7 +114,7 @@ def convert(
     if drop_duplicates:
         options += [("--drop-duplicates", ""), *(("--text", name) for name in text)]
     warnings = list(file.warnings)
-    if corrections and not judgements:
+    if corrections and not judged:
         template = "no line of the review has its 'correct' filled in; check that it was saved"
         warnings.append(Message("no_corrections", template))
     if labels_last:
@@ -128,7 +129,7 @@ def convert(
         yield from [heading(file), ""]
         if corrections:
             yield (
-                f"By {counted(len(judgements), 'line')} of the review, "
+                f"By {counted(judged, 'line')} of the review, "
                 f"added {counted(done.added, 'label')} and removed {done.removed:,}."
             )
         if dropped:

@@ -113,7 +113,7 @@ def split(
     run.outputs.make_folder(Path(outdir))
     listing = run.output(assignments)
     features = None if experiment and experiment.needs_features else ()
-    file = run.read(source, only_features=features, saves_memory=extend is not None)
+    file = run.read(source, only_features=features, keeps_lines=None if extend is None else False)
     earlier = None
     if extend is not None:
         earlier = FolderReader(file, run.reading, splitter.ignore, to).read(Path(extend), layouts)

@@ -70,7 +70,7 @@ def stats(
     summaries, documents, checks, warnings = [], [], [], []
     picture = run.output(plot)
     for name in datasets:
-        file = run.read(name, only_features=(), saves_memory=True)
+        file = run.read(name, only_features=(), keeps_lines=False)
         data = file.data
         figures: dict[str, Any] = {"file": name} | stats_document(data, data.measures)
         of_labels = {"labels": data.labels.width, "min_count": int(data.labels.counts.min())}

@@ -64,7 +64,7 @@ def suspects(
     exports.check_reviews(export)
     listings = [run.output(path) for path in export]
     if scores is None:
-        file, paired = run.read(dataset, saves_memory=True), None
+        file, paired = run.read(dataset, keeps_lines=False), None
         notes, warnings = [heading(file)], list(file.warnings)
     else:
         file, (score_file,) = read_inputs(

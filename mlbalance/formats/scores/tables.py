@@ -75,7 +75,7 @@ def _of_delimited(path: str, options: ReadOptions, labels: Collection[str]) -> T
                 )
                 raise data_error(origin, Message("no_header", template), numbers[0])
             options = replace(options, no_header=is_row)
-        options = replace(options, saves_memory=True)
+        options = replace(options, keeps_lines=False)
         table = delimited.table_of(records, numbers, dialect, origin, options)[0]
     slips.refuse_shifted_header(with_declared_types(table, options))
     return table

@@ -57,6 +57,7 @@ class DelimitedStyle(NamedTuple):
     lines: (
         Cells | None
     )  # of the rows, with their ends, if those that do not change are to be copied
+    header: str | None = None  # if that is to be copied too
 
 
 def read(path: str, options: ReadOptions) -> DataFile:
@@ -65,9 +66,10 @@ def read(path: str, options: ReadOptions) -> DataFile:
         if title := title_lines(lines, options):
             lines[:title] = ["\n"] * title  # so that the others keep their numbers
         dialect, records, numbers = records_in(lines, options, origin)
+        header = records[0] if options.keeps_lines and records and not options.no_header else None
         table, as_typed = table_of(records, numbers, dialect, origin, options)
     slips.refuse_shifted_header(with_declared_types(table, options))
-    file = to_data_file(table, DelimitedStyle(dialect, as_typed), path, options)
+    file = to_data_file(table, DelimitedStyle(dialect, as_typed, header), path, options)
     if not options.record:
         slips.refuse_row_as_header(table, file.records.labels.columns, file.data)
     if not title:
@@ -97,8 +99,8 @@ def table_of(
 ) -> tuple[Table, Cells | None]:
     """Arrow's names of the columns are as typed. `records` is used up.
 
-    Also the rows' lines, if a writer will gain by them: many cells are slow to join, and with no
-    quote mark or space they give just these lines.
+    Also the rows' lines, if they are asked for or a writer will gain by them: many cells are slow
+    to join, and with no quote mark or space they give just these lines.
     """
     if len(records) < (1 if options.no_header else 2):
         raise data_error(origin, "there are no rows below the header; add some")
@@ -120,8 +122,10 @@ def table_of(
         records = to_texts(lines)
         raise _ragged(records, numbers, len(header), dialect, origin, header_line, error) from None
     has_commas = holds_any(lines, '"' if dialect.delimiter == "," else ",")  # in a cell
-    is_slow = len(header) >= MANY_COLUMNS and not (overflow or options.saves_memory)
-    as_typed = lines if is_slow and _are_plain(lines, dialect.line_end) else None
+    keeps_lines = options.keeps_lines
+    if keeps_lines is None:
+        keeps_lines = len(header) >= MANY_COLUMNS and _are_plain(lines, dialect.line_end)
+    as_typed = lines if keeps_lines and not overflow else None
     del lines
 
     cells, names = _joined(parts), _column_names(header)

@@ -40,7 +40,7 @@ def writer(file: DataFile, format: str) -> Writer:
         return output.in_another_format(
             file, format, lambda blocks, _: _encode(usual, None, blocks)
         )
-    (dialect, lines), options = file.records.style, file.records.options
+    (dialect, lines, _), options = file.records.style, file.records.options
     if file.format != format and dialect.delimiter != usual.delimiter:
         dialect, options = replace(usual, line_end=dialect.line_end), options | {"delimiter": None}
         lines = None
@@ -65,7 +65,9 @@ def _copying(lines: Cells, file: DataFile, rows: OutputRows) -> Iterator[bytes]:
             texts = replaced(texts, changed, joined([new, ""], dialect.line_end))
         return all_bytes(texts)
 
-    if table.header_line:
+    if header := file.records.style.header:
+        yield header.encode()
+    elif table.header_line:
         yield all_bytes(joined([_header_line(table.cells, dialect), ""], dialect.line_end))
     yield from in_threads(encode, row_blocks(rows.resampling, output.rows_at_once(file)), THREADS)
 

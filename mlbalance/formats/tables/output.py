@@ -218,19 +218,18 @@ def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) ->
 def changes_only_some_rows(file: DataFile, rows: OutputRows) -> bool:
     """Whether a row that is neither synthetic nor relabelled may be copied without a look."""
     is_checked = isinstance(layout := file.records.labels, Tags) and layout.may_be_misread
-    is_corrected = file.corrected is not None
-    return rows.weights is None and not (
-        file.dropped or file.records.merge or is_checked or is_corrected
-    )
+    return rows.weights is None and not (file.dropped or file.records.merge or is_checked)
 
 
 def changed_rows(file: DataFile, rows: RowBlock) -> tuple[Ints, pa.Table]:
     """The places in a block of the rows that differ from their origins, and their cells."""
     is_relabelled = file.relabelled(rows.origins, rows.labels()).sizes > 0
-    if rows.new is None or not len(places := np.flatnonzero(rows.synthetic | is_relabelled)):
+    if not len(places := np.flatnonzero(rows.synthetic | is_relabelled)):
         return np.empty(0, int), pa.table({})
     changed, layout = (
-        RowBlock(rows.resampling, rows.origins[places], rows.new[places]),
+        RowBlock(
+            rows.resampling, rows.origins[places], None if rows.new is None else rows.new[places]
+        ),
         file.records.labels,
     )
     cells = file.records.table.cells_of(changed.origins)
