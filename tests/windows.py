@@ -1,5 +1,6 @@
 """`make test-windows`: run examples under Wine and here, and compare every file that they write."""
 
+import json
 import os
 import re
 import shlex
@@ -69,6 +70,13 @@ def new_folder(name):
     return folder
 
 
+def comparable(path, content):
+    """Tuned thresholds go through exp and log, whose last digit depends on the system."""
+    if path.name != "t.json":
+        return content
+    return json.loads(content, parse_float=lambda number: f"{float(number):.12g}")
+
+
 def faults():
     here, there, python = new_folder("here"), new_folder("there"), PYTHON / "python.exe"
     examples = re.findall("^mlbalance (.*)", (ROOT / "README.md").read_text("utf-8"), re.M)
@@ -79,7 +87,10 @@ def faults():
         if (ran := under_wine([python, *words], there)).returncode:
             yield f"{command} failed:\n{ran.stdout}"
     ours, theirs = (
-        {path.relative_to(folder): content for path, content in snapshot(folder).items()}
+        {
+            path.relative_to(folder): comparable(path, content)
+            for path, content in snapshot(folder).items()
+        }
         for folder in (here, there)
     )
     yield from (f"{name} differs" for name in ours | theirs if ours.get(name) != theirs.get(name))
