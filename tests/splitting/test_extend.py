@@ -279,6 +279,17 @@ def test_cover_places_the_new_rows_of_a_rare_label():
     assert not ran.err and "too few new rows: 'old'" in ran.out
 
 
+def test_pairs_are_evened_out_where_that_is_asked_for():
+    Y = np.random.default_rng(0).random((1200, 12)) < 0.2
+    earlier = mlbalance.split(Y[:200], 0.5)
+
+    def pair_error(by):
+        train, test = (1 * Y[rows] for rows in mlbalance.split(Y, extend=earlier, stratify=by))
+        return np.abs(train.T @ train - test.T @ test).mean()
+
+    assert pair_error("pairs") < pair_error("labels") / 2
+
+
 # Other parts
 
 
@@ -348,7 +359,9 @@ def test_new_rows_join_their_group_or_their_duplicate(are_gone):
         x=test.x + 2000, note=test.note.str.upper(), patient_id="q" + test.patient_id
     )
     table = table[~table.x.isin(test.x)] if are_gone else table
-    assert extend(pd.concat([table, again, copies])).status == 0
+    # Without these, all new rows would be due in the emptied test part anyway.
+    others = visits(600, 1).assign(x=lambda rows: -rows.x, patient_id=lambda rows: rows.note)
+    assert extend(pd.concat([table, again, copies, others])).status == 0
     assert {*again.x, *copies.x} <= parts_of()["test"]
 
 
