@@ -216,6 +216,9 @@ class Complement(LabelMatrix):
     def columns(self, labels: Bools) -> LabelMatrix:
         return Complement(self.others.columns(labels), self.rows)
 
+    def renumbered(self, new: Ints, width: int) -> LabelMatrix:
+        return Complement(self.others.renumbered(new, width), self.rows)
+
 
 class Labelsets(NamedTuple):
     """The distinct rows of a label matrix."""

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from mlbalance.columns.cells import decoded, is_list, is_text
+from mlbalance.columns.cells import decoded, distinct, is_list, is_text
 from mlbalance.columns.paths import split_path
 from mlbalance.columns.table import Table
 from mlbalance.core.files import STREAM, xml_beside
-from mlbalance.core.labels import LabelMatrix
+from mlbalance.core.labels import Complement, LabelMatrix
 from mlbalance.core.messages import DataError, Message, counted, data_error, listed, quoted
 from mlbalance.core.schema import Kind
 from mlbalance.formats.label_choice import RECORDED, columns_named, no_such_name
@@ -19,7 +20,7 @@ from mlbalance.formats.options import ReadOptions
 from mlbalance.formats.record import Record
 from mlbalance.formats.tables import slips
 from mlbalance.formats.tables.gathered_tags import GatheredTags, Source, gather_tags
-from mlbalance.formats.tables.label_columns import FoundLabels, read_label_columns
+from mlbalance.formats.tables.label_columns import FoundLabels, LabelColumns, read_label_columns
 from mlbalance.formats.tables.label_hints import labels_unnamed
 from mlbalance.formats.tables.merging import likely_keys, one_line_for_each_tag
 from mlbalance.formats.tables.recorded import as_recorded, recorded_types
@@ -60,7 +61,7 @@ def _may_be_tags(table: Table, position: int, options: ReadOptions) -> bool:
 
 def find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
     try:
-        return _find_labels(table, path, options)
+        return _with_unannotated(table, _find_labels(table, path, options))
     except DataError as error:
         if options.needs_labels or getattr(error.args[0], "code", "") not in LABELS_ABSENT:
             raise
@@ -95,6 +96,16 @@ def _find_labels(table: Table, path: str, options: ReadOptions) -> FoundLabels:
     are_recorded = record is not None and {table.names[c] for c in columns} <= set(record.labels)
     labels = read_label_columns(table, columns, options.label_meanings, bool(xml) or are_recorded)
     return labels._replace(source=source, xml=xml)
+
+
+def _with_unannotated(table: Table, found: FoundLabels) -> FoundLabels:
+    """Label Studio's CSV and JSON-MIN give a task that nobody annotated no `annotation_id`."""
+    is_export = {"annotator", "annotation_id"} <= set(table.names)
+    if not is_export or isinstance(found.layout, LabelColumns):
+        return found
+    ids, of_row = distinct(table[table.names.index("annotation_id")])
+    is_unseen = np.array([not id.strip() for id in ids])[of_row] & (found.known.sizes == 0)
+    return found._replace(unknown=found.unknown | Complement(found.known, is_unseen))
 
 
 def column_named(table: Table, name: str) -> int:

@@ -26,8 +26,10 @@ SOME_FILES = 0.2
 
 # Where in a sound, an image or a text an event lies. Such lines repeat a tag for one thing.
 _POSITION = re.compile(
-    r"(?i)(^|[^a-z])(start|end|begin|stop|onset|offset|bbox|box)($|[^a-z])|^[xy]_?(min|max)$"
+    r"(?i)(^|[^a-z])(start|end|begin|finish|stop|onset|offset|bbox|box)(time|frame)?($|[^a-z])"
+    r"|^[xytf]_?(min|max)$"
 )
+_CODE = re.compile(r"^(?=.*[A-Za-z])(?=.*\d)\S+$")  # such as r17
 
 
 class NewLines(NamedTuple):
@@ -125,33 +127,33 @@ def likely_keys(table: Table, found: FoundLabels) -> list[str]:
     if found.known.sizes.max() > 1 or len(found.layout.columns) != 1 or not table.is_loaded:
         return []
     keys, is_narrow = [], len(table.names) <= FEW_COLUMNS
-    has_positions = any(map(_POSITION.search, table.names))
+    positions = [name for name in table.names if _POSITION.search(name)]
+    has_extent = sum("date" not in name.lower() for name in positions) > 1  # a box or a span
     for column, name in enumerate(table.names):
-        names_files = column not in found.layout.columns and _names_files(table[column])
-        may_be_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0)
-        is_declared = table.columns[column].declared is not None
-        if (may_be_key or names_files) and not is_declared and column not in found.layout.columns:
-            ids, row = _numbered(table[column])
-            lines = np.bincount(row)
-            shape = len(ids), found.known.width
-            tags = LabelMatrix.from_pairs(row[found.known.row], found.known.label, shape).sizes
-            # A tag seldom comes twice for one thing. It does for a group of rows.
-            repeats = lines > 1
-            are_tags = may_be_key and tags[repeats].sum() > DISTINCT * lines[repeats].sum()
-            # It does for events too. But a few files that come twice are only duplicates.
-            are_events = (has_positions and (names_files or is_narrow) and (tags > 1).any()) or (
-                names_files and (tags > 1).mean() > SOME_FILES
-            )
-            if are_tags or are_events:
-                keys += [(-tags[repeats].sum() / lines[repeats].sum(), name)]
+        if column in found.layout.columns or table.columns[column].declared is not None:
+            continue
+        names_files = _first_cells_match(table[column], FILE_NAME)
+        is_key = bool(KEY_NAME.search(name)) or (is_narrow and column == 0)
+        is_first_code = column == 0 and has_extent and _first_cells_match(table[column], _CODE)
+        if not (names_files or is_key or is_first_code):
+            continue
+        ids, row = _numbered(table[column])
+        lines, shape = np.bincount(row), (len(ids), found.known.width)
+        tags = LabelMatrix.from_pairs(row[found.known.row], found.known.label, shape).sizes
+        share = tags[lines > 1].sum() / max(lines[lines > 1].sum(), 1)
+        # A tag seldom comes twice for one thing. It does for a group of rows, and for events.
+        are_tags = is_key and share > DISTINCT
+        are_events = has_extent or (bool(positions) and (names_files or is_narrow))
+        # A few files that come twice are only duplicates.
+        are_files = names_files and (tags > 1).mean() > SOME_FILES
+        if are_tags or are_files or (are_events and (tags > 1).any()):
+            keys.append((-share, name))
     return [name for _, name in sorted(keys)]
 
 
-def _names_files(cells: Cells) -> bool:
-    first = (
-        [text for text in to_texts(cells[:FEWEST_THINGS]) if text] if is_text(cells.type) else []
-    )
-    return bool(first) and all(map(FILE_NAME.search, first))
+def _first_cells_match(cells: Cells, pattern: re.Pattern[str]) -> bool:
+    first = list(filter(None, to_texts(cells[:FEWEST_THINGS]))) if is_text(cells.type) else []
+    return bool(first) and all(map(pattern.search, first))
 
 
 def one_line_for_each_tag(table: Table, keys: list[str]) -> Iterator[Message]:

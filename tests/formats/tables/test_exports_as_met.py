@@ -6,11 +6,13 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import mlbalance
+from mlbalance.formats.tables import parquet
 from tests.support import cli
 
 
@@ -61,6 +63,25 @@ def test_a_task_that_nobody_annotated_has_unknown_labels():
     data = mlbalance.read("in.json", tags="annotations.result.value.choices")
     assert np.nan_to_num(data.Y, nan=-1).tolist() == [[1, 0], [0, 0], *[[-1, -1]] * 3, [0, 1]]
 
+    # Also where the record has a tag that no row has any more.
+    cli("convert", "in.json", "out.json", "--tags", "annotations.result.value.choices")
+    saved("out.json", json.dumps(tasks[:3]))
+    assert np.isnan(mlbalance.read("out.json").Y[2]).tolist() == [True, True]
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.json", "in.parquet"])
+def test_a_flat_export_shows_such_a_task_by_its_annotation_id(name, monkeypatch):
+    monkeypatch.setattr(parquet, "LARGEST_LOADED", 0)
+    topics = ["a", None, None, '{"choices": ["a", "b"]}']
+    tasks = pd.DataFrame({"topic": topics, "annotator": 1, "annotation_id": [7, 8, None, 9]})
+    options = {"orient": "records"} if name == "in.json" else {"index": False}
+    getattr(tasks, f"to_{name[3:]}")(name, **options)
+    assert cli("stats", name, "--tags", "topic", "--json").json["missing_labels"] == 2
+    for output in f"out{name[2:]}", "out.arff", "out.jsonl":
+        assert cli("convert", name, output, "--tags", "topic").status == 0
+        Y = np.nan_to_num(mlbalance.read(output).Y, nan=-1)
+        assert Y.tolist() == [[1, 0], [0, 0], [-1, -1], [1, 1]]
+
 
 @pytest.mark.parametrize(
     ("header", "line"),
@@ -69,6 +90,9 @@ def test_a_task_that_nobody_annotated_has_unknown_labels():
         ("width,xmin,ymin,xmax,ymax,image,event", "640,{at},3,9{at},7,img/{thing}.jpg,{tag}"),
         ("rater,day,site,clip,event", "r,monday,north,c{thing}.wav,{tag}"),
         ("segment_id,start_time,end_time,event", "s{thing}_0,{at}.5,{at}.9,{tag}"),
+        ("ImageID,Source,event,XMin,XMax,YMin,YMax", "i{thing},click,{tag},0.{at},0.9,0.1,0.8"),
+        ("recording,t_min,f_min,t_max,f_max,event", "r{thing},{at}.5,90,{at}.9,400,{tag}"),
+        ("video,event,StartFrame,EndFrame", "v{thing},{tag},{at}0,{at}9"),
     ],
 )
 def test_a_line_for_each_event_is_no_row(header, line):
@@ -101,6 +125,14 @@ def test_a_first_row_is_not_taken_for_a_header(line, flags):
 def test_a_header_may_share_a_word_with_its_cells():
     saved("in.csv", "text,spam", "buy it now,spam", "see you at noon,ham")
     assert len(mlbalance.read("in.csv", tags="spam")) == 2
+
+
+def test_the_dates_of_a_contract_are_no_event():
+    lines = [
+        f"c{n % 30},2020-01-{n % 28 + 1:02},2021-01-01,{n}.5,{'ab'[n > 170]}" for n in range(180)
+    ]
+    table = saved("in.csv", "customer_id,start_date,end_date,price,plan", *lines)
+    assert not cli("stats", "--tags", "plan", table).err
 
 
 def test_a_file_that_comes_twice_by_mistake_is_no_event():
