@@ -1,7 +1,6 @@
 """Between Arrow's arrays and numbers or text."""
 
 import base64
-import ctypes
 import json
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -215,10 +214,3 @@ def matches(texts: Cells, pattern: str) -> Bools:
     """Where a regular expression is found, whatever the case. It is not found in a null."""
     found = pc.match_substring_regex(texts.view(pa.large_binary()), pattern, ignore_case=True)
     return np.asarray(found.fill_null(False))
-
-
-def return_freed_memory() -> None:
-    """Arrow and the C library keep what a reader has freed, unless they are told."""
-    pa.default_memory_pool().release_unused()
-    with suppress(AttributeError, OSError, TypeError):  # only glibc has this function
-        ctypes.CDLL(None).malloc_trim(0)

@@ -14,6 +14,7 @@ import numpy as np
 
 from mlbalance.containers import oversampled
 from mlbalance.core.files import STREAM, display_name, open_bytes
+from mlbalance.core.memory import return_freed_memory
 from mlbalance.core.messages import (
     DataError,
     Message,
@@ -118,6 +119,7 @@ def _read(path: str, given: ReadOptions, beside: Record | None = None) -> DataFi
             raise
         problem = f"{path}: this looks like {named}"
         raise LabelsUnnamed.with_options(problem, [("--format", named.lower())]) from None
+    return_freed_memory()
     data = file.data
     if (
         options.needs_labels

@@ -74,7 +74,7 @@ class Sketch:
         terms = self.dense.shape[1] + 8
         if any(part.values.shape[1] for part in rare):
             sparse, weights = _scaled(rare, precision), _weights(rare, precision)
-            self.sparse_norms = sparse.astype(np.float64).power(2) @ weights
+            self.sparse_norms = _squares(sparse) @ weights
             self.whole &= _whole_rows(sparse)
             terms += int(np.diff(sparse.indptr).max())
             # A column that one row alone fills adds to that row's norm, and to no product.
@@ -185,6 +185,10 @@ def _scaled(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> Sp
         )
 
     return scipy.sparse.hstack([scale(*part[:2]) for part in parts if len(part.span)], "csr")
+
+
+def _squares(matrix: Matrix) -> Matrix:
+    return map_cells(matrix, lambda values, _: np.square(values, dtype=np.float64))
 
 
 def _weights(parts: tuple[Columns, ...], precision: type[np.floating[Any]]) -> Floats:

@@ -19,13 +19,13 @@ from mlbalance.columns.cells import (
     from_texts,
     holds_any,
     matches,
-    return_freed_memory,
     to_texts,
 )
 from mlbalance.columns.number_text import decimal_comma_columns
 from mlbalance.columns.table import Column, Table, one_array, repeated_name
 from mlbalance.core.arrays import blocks, uneven_blocks
 from mlbalance.core.files import display_name, read_lines
+from mlbalance.core.memory import return_freed_memory
 from mlbalance.core.messages import DataError, Message, counted, data_error, quoted
 from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile

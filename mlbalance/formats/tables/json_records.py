@@ -2,6 +2,7 @@
 
 import json
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -22,11 +23,11 @@ from mlbalance.columns.cells import (
     from_texts,
     json_text,
     matches,
-    return_freed_memory,
     to_texts,
 )
 from mlbalance.columns.table import Column, Table, repeated_name
 from mlbalance.core.arrays import blocks
+from mlbalance.core.memory import return_freed_memory
 from mlbalance.core.messages import data_error
 from mlbalance.core.schema import Kind
 
@@ -49,12 +50,12 @@ class JsonRecord(NamedTuple):
 
 def table_of(records: Iterable[JsonRecord], origin: str) -> tuple[Table, Cells]:
     """Also the records' texts. Python's objects are large, so few are held at a time."""
-    parts, texts, lines, present = list[Table](), list[Cells](), list[int](), 0
+    parts, texts, lines, present = list[Table](), list[Cells](), array("q"), 0
     keys: dict[str, None] = {}
     for batch in _batches(records):
         parts.append(_table_of_values([record.values for record in batch], origin))
         texts.append(from_texts([record.text for record in batch]))
-        lines += (record.line for record in batch)
+        lines.extend(record.line for record in batch)
         present += sum(len(record.values) for record in batch)
         keys |= dict.fromkeys(parts[-1].names)
         _check_keys(len(keys), len(lines), present, origin)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mlbalance.columns.cells import is_text, matches, return_freed_memory
+from mlbalance.columns.cells import is_text, matches
 from mlbalance.columns.inference import describe
 from mlbalance.columns.non_features import WEIGHT_NAME, label_copies, weight_columns
 from mlbalance.columns.table import Column, Features, Table
 from mlbalance.core.arrays import column_at
+from mlbalance.core.memory import return_freed_memory
 from mlbalance.core.messages import Message, listed, quoted, with_flags
 from mlbalance.core.roles import Roles
 from mlbalance.core.schema import NO_PARENT, NUMBER, Kind
