@@ -26,10 +26,7 @@ from mlbalance.core.parallel import in_threads
 from mlbalance.formats.data_file import DataFile, OutputRows, Writer
 from mlbalance.formats.row_blocks import RowBlock, row_blocks
 from mlbalance.formats.tables import output
-from mlbalance.formats.tables.dialect import (
-    USUAL,
-    Dialect,
-)
+from mlbalance.formats.tables.dialect import USUAL, Dialect
 
 THREADS = 3
 
@@ -56,10 +53,11 @@ def writer(file: DataFile, format: str) -> Writer:
 def _copying(lines: Cells, file: DataFile, rows: OutputRows) -> Iterator[bytes]:
     """Only the rows that have changed are joined from their cells."""
     dialect, table = file.records.style.dialect, file.records.table
+    edit_labels = output.label_editor(file, file.records.labels)
 
     def encode(block: RowBlock) -> bytes:
         texts = take_rows(lines, block.origins)
-        changed, cells = output.changed_rows(file, block)
+        changed, cells = output.changed_rows(file, block, edit_labels)
         if len(changed):
             new = _lines(list(map(one_array, cells.columns)), dialect)
             texts = replaced(texts, changed, joined([new, ""], dialect.line_end))

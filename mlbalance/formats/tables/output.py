@@ -66,9 +66,8 @@ class Block(NamedTuple):
 
 
 Encode = Callable[[Iterator[Block], Record | None], Iterator[bytes]]
-EditLabels = Callable[
-    [pa.Table, LabelMatrix, LabelMatrix, Ints], Iterator[Edit]
-]  # as a layout does
+# As `LabelLayout.edits`.
+EditLabels = Callable[[pa.Table, LabelMatrix, LabelMatrix, Ints], Iterator[Edit]]
 
 
 def _apply(cells: pa.Table, origins: Ints, edits: Iterable[Edit]) -> Block:
@@ -152,7 +151,7 @@ def applied(file: DataFile, rows: OutputRows) -> Iterator[Block]:
     )
 
 
-def _label_editor(file: DataFile, layout: LabelLayout) -> EditLabels:
+def label_editor(file: DataFile, layout: LabelLayout) -> EditLabels:
     table, edits_of = file.records.table, layout.edits
     if file.corrected is not None and file.data.schema.has_tags:
         is_partly_known = (file.corrected.sizes > 0) & (file.data.unknown.sizes > 0)
@@ -202,7 +201,7 @@ def rows_at_once(file: DataFile) -> int:
 
 
 def _edited_rows(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
-    table, edit_labels = file.records.table, _label_editor(file, layout)
+    table, edit_labels = file.records.table, label_editor(file, layout)
     size = rows_at_once(file)
     sources = chain(*(table.in_blocks(rows, size) for rows in (resampling.kept, resampling.source)))
     written: list[Cells] = []
@@ -221,19 +220,15 @@ def changes_only_some_rows(file: DataFile, rows: OutputRows) -> bool:
     return rows.weights is None and not (file.dropped or file.records.merge or is_checked)
 
 
-def changed_rows(file: DataFile, rows: RowBlock) -> tuple[Ints, pa.Table]:
+def changed_rows(file: DataFile, rows: RowBlock, edit_labels: EditLabels) -> tuple[Ints, pa.Table]:
     """The places in a block of the rows that differ from their origins, and their cells."""
     is_relabelled = file.relabelled(rows.origins, rows.labels()).sizes > 0
     if not len(places := np.flatnonzero(rows.synthetic | is_relabelled)):
         return np.empty(0, int), pa.table({})
-    changed, layout = (
-        RowBlock(
-            rows.resampling, rows.origins[places], None if rows.new is None else rows.new[places]
-        ),
-        file.records.labels,
-    )
+    new = None if rows.new is None else rows.new[places]
+    changed = RowBlock(rows.resampling, rows.origins[places], new)
     cells = file.records.table.cells_of(changed.origins)
-    return places, _edited(file, layout, changed, cells, _label_editor(file, layout)).cells
+    return places, _edited(file, file.records.labels, changed, cells, edit_labels).cells
 
 
 def _merged_lines(file: DataFile, layout: LabelLayout, resampling: Resampling) -> Iterator[Block]:
@@ -264,7 +259,7 @@ def _corrected_lines(file: DataFile, layout: LabelLayout, kept: Ints) -> Block:
     changed, cells = labels ^ merge.line_labels[lines], table.cells_of(lines)
     if not data.schema.has_tags:  # a line's unknown label is set too
         changed |= file.corrected[merge.row_of_line[lines]]
-    edits = list(_label_editor(file, layout)(cells, labels, changed, np.flatnonzero(changed.sizes)))
+    edits = list(label_editor(file, layout)(cells, labels, changed, np.flatnonzero(changed.sizes)))
     added, but = np.flatnonzero(is_added), [*layout.columns, *(edit.position for edit in edits)]
     for column, _ in merge.differing(table, but):
         edits.append(Edit(column, added, pa.nulls(len(added), cells.schema[column].type)))
