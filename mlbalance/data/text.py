@@ -74,10 +74,6 @@ class Corpus:
     def rows_of(self, X: Matrix) -> Ints:
         return column_at(X, self.feature).astype(int)
 
-    def tfidf(self, train: Matrix, test: Matrix) -> tuple[Sparse, Sparse]:
-        of_rows = self.vectorizer(train)
-        return of_rows(train), of_rows(test)
-
     def vectorizer(self, train: Matrix) -> Callable[[Matrix], Sparse]:
         """Gives sublinear TF-IDF rows of length 1. Vocabulary and IDF come from `train` alone."""
         from sklearn.feature_extraction.text import TfidfTransformer

@@ -79,7 +79,7 @@ def _directions(data: Dataset) -> Matrix:
         metric = Metric(data, "none")
         parts.append(_of_length_one(scaled_and_one_hot(metric, metric.points(data.X), len(data))))
     if data.schema.corpus is not None:
-        parts.append(data.schema.corpus.tfidf(data.X, data.X[:0])[0])
+        parts.append(data.schema.corpus.vectorizer(data.X)(data.X))
     return _of_length_one(side_by_side(parts))
 
 

@@ -40,26 +40,30 @@ def in_blocks(train: Dataset, test: Matrix, scale: str) -> tuple[Matrix, Matrix]
 
     An embedding is scaled as one block. A text weighs as much as all other columns together.
     """
-    corpus, known = train.schema.corpus, len(train)
-    if (others := _beside_the_text(train, test, scale)) is None:
-        return corpus.tfidf(train.X, test)  # type: ignore[no-any-return]
-    if corpus is None:
-        return others[:known], others[known:]
-    others = _of_mean_length_one(others, known).astype(np.float32)
-    train_text, test_text = corpus.tfidf(train.X, test)
-    return side_by_side([others[:known], train_text]), side_by_side([others[known:], test_text])
+    known = len(train)
+    if train.schema.corpus is not None:
+        coordinates = _with_text(train, test, scale)
+        return coordinates(train.X, slice(known)), coordinates(test, slice(known, None))
+    others = _beside_the_text(train, test, scale)
+    return others[:known], others[known:]
 
 
 def with_text_on_demand(data: Dataset) -> Callable[[Ints | slice], Matrix]:
     """Gives some of the rows that `in_blocks` would. A text's n-grams take 30 times its room."""
-    of_texts, others = (
-        data.schema.corpus.vectorizer(data.X),
-        _beside_the_text(data, data.X[:0], "range"),
-    )
-    if others is None:
-        return lambda rows: of_texts(data.X[rows]).astype(float)
-    scaled = _of_mean_length_one(others, len(data)).astype(np.float32)
-    return lambda rows: side_by_side([scaled[rows], of_texts(data.X[rows])]).astype(float)
+    coordinates = _with_text(data, data.X[:0], "range")
+    return lambda rows: coordinates(data.X[rows], rows).astype(float)
+
+
+def _with_text(
+    train: Dataset, test: Matrix, scale: str
+) -> Callable[[Matrix, Ints | slice], Matrix]:
+    """The function takes some rows, and their places among the training and then the test rows."""
+    of_texts = train.schema.corpus.vectorizer(train.X)
+    if (train.kinds == Kind.PASSTHROUGH).all():
+        return lambda X, _: of_texts(X)
+    others = _beside_the_text(train, test, scale)
+    scaled = _of_mean_length_one(others, len(train)).astype(np.float32)
+    return lambda X, places: side_by_side([scaled[places], of_texts(X)])
 
 
 def metric_and_rows(train: Dataset, test: Matrix, scale: str) -> tuple[Metric, Matrix]:
@@ -79,9 +83,7 @@ def as_numbers(data: Dataset, X: Matrix) -> Dataset:
     return data.with_parts(X=X.astype(float), schema=schema, texts={})
 
 
-def _beside_the_text(train: Dataset, test: Matrix, scale: str) -> "Matrix | None":
-    if train.schema.corpus is not None and (train.kinds == Kind.PASSTHROUGH).all():
-        return None
+def _beside_the_text(train: Dataset, test: Matrix, scale: str) -> Matrix:
     metric = Metric(train, scale)
     points, known, parts = metric.points(stack_rows([train.X, test])), len(train), []
     if isinstance(points, np.ndarray):
