@@ -135,7 +135,7 @@ class Auto(ComparesText, Randomized, Grouping):
         if self.group is not None:
             self.ignore = [*self.ignore, self.group]
         elif not self.no_group:  # stop at a repeated id, which a sample of the rows might hide
-            self.together(data, self.duplicates([data], text_names(self.text), self.ignore))
+            self.check_groups(data, self.duplicates([data], text_names(self.text), self.ignore))
         # All is settled, and the methods that are tried must not ask again.
         schema = replace(data.schema, unmerged="", oversampled=False, roles=NO_ROLES)
         data = data.with_parts(schema=schema)

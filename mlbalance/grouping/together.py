@@ -67,18 +67,23 @@ class Groups(Configurable):
     ) -> Ints | None:
         """A number for each row, which a group and its duplicates share. None if all stand alone.
 
-        It stops if the rows seem to have groups that it is not told of. `given` is a Python
-        caller's own groups, in place of a column.
+        `check_groups` comes first. `given` is a Python caller's own groups, in place of a column.
         """
-        self._refuse_both(has_groups=given is not None)
+        self.check_groups(data, duplicates, given)
         groups = given if self.group is None else self.codes([data])
-        if groups is None and not self._is_independent(data):
-            self._refuse_lost_group(data)
-            for likely in likely_groups([data], duplicates.bound if duplicates else None):
-                raise data.error(self._question(likely))
         if duplicates is None or not self._binds(duplicates):
             return groups
         return duplicates.bound if groups is None else joined(groups, duplicates.bound)
+
+    def check_groups(
+        self, data: Dataset, duplicates: Duplicates | None, given: Ints | None = None
+    ) -> None:
+        """Stops if the rows seem to have groups that it is not told of."""
+        self._refuse_both(has_groups=given is not None)
+        if self.group is None and given is None and not self._is_independent(data):
+            self._refuse_lost_group(data)
+            for likely in likely_groups([data], duplicates.bound if duplicates else None):
+                raise data.error(self._question(likely))
 
     def leaks(self, sets: Sequence[Dataset], duplicates: Duplicates) -> Leaks:
         """It stops if the sets seem to share groups that it is not told of."""
@@ -163,11 +168,11 @@ class Grouping(Groups):
         True, FLAG, "Keep duplicate rows in one part (the default), or part them as papers do."
     )
 
-    def together(
+    def check_groups(
         self, data: Dataset, duplicates: Duplicates | None, given: Ints | None = None
-    ) -> Ints | None:
+    ) -> None:
         self.check_original(data, has_groups=self.group is not None or given is not None)
-        return super().together(data, duplicates, given)
+        super().check_groups(data, duplicates, given)
 
     def check_original(self, data: Dataset, has_groups: bool) -> None:
         """Rows to test on must be real ones, each a whole example."""

@@ -146,10 +146,7 @@ class Splitter(Grouping):
                 Parts.of(data, sizes, rng, groups, self.stratify, self.cover)
                 for _ in range(self.repeats or 1)
             ]
-        if self.group is None:
-            self.together(data, duplicates)  # which stops at groups that it is not told of
-        else:
-            self.check_original(data, has_groups=True)
+        self.check_groups(data, duplicates)
         bonds = self._bonds(data, duplicates)
         return [
             extended(data, sizes, rng, repeat, bonds, self.stratify, self.cover)
