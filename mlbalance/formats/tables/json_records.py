@@ -40,6 +40,9 @@ _SPACE, _COLON = re.compile(r"\s*"), re.compile(r"\s*:\s*")
 _BETWEEN_ITEMS = re.compile(r"\s*(,\s*|(?=\])|\Z)")
 _decode = json.JSONDecoder().raw_decode
 _key_text = lru_cache(1 << 16)(json_text)
+_NO_RECORDS = "the file has no records; add some"
+
+KeyCells = dict[str, tuple[bool, Cells]]  # by key, what `_cells` gives
 
 
 class JsonRecord(NamedTuple):
@@ -50,23 +53,24 @@ class JsonRecord(NamedTuple):
 
 def table_of(records: Iterable[JsonRecord], origin: str) -> tuple[Table, Cells]:
     """Also the records' texts. Python's objects are large, so few are held at a time."""
-    parts, texts, lines, present = list[Table](), list[Cells](), array("q"), 0
+    parts, texts, lines, present = list[KeyCells](), list[Cells](), array("q"), 0
     keys: dict[str, None] = {}
     for batch in _batches(records):
-        parts.append(_table_of_values([record.values for record in batch], origin))
+        parts.append(_columns([record.values for record in batch], origin))
         texts.append(from_texts([record.text for record in batch]))
         lines.extend(record.line for record in batch)
         present += sum(len(record.values) for record in batch)
-        keys |= dict.fromkeys(parts[-1].names)
+        keys |= dict.fromkeys(parts[-1])
         _check_keys(len(keys), len(lines), present, origin)
     if not keys:
-        raise data_error(origin, "the file has no records; add some")
+        raise data_error(origin, _NO_RECORDS)
     sizes = list(map(len, texts))
     return_freed_memory()
     whole = pa.concat_arrays(texts)
     texts.clear()
     return_freed_memory()
-    table = replace(_stacked(parts, sizes, list(keys), whole, origin), lines=np.array(lines))
+    columns = _stacked(parts, sizes, list(keys), whole, origin)
+    table = replace(_table(columns, origin), lines=np.array(lines))
     return _with_digits_as_typed(table, whole), whole
 
 
@@ -81,17 +85,12 @@ def _batches(records: Iterable[JsonRecord]) -> Iterator[list[JsonRecord]]:
 
 
 def _stacked(
-    parts: list[Table], sizes: list[int], keys: list[str], texts: Cells, origin: str
-) -> Table:
-    """A key whose values have other types in other parts is read again, from all records."""
-    found: list[dict[str, tuple[bool, Cells]]] = [
-        {column.name: (column.untyped, part[column.position]) for column in part.columns}
-        for part in parts
-    ]
-    parts.clear()
-    typed: dict[str, tuple[bool, Cells]] = {}
+    parts: list[KeyCells], sizes: list[int], keys: list[str], texts: Cells, origin: str
+) -> KeyCells:
+    """Empties the parts. A key whose type differs between them is read again, from all records."""
+    typed: KeyCells = {}
     for key in keys:
-        pieces = [part.pop(key, (False, pa.nulls(n))) for part, n in zip(found, sizes, strict=True)]
+        pieces = [part.pop(key, (False, pa.nulls(n))) for part, n in zip(parts, sizes, strict=True)]
         filled = [(untyped, c.type) for untyped, c in pieces if c.null_count < len(c)]
         if len(types := set(filled) or {(False, TEXT)}) == 1:
             untyped, type_ = types.pop()
@@ -101,9 +100,8 @@ def _stacked(
         values = (
             {key: record.get(key) for key in mixed} for record in map(json.loads, _each(texts))
         )
-        again = _table_of_values(values, origin)
-        typed |= {column.name: (column.untyped, again[column.position]) for column in again.columns}
-    return _table({key: typed[key] for key in keys}, origin)
+        typed |= _columns(values, origin)
+    return {key: typed[key] for key in keys}
 
 
 def _each(texts: Cells) -> Iterator[str]:
@@ -189,12 +187,12 @@ def object_of(members: dict[str, str]) -> str:
 
 
 def json_table(records: Iterable[Mapping[str, Any]], origin: str) -> Table:
-    if not (table := _table_of_values(records, origin)).columns:
-        raise data_error(origin, "the file has no records; add some")
-    return table
+    if not (columns := _columns(records, origin)):
+        raise data_error(origin, _NO_RECORDS)
+    return _table(columns, origin)
 
 
-def _table_of_values(records: Iterable[Mapping[str, Any]], origin: str) -> Table:
+def _columns(records: Iterable[Mapping[str, Any]], origin: str) -> KeyCells:
     """A column for each key, which is null where a record lacks it."""
     values: dict[str, list[Any]] = defaultdict(list)
     rows = present = 0
@@ -206,7 +204,7 @@ def _table_of_values(records: Iterable[Mapping[str, Any]], origin: str) -> Table
         present += len(record)
         _check_keys(len(values), rows, present, origin)
     columns = ((name, values.pop(name)) for name in list(values))
-    return _table({name: _cells(c + [None] * (rows - len(c))) for name, c in columns}, origin)
+    return {name: _cells(c + [None] * (rows - len(c))) for name, c in columns}
 
 
 def _check_keys(keys: int, rows: int, present: int, origin: str) -> None:
@@ -215,7 +213,7 @@ def _check_keys(keys: int, rows: int, present: int, origin: str) -> None:
         raise data_error(origin, f"{message}; save sparse data as LIBSVM or ARFF")
 
 
-def _table(typed: dict[str, tuple[bool, Cells]], origin: str) -> Table:
+def _table(typed: KeyCells, origin: str) -> Table:
     columns = [Column(name, place, typed[name][0]) for place, name in enumerate(typed)]
     cells = pa.table([cells for _, cells in typed.values()], to_texts(from_texts(list(typed))))
     return Table(cells, columns, origin)
