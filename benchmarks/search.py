@@ -14,7 +14,7 @@ from unittest import mock
 
 from benchmarks.markdown import header, row
 from benchmarks.mulan import real
-from benchmarks.speed import FOLDER, LOG, OUT, data, hold, ours, probe, run
+from benchmarks.speed import FOLDER, LOG, OUT, allowed_megabytes, data, hold, ours, probe, run
 
 PLOT = "benchmarks/search.png"
 SIZES = ["tenth", "dense", "threefold", "tenfold", "million"]
@@ -42,7 +42,7 @@ def growth():
             f"{slow.seconds / fast.seconds:.1f}x",
             f"{report['search']['recall']:.3f}",
             f"{fast.megabytes:,.0f}",
-            f"{250 + 4 * data(name).stat().st_size / 1e6:,.0f}",
+            f"{allowed_megabytes(data(name)):,.0f}",
         )
     hold("the approximate search's share of the time", approximate[-2] / exact[-2], 1 / 6)
     hold("growth to a million rows", approximate[-1] / approximate[-2], 3)

@@ -64,6 +64,10 @@ def ours(command, name):
     return ["mlbalance", *command.split(), data(name), *([OUT] if writes else [])]
 
 
+def allowed_megabytes(*inputs):
+    return 250 + 4 * sum(path.stat().st_size for path in inputs) / 1e6
+
+
 def probe(*arguments):
     return ["benchmarks.probes", *arguments]
 
@@ -162,7 +166,7 @@ def memory():
     }.items():
         for command in commands:
             seconds, peak, _ = run(ours(command, name))
-            allowed = 250 + 4 * data(name).stat().st_size / 1e6
+            allowed = allowed_megabytes(data(name))
             hold(f"memory of `{command}`, {name}", peak, allowed)
             row(f"`{command}`, {name}", f"{seconds:.2f}", f"{peak:.0f}", f"{allowed:.0f}")
 
@@ -202,7 +206,7 @@ def tables():
         runs = side_by_side(*([*command, path, *target] for path in (dense, tenfold)))
         hold(f"growth of {name} on CSV", runs[1].seconds / runs[0].seconds, 12)
         for path, rows, each in zip((dense, tenfold), ("43,907", "439,070"), runs, strict=True):
-            allowed = 250 + 4 * path.stat().st_size / 1e6
+            allowed = allowed_megabytes(path)
             hold(f"memory of {name} on CSV", each.megabytes, allowed)
             row(name, rows, f"{each.seconds:.2f}", f"{each.megabytes:.0f}", f"{allowed:.0f}")
     out.unlink()
@@ -228,7 +232,7 @@ def table_memory():
             options = ["--label-count=-10"] if path == numbers else []
             for command, outputs in commands.items():
                 seconds, peak, _ = run(["mlbalance", *command.split(), *options, path, *outputs])
-                allowed, name = 250 + 4 * path.stat().st_size / 1e6, command.partition("=")[0]
+                allowed, name = allowed_megabytes(path), command.partition("=")[0]
                 hold(f"memory of `{name}`, {path.name}", peak, allowed)
                 row(f"`{name}`, {path.name}", f"{seconds:.1f}", f"{peak:.0f}", f"{allowed:.0f}")
 
@@ -241,7 +245,7 @@ def many_columns():
             commands = ["mlbalance", "stats", "--label-count=-5", path], probe("arrow_read", path)
             mine, theirs = side_by_side(*commands)
             hold(f"time of `stats` on 20,000 {kind}", mine.seconds / theirs.seconds, 2)
-            allowed = 250 + 4 * path.stat().st_size / 1e6
+            allowed = allowed_megabytes(path)
             hold(f"memory of `stats` on 20,000 {kind}", mine.megabytes, allowed)
             seconds = (f"{each.seconds:.1f}" for each in (mine, theirs))
             row(kind, *seconds, f"{mine.megabytes:.0f}", f"{allowed:.0f}")
@@ -292,7 +296,7 @@ def score_files():
             ("predict", ["--thresholds", tuned, scores, "--to=csv", OUT], [scores]),
         ]:
             seconds, peak, _ = run(["mlbalance", command, *arguments])
-            allowed = 250 + 4 * sum(file.stat().st_size for file in files) / 1e6
+            allowed = allowed_megabytes(*files)
             hold(f"memory of {command} on {labels} labels", peak, allowed)
             row(f"`{command}`", str(labels), f"{seconds:.1f}", f"{peak:.0f}", f"{allowed:.0f}")
 
@@ -333,7 +337,7 @@ def coco():
         )
         mine, theirs = found = side_by_side(*commands)
         hold("time of `split` on COCO", mine.seconds / theirs.seconds, 2)
-        hold("memory of `split` on COCO", mine.megabytes, 250 + 4 * path.stat().st_size / 1e6)
+        hold("memory of `split` on COCO", mine.megabytes, allowed_megabytes(path))
         header(f"On {path.stat().st_size / 1e6:.0f} MB", "Seconds", "Peak MB")
         for name, each in zip(["`split`", "`json.loads` and `json.dumps`"], found, strict=True):
             row(name, f"{each.seconds:.1f}", f"{each.megabytes:.0f}")

@@ -103,6 +103,11 @@ def arff_file(folder, attributes, rows, relation="'test: -C -2'", name="data.arf
     return path
 
 
+def saved(name, *lines):
+    Path(name).write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="")
+    return name
+
+
 def data_lines(path):
     return Path(path).read_text("utf-8").partition("@data\n")[2].splitlines()
 

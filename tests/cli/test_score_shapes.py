@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import mlbalance
 from tests.scoring.support import simulated
-from tests.support import cli
+from tests.support import cli, saved
 
 NAMES = ["news", "sport"]
 
@@ -23,11 +23,6 @@ NAMES = ["news", "sport"]
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mlbalance.Thresholds(NAMES, [0.5, 0.5]).save("t.json")
-
-
-def saved(name, *lines):
-    Path(name).write_text("".join(f"{line}\n" for line in lines))
-    return name
 
 
 def records(name, rows):

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,17 +12,12 @@ import pytest
 
 import mlbalance
 from mlbalance.formats.tables import parquet
-from tests.support import cli
+from tests.support import cli, saved
 
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def saved(name, *lines):
-    Path(name).write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="")
-    return name
 
 
 @pytest.mark.parametrize(
