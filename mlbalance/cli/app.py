@@ -100,8 +100,10 @@ def run(arguments: list[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     try:
         # click's `main` also answers shell completion.
-        settings: dict[str, Any] = {"standalone_mode": False, "windows_expand_args": False}
-        return mlbalance.main(arguments, "mlbalance", **settings) or 0
+        status = mlbalance.main(
+            arguments, "mlbalance", standalone_mode=False, windows_expand_args=False
+        )
+        return status or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_USAGE

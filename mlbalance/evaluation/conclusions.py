@@ -14,9 +14,8 @@ from mlbalance.scoring.metrics import METRICS
 
 SHARP_FOLDS, SHARP_REPEATS = 10, 3
 
-SeriesByCase = dict[
-    tuple[str, str], dict[str, MethodOutcomes]
-]  # by data set and classifier, then method
+# By data set and classifier, and then by method.
+SeriesByCase = dict[tuple[str, str], dict[str, MethodOutcomes]]
 
 
 class Design(NamedTuple):

@@ -48,7 +48,7 @@ LOSSES = ("hamming_loss", "ranking_loss", "one_error", "coverage")
 CHANCE = 0.5  # a coin's AUC and G-mean
 
 # For some metrics, two arrays with an entry for each label or row. A metric is the sum of its
-# first line over the sum of its second.
+# first over the sum of its second.
 Terms = dict[str, Floats]
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -134,8 +134,9 @@ class FolderReader:
             encoding = self.options.encoding if format == "arff" else None  # the others are UTF-8
             options = replace(self.options, format=format, encoding=encoding, column_type=())
         types = self.file.column_types(but=()) if _keeps_columns(self.file, format) else {}
-        needs: dict[str, Any] = {"needs_labels": False, "only_features": (), "keeps_lines": False}
-        options = replace(options, first_file_types=types, **needs)
+        options = replace(
+            options, needs_labels=False, only_features=(), keeps_lines=False, first_file_types=types
+        )
         part = read_file(str(path), options)
         return EarlierPart.of(
             part.data, self._matcher(format), part.record.share if part.record else 0

@@ -117,9 +117,8 @@ def _of_json(path: str, options: ReadOptions, labels: Collection[str], keeps_all
         remedy = "save a record for each row (in pandas, orient='records')"
         raise data_error(origin, f"the file is a single object of columns; {remedy}")
     keys = _listed_labels(records, labels, options, keeps_all, origin)
-    return json_records.table_of(_with_object_of(keys, records) if keys else iter(records), origin)[
-        0
-    ]
+    rows = _with_object_of(keys, records) if keys else records
+    return json_records.table_of(rows, origin)[0]
 
 
 def _are_columns(values: list[Any]) -> bool:

@@ -54,9 +54,7 @@ THREADS = 3
 
 class DelimitedStyle(NamedTuple):
     dialect: Dialect
-    lines: (
-        Cells | None
-    )  # of the rows, with their ends, if those that do not change are to be copied
+    lines: Cells | None  # of the rows, with their ends, if the unchanged ones are to be copied
     header: str | None = None  # if that is to be copied too
 
 

@@ -165,9 +165,8 @@ class Mixer(Interpolator):
         self.parents = source, np.where(partner == NO_ROW, source, partner)
         self.informative = None
         if is_mostly_zero(data):
-            seldom = sum(
-                (data.X[rows] != 0).sum(axis=0) for rows in _row_blocks(data)
-            ) < SPARSE_SHARE * len(data)
+            filled = sum((data.X[rows] != 0).sum(axis=0) for rows in _row_blocks(data))
+            seldom = filled < SPARSE_SHARE * len(data)
             self.is_word = seldom & (data.kinds != Kind.PASSTHROUGH)
             self.informative = informative_cells(data)
 
